@@ -1,0 +1,70 @@
+package password
+
+import (
+	"crypto/rand"
+	"encoding/base64"
+	"fmt"
+
+	"golang.org/x/crypto/argon2"
+	"golang.org/x/text/unicode/norm"
+)
+
+// The parameters of every new hash: OWASP's minimum for Argon2id.
+const (
+	memoryKiB = 19456
+	passes    = 2
+	lanes     = 1
+	saltBytes = 16
+	keyBytes  = 32
+
+	hashMemory = memoryKiB << 10
+)
+
+// Hash returns what to store for a password: Argon2id of its NFC form, as a PHC string.
+func (s *Slot) Hash(plain string) string {
+	salt := make([]byte, saltBytes)
+	rand.Read(salt)
+	var key []byte
+	s.run(hashMemory, func() {
+		key = argon2.IDKey([]byte(norm.NFC.String(plain)), salt, passes, memoryKiB, lanes, keyBytes)
+	})
+	return encode(salt, key)
+}
+
+func encode(salt, key []byte) string {
+	text := base64.RawStdEncoding.EncodeToString
+	return fmt.Sprintf("$argon2id$v=19$m=%d,t=%d,p=%d$%s$%s", memoryKiB, passes, lanes, text(salt), text(key))
+}
+
+// decoy does the work of a current hash and matches nothing.
+var decoy = digest{
+	memory:  hashMemory,
+	current: true,
+	matches: func(plain string) bool {
+		argon2.IDKey([]byte(plain), make([]byte, saltBytes), passes, memoryKiB, lanes, keyBytes)
+		return false
+	},
+}
+
+// Verify reports whether plain is the password behind stored and, if so, whether stored should be
+// replaced by Hash(plain). An empty or unreadable stored takes as long as a current hash, and is false.
+func (s *Slot) Verify(stored, plain string) (ok, outdated bool) {
+	d, err := parse(stored)
+	if err != nil {
+		d = decoy
+	}
+	if len(plain) > maxBytes {
+		d, plain = decoy, ""
+	}
+	if d.current {
+		// Another system may have used the same parameters without normalising, so a password
+		// that NFC changes is tried both ways.
+		normal := norm.NFC.String(plain)
+		s.run(d.memory, func() { ok = d.matches(normal) })
+		if ok || normal == plain {
+			return ok, false
+		}
+	}
+	s.run(d.memory, func() { ok = d.matches(plain) })
+	return ok, ok
+}
