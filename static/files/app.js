@@ -1,0 +1,78 @@
+// Pages work without these scripts, passkeys apart.
+import "./time.js";
+
+const all = (selector) => document.querySelectorAll(selector);
+
+document.querySelector(".problems")?.focus();
+
+for (const button of all("[data-reveal]")) {
+  const input = document.getElementById(button.getAttribute("aria-controls"));
+  const reveal = (shown) => {
+    input.type = shown ? "text" : "password";
+    for (const label of button.children) label.hidden = (label.dataset.when === "shown") !== shown;
+  };
+  button.hidden = false;
+  button.addEventListener("click", () => reveal(input.type === "password"));
+  // Browsers remember what was submitted from a plain text box.
+  input.form?.addEventListener("submit", () => reveal(false));
+}
+
+for (const button of all("[data-copy]")) {
+  button.hidden = !navigator.clipboard;
+  button.addEventListener("click", async () => {
+    await navigator.clipboard.writeText(button.dataset.copy);
+    button.parentElement.querySelector("[role=status]").textContent = button.dataset.done;
+  });
+}
+
+for (const button of all("[data-print]")) {
+  button.hidden = false;
+  button.addEventListener("click", () => print());
+}
+
+// Steps that a form must finish before it is sent. One that resolves to false stops it.
+const steps = new Map();
+const addStep = (form, step) => steps.set(form, [...(steps.get(form) ?? []), step]);
+
+for (const form of all("form[data-work]")) {
+  addStep(form, import("./work.js").then((work) => work.prepare(form), () => () => true));
+}
+for (const form of window.PublicKeyCredential ? all("form[data-passkey]") : []) {
+  form.hidden = false;
+  addStep(form, import("./passkey.js").then((passkey) => passkey.prepare(form), () => () => location.reload()));
+}
+if (window.PublicKeyCredential) for (const note of all("[data-no-passkey]")) note.hidden = true;
+
+// A busy form ignores further presses. Its button is never disabled, since a
+// disabled button's name and value are not sent.
+const busy = new Map();
+let released;
+
+function rest(form) {
+  const { button, timer } = busy.get(form) ?? {};
+  clearTimeout(timer);
+  button?.removeAttribute("aria-busy");
+  busy.delete(form);
+}
+
+document.addEventListener("submit", async (event) => {
+  const { target: form, submitter: button } = event;
+  if (form === released || form.getAttribute("method") !== "post") return;
+  if (busy.has(form)) return event.preventDefault();
+  const state = { button };
+  busy.set(form, state);
+  button?.setAttribute("aria-busy", "true");
+
+  if (steps.has(form)) {
+    event.preventDefault();
+    for (const step of steps.get(form)) if (!(await (await step)())) return rest(form);
+    await new Promise((resume) => setTimeout(resume)); // a form cannot be sent during its own submit event
+    released = form;
+    form.requestSubmit(button);
+    released = null;
+  }
+  // A download or a stopped request leaves this page in place.
+  state.timer = setTimeout(rest, 8000, form);
+});
+
+addEventListener("pageshow", (event) => event.persisted && [...busy.keys()].forEach(rest));

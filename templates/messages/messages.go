@@ -1,0 +1,173 @@
+// Package messages words every text and mail. Each kind of message is a letter,
+// written once in wording.go and laid out here as a text, a plain mail and an
+// HTML mail.
+package messages
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"holdfast/templates/text"
+)
+
+// Site names the sender.
+type Site struct {
+	Name string // the product's name
+	Host string // base_url's host
+}
+
+// Rendered is one message in every form.
+type Rendered struct {
+	SMS, Subject, Text, HTML string
+}
+
+// letter is what a message says, before layout.
+type letter struct {
+	subject string
+	body    []string // paragraphs before the facts and the link
+	code    string
+	button  string   // names the link
+	closing []string // paragraphs after them
+	notice  bool     // it reports an event, so it says when and from where
+
+	news, advice string // the text: news, facts, advice, link
+}
+
+// fact is a labelled detail of the event.
+type fact struct {
+	label, value string
+}
+
+// writer has what the wording of one message may draw on.
+type writer struct {
+	*text.Printer
+	site      Site
+	vars      map[string]string
+	link      string
+	at, until string // worded; empty when absent
+}
+
+const (
+	segment     = 160 // characters in one GSM-7 text
+	longestFact = 64
+)
+
+// Render words a message. Any variable may be absent, except the one that a kind
+// is about: code, change or alert.
+func Render(p *text.Printer, site Site, kind string, vars map[string]string) (Rendered, error) {
+	w := writer{Printer: p, site: site, vars: vars, link: vars["link"]}
+	for name, worded := range map[string]*string{"at": &w.at, "until": &w.until} {
+		if vars[name] == "" {
+			continue
+		}
+		moment, err := time.Parse(time.RFC3339, vars[name])
+		if err != nil {
+			return Rendered{}, fmt.Errorf("%s message: %s is not an RFC 3339 time", kind, name)
+		}
+		*worded = p.Time(moment)
+	}
+	write, ok := kinds[kind]
+	if !ok {
+		return Rendered{}, fmt.Errorf("unknown kind of message %q", kind)
+	}
+	l, err := write(w)
+	if err != nil {
+		return Rendered{}, fmt.Errorf("%s message: %w", kind, err)
+	}
+	var html strings.Builder
+	if err := mail(w, l).Render(context.Background(), &html); err != nil {
+		return Rendered{}, fmt.Errorf("%s message: %w", kind, err)
+	}
+	return Rendered{SMS: w.sms(l), Subject: oneLine(l.subject), Text: w.plain(l), HTML: html.String()}, nil
+}
+
+func (w writer) sms(l letter) string {
+	if l.code != "" {
+		// Browsers offer the code only to the host on this last line.
+		host := (&url.URL{Host: w.site.Host}).Hostname()
+		return join(" ", l.news, l.advice) + "\n\n@" + host + " #" + l.code
+	}
+	var facts []string
+	if l.notice {
+		facts = []string{w.at, w.fact("browser"), w.fact("address")}
+	}
+	for {
+		details := join(", ", facts...)
+		if details != "" {
+			details = "(" + details + ")"
+		}
+		// The link comes last and bare, so that phones find where it ends.
+		sms := join(" ", w.site.Name+":", l.news, details, l.advice, w.link)
+		if w.link != "" || len(facts) == 0 || utf8.RuneCountInString(sms) <= segment {
+			return sms
+		}
+		facts = facts[:len(facts)-1] // a second segment doubles the price
+	}
+}
+
+func (w writer) plain(l letter) string {
+	var facts []string
+	for _, f := range w.facts(l) {
+		facts = append(facts, f.label+": "+f.value)
+	}
+	link := ""
+	if w.link != "" {
+		link = l.button + ":\n" + w.link
+	}
+	return join("\n\n", join("\n\n", l.body...), l.code, join("\n", facts...), link, join("\n\n", l.closing...), w.signature()) + "\n"
+}
+
+func (w writer) signature() string {
+	return w.T("Sent by %s at %s.", w.site.Name, w.site.Host)
+}
+
+func (w writer) facts(l letter) (facts []fact) {
+	add := func(label, value string) {
+		if value != "" {
+			facts = append(facts, fact{label, value})
+		}
+	}
+	add(w.T("Account"), w.fact("account"))
+	if l.notice {
+		add(w.T("When"), w.at)
+		add(w.T("Browser"), w.fact("browser"))
+		add(w.T("Address"), w.fact("address"))
+	}
+	return facts
+}
+
+// fact is a variable that a stranger may have chosen, kept to one short line so
+// that it cannot pass for our own words.
+func (w writer) fact(name string) string {
+	return fmt.Sprintf("%.*s", longestFact, oneLine(w.vars[name]))
+}
+
+func oneLine(s string) string {
+	return strings.Join(strings.FieldsFunc(s, func(r rune) bool {
+		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
+	}), " ")
+}
+
+// join leaves out empty parts.
+func join(separator string, parts ...string) string {
+	var kept []string
+	for _, part := range parts {
+		if part != "" {
+			kept = append(kept, part)
+		}
+	}
+	return strings.Join(kept, separator)
+}
+
+// when returns words only if the variable that they speak of is there.
+func when(variable, words string) string {
+	if variable == "" {
+		return ""
+	}
+	return words
+}

@@ -1,0 +1,332 @@
+package messages
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"holdfast/templates/text"
+)
+
+// Texts keep to the GSM-7 alphabet: one curly quote would more than halve what
+// fits in a segment.
+var kinds = map[string]func(writer) (letter, error){
+	"code":               writer.code,
+	"hold":               writer.hold,
+	"link":               writer.askedLink,
+	"invite":             writer.invite,
+	"confirm":            writer.confirm,
+	"reset":              writer.reset,
+	"recover":            writer.recover,
+	"change":             writer.change,
+	"added":              writer.added,
+	"frozen":             writer.frozen,
+	"recovery_started":   writer.recoveryStarted,
+	"recovery_reminder":  writer.recoveryReminder,
+	"recovery_ready":     writer.recoveryReady,
+	"recovery_cancelled": writer.recoveryCancelled,
+	"alert":              writer.alert,
+	"test":               writer.test,
+}
+
+// Change is the short phrase for a change, or "" for an unknown one.
+func Change(p *text.Printer, change string) string {
+	switch change {
+	case "password":
+		return p.T("Password changed")
+	case "recovery_codes":
+		return p.T("New recovery codes made")
+	case "deletion":
+		return p.T("Account deletion requested")
+	case "email":
+		return p.T("New email address set")
+	case "email_removed":
+		return p.T("Email address removed")
+	case "phone":
+		return p.T("New phone number set")
+	case "phone_removed":
+		return p.T("Phone number removed")
+	case "sms_on":
+		return p.T("Codes by text turned on")
+	case "sms_off":
+		return p.T("Codes by text turned off")
+	case "totp":
+		return p.T("Authenticator app set up")
+	case "totp_removed":
+		return p.T("Authenticator app removed")
+	case "passkey":
+		return p.T("Passkey added")
+	case "passkey_removed":
+		return p.T("Passkey removed")
+	case "suspended":
+		return p.T("Sign-in method suspended")
+	case "resumed":
+		return p.T("Sign-in method resumed")
+	case "recovered":
+		return p.T("Account recovered")
+	case "unfrozen":
+		return p.T("Account unfrozen")
+	}
+	return ""
+}
+
+func (w writer) code() (letter, error) {
+	code := w.vars["code"]
+	if code == "" {
+		return letter{}, errors.New("there is no code")
+	}
+	advice := w.T("Never share it: we will not ask for it.")
+	if minutes, err := strconv.Atoi(w.vars["minutes"]); err == nil {
+		advice += " " + w.T("It expires in %s.", w.Duration(time.Duration(minutes)*time.Minute))
+	}
+	subject := w.T("Your %s code", w.site.Name)
+	return letter{
+		subject: subject,
+		code:    code,
+		closing: []string{advice},
+		news:    w.T("%s is your %s code.", code, w.site.Name),
+		advice:  advice,
+	}, nil
+}
+
+func (w writer) hold() (letter, error) {
+	l := letter{
+		notice:  true,
+		subject: w.T("Sign-in to your %s account is paused", w.site.Name),
+		body:    []string{w.T("There were too many attempts to sign in to your account, so we have paused some of them. Browsers where you have signed in before still work.")},
+		button:  w.T("Skip the wait"),
+		news:    w.T("Sign-in is paused after too many attempts."),
+		advice:  w.T("If it was not you, do nothing."),
+	}
+	advice := w.T("If this was not you, there is nothing you need to do. The pause ends by itself.")
+	if w.vars["cause"] == "password" {
+		l.subject = w.T("Someone has your %s password", w.site.Name)
+		l.body = []string{w.T("Someone gave your correct password but did not get past the second step, so we have paused their attempts. Browsers where you have signed in before still work.")}
+		l.news = w.T("Someone used your password but did not get in.")
+		l.advice = w.T("Not you? Change it now.")
+		advice = w.T("If this was not you, sign in and change your password now. Change it anywhere else that you use it too.")
+	}
+	l.body = append(l.body, advice)
+	if w.link != "" {
+		l.closing = []string{w.aboutHoldLink()}
+		l.advice += " " + w.T("To skip the wait yourself:")
+	}
+	return l, nil
+}
+
+func (w writer) aboutHoldLink() string {
+	return w.T("The link lets the browser that opens it skip the wait. It signs nobody in, and lasts a day. Do not pass it on.")
+}
+
+func (w writer) ignoreUnasked() string {
+	return w.T("If you did not ask for this, ignore this message. Nothing has changed.")
+}
+
+func (w writer) expiry() string {
+	return when(w.until, w.T("The link works until %s.", w.until))
+}
+
+func (w writer) askedLink() (letter, error) {
+	return letter{
+		subject: w.T("Your link to continue signing in to %s", w.site.Name),
+		body:    []string{w.T("Open this link in the browser where you want to sign in.")},
+		button:  w.T("Skip the wait"),
+		closing: []string{w.aboutHoldLink(), w.ignoreUnasked()},
+		news:    w.T("This link skips the sign-in wait for a day. It signs nobody in."),
+		advice:  w.T("Do not pass it on."),
+	}, nil
+}
+
+func (w writer) invite() (letter, error) {
+	return letter{
+		subject: w.T("Set up your %s account", w.site.Name),
+		body:    []string{w.T("An account is waiting for you. Choose how you will sign in; it takes about two minutes.")},
+		button:  w.T("Set up your account"),
+		closing: []string{w.expiry(), w.T("Whoever has this link can set up the account, so do not pass it on.")},
+		news:    w.T("Set up your account with this link."),
+		advice:  w.T("Do not pass it on."),
+	}, nil
+}
+
+func (w writer) confirm() (letter, error) {
+	return letter{
+		subject: w.T("Confirm your email address for %s", w.site.Name),
+		body:    []string{w.T("Confirm that this address is yours, so that it can receive your account's links and security notices.")},
+		button:  w.T("Confirm this address"),
+		closing: []string{w.expiry(), w.ignoreUnasked()},
+		news:    w.T("Confirm your contact details with this link."),
+		advice:  w.T("Not you? Ignore this."),
+	}, nil
+}
+
+func (w writer) reset() (letter, error) {
+	return letter{
+		notice:  true,
+		subject: w.T("Reset your %s password", w.site.Name),
+		body:    []string{w.T("Someone asked to reset your password. To finish, you will also need one of your other ways to sign in.")},
+		button:  w.T("Reset your password"),
+		closing: []string{cmp.Or(w.expiry(), w.T("The link works once, for an hour.")), w.ignoreUnasked()},
+		news:    w.T("A password reset was requested."),
+		advice:  join(" ", w.T("Not you? Ignore this."), when(w.link, w.T("To reset it:"))),
+	}, nil
+}
+
+func (w writer) recover() (letter, error) {
+	return letter{
+		notice:  true,
+		subject: w.T("Recover your %s account", w.site.Name),
+		body:    []string{w.T("Someone asked to recover your account. Recovery takes several days, so that nobody can use it to take an account unnoticed. If you still have a passkey, an authenticator app or a recovery code, signing in with it is quicker.")},
+		button:  w.T("Begin recovery"),
+		closing: []string{w.expiry(), w.ignoreUnasked()},
+		news:    w.T("Account recovery was requested."),
+		advice:  join(" ", w.T("Not you? Ignore this."), when(w.link, w.T("To begin:"))),
+	}, nil
+}
+
+// changed is the part that change and added share.
+func (w writer) changed() (letter, error) {
+	phrase := Change(w.Printer, w.vars["change"])
+	if phrase == "" {
+		return letter{}, fmt.Errorf("unknown change %q", w.vars["change"])
+	}
+	return letter{
+		notice:  true,
+		subject: w.T("%s: %s", w.site.Name, phrase),
+		button:  w.T("Undo this change"),
+		closing: []string{w.T(`If this was not you, go to the sign-in page at %s and choose "This wasn't me".`, w.site.Host)},
+		news:    w.T("%s.", phrase),
+		advice:  w.T(`Not you? Use "This wasn't me" on the sign-in page.`),
+	}, nil
+}
+
+func (w writer) change() (letter, error) {
+	l, err := w.changed()
+	l.body = []string{
+		w.T("This change was made to your account. If you made it, there is nothing more to do."),
+		when(w.until, w.T("To protect you, some other changes are blocked until %s.", w.until)),
+	}
+	if w.link != "" {
+		l.closing = []string{w.T("If this was not you, undo it. That puts your contacts and ways to sign in back, signs everyone out and freezes the account until you prove that it is yours. The link works for 7 days.")}
+		l.advice = w.T("Not you? Undo it within 7 days:")
+	}
+	return l, err
+}
+
+func (w writer) added() (letter, error) {
+	l, err := w.changed()
+	l.body = []string{w.T("This was done while your account was being set up. If you did it, there is nothing more to do.")}
+	l.closing = []string{w.T("If this was not you, tell your administrator now.")}
+	l.advice = w.T("Not you? Tell your administrator.")
+	return l, err
+}
+
+func (w writer) frozen() (letter, error) {
+	l := letter{
+		notice:  true,
+		subject: w.T("Your %s account is frozen", w.site.Name),
+		body:    []string{w.T("Everyone has been signed out, and nobody can sign in until the freeze is lifted.")},
+		button:  w.T("Lift the freeze"),
+		closing: []string{w.T("To lift it, prove that the account is yours in two different ways, or ask your administrator.")},
+		news:    w.T("Your account is frozen."),
+		advice:  w.T("Sign in to begin lifting the freeze."),
+	}
+	if w.link != "" {
+		l.advice = w.T("To lift the freeze:")
+	}
+	return l, nil
+}
+
+// recovering is the part that the notices of a recovery under way share.
+func (w writer) recovering(subject, news string) letter {
+	l := letter{
+		notice:  true,
+		subject: subject,
+		body: []string{
+			w.T("Someone asked to recover your account. When the recovery completes, they can replace your password and all your ways to sign in."),
+			when(w.until, w.T("It completes on %s.", w.until)),
+		},
+		button:  w.T("Cancel the recovery"),
+		closing: []string{w.T("If this was not you, cancel it now. Signing in also cancels it.")},
+		news:    join(" ", news, when(w.until, w.T("It completes on %s.", w.until))),
+		advice:  w.T("Not you? Sign in to cancel it."),
+	}
+	if w.link != "" {
+		l.advice = w.T("Not you? Cancel it:")
+	}
+	return l
+}
+
+func (w writer) recoveryStarted() (letter, error) {
+	return w.recovering(w.T("Recovery of your %s account has started", w.site.Name), w.T("Account recovery has started.")), nil
+}
+
+func (w writer) recoveryReminder() (letter, error) {
+	return w.recovering(w.T("Recovery of your %s account completes soon", w.site.Name), w.T("Account recovery is nearly done.")), nil
+}
+
+func (w writer) recoveryReady() (letter, error) {
+	if w.vars["ready"] == "yes" {
+		return letter{
+			subject: w.T("Finish recovering your %s account", w.site.Name),
+			body:    []string{w.T("The wait is over. You can now set up new ways to sign in.")},
+			button:  w.T("Finish the recovery"),
+			closing: []string{w.T("Whoever has this link can take over the account, so do not pass it on.")},
+			news:    w.T("You can now finish recovering your account."),
+			advice:  w.T("Do not pass this on."),
+		}, nil
+	}
+	ready := when(w.until, w.T("You can finish on %s.", w.until))
+	return letter{
+		subject: w.T("Keep this link to recover your %s account", w.site.Name),
+		body:    []string{join(" ", w.T("Your recovery has begun."), ready), w.T("This link shows the time left, and finishes the recovery once the wait is over. We will write again then. Signing in before that cancels the recovery.")},
+		button:  w.T("See the time left"),
+		closing: []string{w.T("Whoever has this link can take over the account, so do not pass it on.")},
+		news:    join(" ", w.T("Your recovery has begun."), ready),
+		advice:  w.T("Keep this message, and do not pass it on."),
+	}, nil
+}
+
+func (w writer) recoveryCancelled() (letter, error) {
+	return letter{
+		notice:  true,
+		subject: w.T("Recovery of your %s account was cancelled", w.site.Name),
+		body:    []string{w.T("Your password and ways to sign in have not changed.")},
+		button:  w.T("Sign in"),
+		closing: []string{w.T("If you did not start the recovery, someone else may be able to read your email or texts, so secure those. If you started it and did not cancel it, ask your administrator.")},
+		news:    w.T("Account recovery was cancelled."),
+		advice:  w.T("Unexpected? Tell your administrator."),
+	}, nil
+}
+
+func (w writer) alert() (letter, error) {
+	var news, advice string
+	switch w.vars["alert"] {
+	case "long_hold":
+		news = w.T("An account is on a long hold")
+		advice = w.T("Someone keeps giving wrong codes for it. Check with its owner before you release the hold.")
+	case "budget":
+		news = w.T("The daily SMS budget is running out")
+		advice = w.T("Some texts may not be sent. Look for abuse before you raise the limit.")
+	case "delivery":
+		news = w.T("Messages are not being delivered")
+		advice = w.T("People may be missing codes and notices. Check the gateway's settings and credit.")
+	default:
+		return letter{}, fmt.Errorf("unknown alert %q", w.vars["alert"])
+	}
+	return letter{
+		notice:  true,
+		subject: w.T("%s: %s", w.site.Name, news),
+		body:    []string{oneLine(w.vars["detail"]), advice},
+		button:  w.T("Open the console"),
+		closing: []string{w.T("You get this because you are an administrator.")},
+		news:    w.T("%s.", news),
+		advice:  w.T("See the console."),
+	}, nil
+}
+
+func (w writer) test() (letter, error) {
+	news := w.T("This is a test. Delivery works, and there is nothing you need to do.")
+	return letter{subject: w.T("Test message from %s", w.site.Name), body: []string{news}, button: w.T("Sign in"), news: news}, nil
+}

@@ -1,0 +1,110 @@
+// Package templates holds the pages and the components that they share. It knows
+// view data only.
+//
+// Components take text that is already translated, and show it as text. The
+// exception is say, which translates a sentence that has components inside it.
+package templates
+
+import (
+	"context"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/a-h/templ"
+
+	"holdfast/static"
+	"holdfast/templates/text"
+)
+
+// Page is what every page knows about its request.
+type Page struct {
+	Printer  *text.Printer
+	Name     string // the product's name
+	LogoURL  string // empty for the built-in logo
+	ThemeURL string // empty for the built-in colours
+	Now      time.Time
+	CSRF     string
+	Username string // empty when signed out
+	Admin    bool
+	Path     string
+	Problems []Problem // layouts sum them up, and each field shows its own
+}
+
+// Problem is something to put right in a submitted form.
+type Problem struct {
+	Field   string // the field's ID; empty when no one field is to blame
+	Message string // translated
+}
+
+type pageKey struct{}
+
+// WithPage returns the context in which to render a page.
+func WithPage(ctx context.Context, p *Page) context.Context {
+	return context.WithValue(ctx, pageKey{}, p)
+}
+
+// PageOf returns the page that WithPage put in ctx. There must be one.
+func PageOf(ctx context.Context) *Page {
+	return ctx.Value(pageKey{}).(*Page)
+}
+
+func (p *Page) logo() string {
+	if p.LogoURL == "" {
+		return static.LogoURL
+	}
+	return p.LogoURL
+}
+
+func (p *Page) problem(id string) string {
+	for _, problem := range p.Problems {
+		if problem.Field == id {
+			return problem.Message
+		}
+	}
+	return ""
+}
+
+// secondsUntil rounds up, so that a countdown never ends early.
+func (p *Page) secondsUntil(until time.Time) string {
+	return strconv.FormatInt(int64(max(0, until.Sub(p.Now)+time.Second-1)/time.Second), 10)
+}
+
+// t translates a message.
+func t(ctx context.Context, format string, args ...any) string {
+	return PageOf(ctx).Printer.T(format, args...)
+}
+
+// say translates a sentence whose %s values may be components, leaving their
+// order to the language: say("Try again in %s.", Countdown(until)).
+func say(format string, args ...any) templ.Component {
+	return templ.ComponentFunc(func(ctx context.Context, w io.Writer) error {
+		// Strings get a marker too, so that nothing a user typed can pass for one.
+		const marker = "\x00"
+		values := make([]any, len(args))
+		parts := map[string]templ.Component{}
+		for i, arg := range args {
+			name := strconv.Itoa(i)
+			values[i] = marker + name + marker
+			switch arg := arg.(type) {
+			case templ.Component:
+				parts[name] = arg
+			case string:
+				parts[name] = Plain(arg)
+			default:
+				values[i] = arg
+			}
+		}
+		for i, piece := range strings.Split(t(ctx, format, values...), marker) {
+			part := parts[piece]
+			if i%2 == 0 || part == nil {
+				part = Plain(piece)
+			}
+			if err := part.Render(ctx, w); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
