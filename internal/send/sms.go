@@ -1,0 +1,72 @@
+package send
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// SMSSettings chooses and configures one SMS gateway.
+type SMSSettings struct {
+	Gateway   string            `toml:"gateway" doc:"Who carries texts: twilio, msg91, webhook or http."`
+	URL       string            `toml:"url" secret:"true" doc:"The address of a webhook or http gateway; for twilio and msg91 it replaces the vendor's own."`
+	Secret    string            `toml:"secret" secret:"true" doc:"Twilio's auth token, MSG91's auth key, the webhook's signing secret or the http gateway's credential."`
+	Account   string            `toml:"account" doc:"Twilio's account SID, or the user name for an http gateway's Basic authentication."`
+	From      string            `toml:"from" doc:"The sending number, sender id or Twilio messaging service SID."`
+	Templates map[string]string `toml:"templates" doc:"The vendor's template id for each kind of message, for msg91 and http."`
+	Method    string            `toml:"method" doc:"The http gateway's method; unless set, POST with a body and GET without."`
+	Headers   map[string]string `toml:"headers" secret:"true" doc:"The http gateway's request headers, with placeholders."`
+	Body      string            `toml:"body" secret:"true" doc:"The http gateway's request body, with placeholders."`
+	Success   string            `toml:"success" doc:"A regular expression that the http gateway's reply must match, for vendors that report errors with status 200."`
+}
+
+// NewSMS returns the gateway that s describes. An error starts with the key at
+// fault; the caller adds the section.
+func NewSMS(s SMSSettings) (Sender, error) {
+	switch strings.ToLower(s.Gateway) {
+	case "twilio":
+		return newTwilio(s)
+	case "msg91":
+		return newMSG91(s)
+	case "webhook":
+		hook, err := NewWebhook(s.URL, s.Secret)
+		if err != nil {
+			return nil, err
+		}
+		return webhookGateway{hook}, nil
+	case "http":
+		return newGeneric(s)
+	}
+	return nil, errors.New(`gateway must be "twilio", "msg91", "webhook" or "http"`)
+}
+
+// Kinds lists the values of Message.Kind.
+var Kinds = []string{
+	"code", "hold", "link", "invite", "confirm", "reset", "recover", "change", "added", "frozen",
+	"recovery_started", "recovery_reminder", "recovery_ready", "recovery_cancelled", "alert", "test",
+}
+
+// templateIDs maps a kind of message to the vendor's id for its wording.
+type templateIDs map[string]string
+
+func (t templateIDs) of(kind string) string { return cmp.Or(t[kind], t["default"]) }
+
+// check finds gaps at start-up, before a security notice falls into one.
+func (t templateIDs) check() error {
+	for _, kind := range slices.Sorted(maps.Keys(t)) {
+		if kind != "default" && !slices.Contains(Kinds, kind) {
+			return fmt.Errorf("templates.%s is not a kind of message; use default, %s", kind, strings.Join(Kinds, ", "))
+		}
+	}
+	if t["code"] == "" {
+		return errors.New("templates.code is missing; set it to the vendor's id for the text that carries a code")
+	}
+	missing := slices.DeleteFunc(slices.Clone(Kinds), func(kind string) bool { return t.of(kind) != "" })
+	if len(missing) > 0 {
+		return fmt.Errorf("templates has no id for %s; add each, or set templates.default", strings.Join(missing, ", "))
+	}
+	return nil
+}
