@@ -1,0 +1,26 @@
+LINT_VERSION := v2.15.0
+GOLANGCI_LINT ?= .tools/$(LINT_VERSION)/golangci-lint
+TESTFLAGS ?=
+
+.PHONY: run test generate lint check
+
+run:
+	go run ./cmd/holdfast serve
+
+test:
+	go test $(TESTFLAGS) ./...
+
+generate:
+	go tool templ generate
+
+lint: $(GOLANGCI_LINT)
+	go vet ./...
+	$(GOLANGCI_LINT) run
+	go tool templ generate -check
+
+# Everything that CI runs.
+check: lint
+	$(MAKE) test TESTFLAGS="-race -count=1 -timeout=30m"
+
+.tools/$(LINT_VERSION)/golangci-lint:
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
