@@ -26,6 +26,7 @@ type SMSSettings struct {
 // NewSMS returns the gateway that s describes. An error starts with the key at
 // fault; the caller adds the section.
 func NewSMS(s SMSSettings) (Sender, error) {
+	s.Secret = strings.TrimSpace(s.Secret) // a variable made with echo ends in a line break
 	switch strings.ToLower(s.Gateway) {
 	case "twilio":
 		return newTwilio(s)

@@ -37,7 +37,7 @@ var text = send.Message{
 
 var gateways = map[string]send.SMSSettings{
 	"twilio":  {Gateway: "twilio", Account: "AC123", Secret: token, From: "+12025550100"},
-	"msg91":   {Gateway: "msg91", Secret: token, From: "HLDFST", Templates: map[string]string{"code": "t-code", "default": "t-other"}},
+	"msg91":   {Gateway: "msg91", Secret: token + "\n", From: "HLDFST", Templates: map[string]string{"code": "t-code", "default": "t-other"}},
 	"webhook": {Gateway: "webhook", Secret: hookSecret},
 	"http":    {Gateway: "http", URL: "/send?key={{secret}}&to={{to}}&text={{text}}", Secret: token, Success: "success"},
 }
