@@ -1,0 +1,70 @@
+// Package events is the log of what happened to accounts and who did it. An
+// event commits with the thing that it describes.
+package events
+
+import (
+	"time"
+
+	"holdfast/internal/db"
+)
+
+// Kind names a sort of event.
+type Kind string
+
+// The kinds of event.
+const (
+	SignedIn          Kind = "signed_in"
+	SignedOut         Kind = "signed_out"
+	WrongCode         Kind = "wrong_code"
+	HoldStarted       Kind = "hold_started"
+	HoldReleased      Kind = "hold_released"
+	BrowserVouched    Kind = "browser_vouched"
+	BrowserRevoked    Kind = "browser_revoked"
+	AccountCreated    Kind = "account_created"
+	AccountSetUp      Kind = "account_set_up"
+	AccountDeleted    Kind = "account_deleted"
+	DeletionCancelled Kind = "deletion_cancelled"
+	Added             Kind = "added"
+	Changed           Kind = "changed"
+	Undone            Kind = "undone"
+	Frozen            Kind = "frozen"
+	RecoveryStarted   Kind = "recovery_started"
+	RecoveryCancelled Kind = "recovery_cancelled"
+	Invited           Kind = "invited"
+)
+
+// Event is one entry. It never holds a secret or a code.
+type Event struct {
+	ID        int64     `json:"id"`
+	At        time.Time `json:"at"`
+	Kind      Kind      `json:"kind"`
+	AccountID string    `json:"account_id,omitempty"`
+	Actor     string    `json:"actor,omitempty"` // the administrator or command, if not the visitor
+	Address   string    `json:"address,omitempty"`
+	Browser   string    `json:"browser,omitempty"`
+	Key       string    `json:"key,omitempty"` // the counter that it was charged to
+	Detail    string    `json:"detail,omitempty"`
+}
+
+// Record adds an event at the transaction's time.
+func Record(tx *db.Tx, e Event) {
+	tx.Exec(`INSERT INTO events (at, kind, account_id, actor, address, browser, counter_id, detail)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+		tx.Now, e.Kind, e.AccountID, e.Actor, e.Address, e.Browser, e.Key, e.Detail)
+}
+
+// OfAccount returns an account's latest events, newest first.
+func OfAccount(tx *db.Tx, accountID string, most int) []Event {
+	return list(tx, "WHERE account_id = $1 ORDER BY id DESC LIMIT $2", accountID, most)
+}
+
+func list(tx *db.Tx, clauses string, args ...any) []Event {
+	var all []Event
+	for row := range tx.Rows(`SELECT id, at, kind, account_id, actor, address, browser, counter_id, detail
+		FROM events `+clauses, args...) {
+		var e Event
+		row.Scan(&e.ID, &e.At, &e.Kind, &e.AccountID, &e.Actor, &e.Address, &e.Browser, &e.Key, &e.Detail)
+		all = append(all, e)
+	}
+	return all
+}

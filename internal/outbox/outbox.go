@@ -1,0 +1,100 @@
+// Package outbox makes messages as durable as the change that caused them. They
+// are queued, encrypted, in that change's transaction; a worker then delivers
+// each at least once, until it expires.
+package outbox
+
+import (
+	"log/slog"
+	"time"
+
+	"holdfast/internal/db"
+	"holdfast/internal/secret"
+	"holdfast/internal/send"
+)
+
+// State is how far a message has got.
+type State string
+
+// The states.
+const (
+	Queued State = "queued"
+	Sent   State = "sent"
+	Failed State = "failed"
+)
+
+// Message is something to tell someone. Its wording is chosen at delivery.
+type Message struct {
+	Channel   send.Channel
+	Kind      string
+	AccountID string
+	Share     string // which part of the SMS budget pays
+	Country   string
+	Expires   time.Time
+	Content
+}
+
+// Content is the encrypted part of a message.
+type Content struct {
+	ID       string
+	To       string // empty for a pretend message, which is handled alike but goes nowhere
+	Language string
+	Vars     map[string]string
+}
+
+// Options wire an outbox to the rest of the program.
+type Options struct {
+	// Senders lists each channel's gateways, the fallback last.
+	Senders map[send.Channel][]send.Sender
+	// Render fills in a message's subject and text.
+	Render func(m *send.Message, language string) error
+	// Pay charges one text to the SMS budget, or refuses.
+	Pay func(tx *db.Tx, share string) bool
+	Log *slog.Logger
+}
+
+// Outbox is the queue.
+type Outbox struct {
+	Options
+	db   *db.DB
+	keys *secret.Keys
+	wake map[send.Channel]chan struct{}
+}
+
+// New makes an outbox. Nothing is delivered until Run.
+func New(store *db.DB, keys *secret.Keys, o Options) *Outbox {
+	box := &Outbox{Options: o, db: store, keys: keys, wake: map[send.Channel]chan struct{}{}}
+	for channel, senders := range o.Senders {
+		if len(senders) > 0 {
+			box.wake[channel] = make(chan struct{}, 1)
+		}
+	}
+	return box
+}
+
+// Has reports whether a channel is configured.
+func (o *Outbox) Has(channel send.Channel) bool { return o.wake[channel] != nil }
+
+// Add queues a message and returns its number.
+func (o *Outbox) Add(tx *db.Tx, m Message) (id int64) {
+	m.ID = "msg_" + secret.NewID()
+	tx.Row(`INSERT INTO outbox (channel, kind, account_id, share, country, content, state, created, due, expires)
+		VALUES ($1, $2, $3, $4, $5, $6, 'queued', $7, $7, $8) RETURNING id`,
+		m.Channel, m.Kind, m.AccountID, m.Share, m.Country, o.keys.SealJSON("outbox", m.Content), tx.Now, m.Expires).Scan(&id)
+	tx.AfterCommit(func() { o.nudge(m.Channel) })
+	return id
+}
+
+func (o *Outbox) nudge(channel send.Channel) {
+	select {
+	case o.wake[channel] <- struct{}{}:
+	default:
+	}
+}
+
+// Troubled reports whether a message has failed, or is being retried.
+func Troubled(tx *db.Tx, id int64) bool {
+	return tx.Exists("SELECT 1 FROM outbox WHERE id = $1 AND problem <> ''", id)
+}
+
+// Answered notes that the code in a message came back.
+func Answered(tx *db.Tx, id int64) { tx.Exec("UPDATE outbox SET answered = 1 WHERE id = $1", id) }

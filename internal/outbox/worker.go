@@ -1,0 +1,172 @@
+package outbox
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"holdfast/internal/db"
+	"holdfast/internal/send"
+)
+
+const (
+	atOnce      = 32 // deliveries under way on each channel
+	pollEvery   = 500 * time.Millisecond
+	sendTimeout = 15 * time.Second
+	// lease is how long a taken message waits before another worker may take it.
+	lease       = 2 * sendTimeout
+	firstRetry  = 5 * time.Second
+	latestRetry = time.Hour
+	budgetRetry = 10 * time.Minute
+)
+
+// taken is a message that this worker has leased.
+type taken struct {
+	Message
+	id       int64
+	attempts int // made before this one
+	sealed   []byte
+}
+
+// Run delivers messages until ctx ends, then finishes those in hand. Channels
+// run apart, so a hanging gateway holds up no mail.
+func (o *Outbox) Run(ctx context.Context) {
+	var workers sync.WaitGroup
+	for channel := range o.wake {
+		workers.Go(func() { o.work(ctx, channel) })
+	}
+	workers.Wait()
+}
+
+func (o *Outbox) work(ctx context.Context, channel send.Channel) {
+	var deliveries sync.WaitGroup
+	defer deliveries.Wait()
+	ticker := time.NewTicker(pollEvery)
+	defer ticker.Stop()
+	busy := make(chan struct{}, atOnce)
+	for {
+		free := atOnce - len(busy)
+		batch, more, err := o.take(ctx, channel, free)
+		if err != nil && ctx.Err() == nil {
+			o.Log.Error("cannot read the outbox", "error", err)
+		}
+		for _, m := range batch {
+			busy <- struct{}{}
+			deliveries.Go(func() {
+				o.deliver(context.WithoutCancel(ctx), m)
+				<-busy
+				o.nudge(channel)
+			})
+		}
+		if more && ctx.Err() == nil {
+			continue
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-o.wake[channel]:
+		case <-ticker.C:
+		}
+	}
+}
+
+// take leases due messages. A text is paid for here, before it can leave, so no
+// retry or crash can overspend the budget.
+func (o *Outbox) take(ctx context.Context, channel send.Channel, most int) (batch []taken, more bool, err error) {
+	var found []taken
+	err = o.db.Read(ctx, func(tx *db.Tx) error {
+		found = due(tx, channel, min(most, 1))
+		return nil
+	})
+	if len(found) == 0 {
+		return nil, false, err
+	}
+	err = o.db.Write(ctx, func(tx *db.Tx) error {
+		found = due(tx, channel, most)
+		for _, m := range found {
+			switch {
+			case o.keys.OpenJSON("outbox", m.sealed, &m.Content) != nil:
+				settle(tx, m.id, Failed, "the message cannot be decrypted")
+			case !tx.Now.Before(m.Expires):
+				tx.Exec(`UPDATE outbox SET state = 'failed', content = NULL,
+					problem = CASE WHEN problem = '' THEN 'expired before it could be sent' ELSE problem END WHERE id = $1`, m.id)
+			case channel == send.SMS && m.To != "" && !o.Pay(tx, m.Share):
+				postpone(tx, m, budgetRetry, "its share of the day's texts is spent")
+			default:
+				tx.Exec("UPDATE outbox SET due = $2, attempts = attempts + 1 WHERE id = $1", m.id, tx.Now.Add(lease))
+				batch = append(batch, m)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, false, err
+	}
+	return batch, len(found) == most, nil
+}
+
+func due(tx *db.Tx, channel send.Channel, most int) []taken {
+	var all []taken
+	for row := range tx.Rows(`SELECT id, kind, share, content, attempts, expires FROM outbox
+		WHERE state = 'queued' AND channel = $1 AND due <= $2 ORDER BY due LIMIT $3`, channel, tx.Now, most) {
+		m := taken{Message: Message{Channel: channel}}
+		row.Scan(&m.id, &m.Kind, &m.Share, &m.sealed, &m.attempts, &m.Expires)
+		all = append(all, m)
+	}
+	return all
+}
+
+// deliver makes one attempt. Attempts take the gateways in turn.
+func (o *Outbox) deliver(ctx context.Context, m taken) {
+	senders := o.Senders[m.Channel]
+	problem := o.attempt(ctx, senders[m.attempts%len(senders)], m)
+	if problem != nil {
+		o.Log.Warn("delivery failed", "channel", m.Channel, "kind", m.Kind, "message", m.id, "reason", problem.Error())
+	}
+	err := o.db.Write(ctx, func(tx *db.Tx) error {
+		var refusal *send.Error
+		switch {
+		case m.To == "":
+			tx.Exec("DELETE FROM outbox WHERE id = $1", m.id)
+		case problem == nil:
+			settle(tx, m.id, Sent, "")
+		case m.attempts+1 < len(senders):
+			postpone(tx, m, 0, problem.Error())
+		case errors.As(problem, &refusal) && refusal.Permanent:
+			settle(tx, m.id, Failed, problem.Error())
+		default:
+			postpone(tx, m, min(firstRetry<<min(2*m.attempts, 16), latestRetry), problem.Error())
+		}
+		return nil
+	})
+	if err != nil {
+		o.Log.Error("cannot record a delivery", "message", m.id, "error", err)
+	}
+}
+
+func (o *Outbox) attempt(ctx context.Context, sender send.Sender, m taken) error {
+	if m.To == "" {
+		return nil
+	}
+	out := send.Message{ID: m.ID, To: m.To, Kind: m.Kind, Vars: m.Vars, TTL: m.Expires.Sub(o.db.Now())}
+	if err := o.Render(&out, m.Language); err != nil {
+		return &send.Error{Reason: err.Error(), Permanent: true}
+	}
+	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
+	defer cancel()
+	return sender.Send(ctx, out)
+}
+
+// postpone gives up visibly when the next attempt would come too late.
+func postpone(tx *db.Tx, m taken, wait time.Duration, problem string) {
+	if next := tx.Now.Add(wait); next.Before(m.Expires) {
+		tx.Exec("UPDATE outbox SET due = $2, problem = $3 WHERE id = $1", m.id, next, problem)
+	} else {
+		settle(tx, m.id, Failed, problem)
+	}
+}
+
+func settle(tx *db.Tx, id int64, state State, problem string) {
+	tx.Exec("UPDATE outbox SET state = $2, problem = $3, content = NULL WHERE id = $1", id, state, problem)
+}

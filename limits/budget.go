@@ -1,0 +1,77 @@
+package limits
+
+import (
+	"time"
+
+	"holdfast/internal/db"
+)
+
+// Share is a part of the day's texts.
+type Share string
+
+// The shares. Each may spend further into the budget than the one before.
+const (
+	StrangersShare Share = "strangers"
+	OwnersShare    Share = "owners"
+	ReserveShare   Share = "reserve" // change and recovery notices
+)
+
+const strangersText tag = 1
+
+// ShareOf returns the share that pays for a text about an account made at the given time.
+func (p *Policy) ShareOf(wanted Share, created, now time.Time) Share {
+	if now.Sub(created) < p.YoungAccount {
+		return StrangersShare
+	}
+	return wanted
+}
+
+// Budget is the state of the last 24 hours' texts.
+type Budget struct {
+	Limit     int `json:"limit"`
+	Sent      int `json:"sent"`
+	Strangers int `json:"sent_for_strangers"`
+}
+
+func (l *Limiter) budget(tx *db.Tx) (counter, Budget) {
+	c := l.load(tx, l.keys.Hash("budget"))
+	b := Budget{Limit: l.options.DailyTexts}
+	for _, m := range c.within(tx.Now, day).marks {
+		if b.Sent += m.n; m.tag == strangersText {
+			b.Strangers += m.n
+		}
+	}
+	return c, b
+}
+
+// Budget reports how many texts have gone.
+func (l *Limiter) Budget(tx *db.Tx) Budget {
+	_, b := l.budget(tx)
+	return b
+}
+
+// Affords reports whether a share has a text left.
+func (p *Policy) Affords(b Budget, share Share) bool {
+	switch {
+	case share == ReserveShare:
+		return b.Sent < b.Limit
+	case share == StrangersShare && b.Strangers >= b.Limit*p.StrangersPercent/100:
+		return false
+	}
+	return b.Sent < b.Limit-b.Limit*p.ReservePercent/100
+}
+
+// PayForText charges one text, first attempt or retry, or refuses.
+func (l *Limiter) PayForText(tx *db.Tx, share Share) bool {
+	c, b := l.budget(tx)
+	if !l.Policy.Affords(b, share) {
+		return false
+	}
+	who := untagged
+	if share == StrangersShare {
+		who = strangersText
+	}
+	c.add(coarse(tx.Now, day), who)
+	c.save(tx, day)
+	return tx.Err() == nil
+}

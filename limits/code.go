@@ -1,0 +1,218 @@
+package limits
+
+import (
+	"context"
+
+	"holdfast/internal/db"
+)
+
+// subject is whose budget a visitor spends. A stranger spends that of what they
+// typed, so that what they see cannot depend on whether an account has it.
+func (v Visitor) subject() string {
+	if v.Lane == Stranger {
+		return string(v.Typed)
+	}
+	return v.Account
+}
+
+// CodeKey names the counter of a visitor's wrong codes.
+func (l *Limiter) CodeKey(v Visitor, f Factor) string {
+	return l.keys.Hash("codes", v.subject(), string(v.Lane), string(f))
+}
+
+func (l *Limiter) longID(v Visitor) string {
+	if v.Account == "" {
+		return l.keys.Hash("long codes of nobody", string(v.Typed))
+	}
+	return l.keys.Hash("long codes", v.Account)
+}
+
+func (l *Limiter) ownLongID(v Visitor) string { return l.keys.Hash("long codes of device", v.Browser) }
+
+// longCounters returns the account's count and then, for a known browser, its own.
+func (l *Limiter) longCounters(tx *db.Tx, v Visitor) (counters []counter, long bool) {
+	p := &l.Policy
+	counters = append(counters, l.load(tx, l.longID(v)))
+	long = counters[0].within(tx.Now, p.LongCodesWindow).count() >= p.LongCodesAfter
+	if v.Lane == Known {
+		counters = append(counters, l.load(tx, l.ownLongID(v)))
+		long = long && counters[1].within(tx.Now, p.LongCodesWindow).count() >= p.LongCodesKnownAfter
+	}
+	return counters, long
+}
+
+func (l *Limiter) saveLong(tx *db.Tx, v Visitor, c counter) {
+	window := l.Policy.LongCodesWindow
+	if v.Account == "" {
+		window = day // guards nothing, and is kept so that the work looks the same
+	}
+	c.Tally = l.Policy.trimLong(c.Tally, tx.Now)
+	c.save(tx, window)
+}
+
+// LongCodes reports whether this visitor needs a long SMS code or two TOTP codes.
+// Strangers always give two, so that the page says nothing about the account.
+func (l *Limiter) LongCodes(tx *db.Tx, v Visitor, f Factor) bool {
+	if v.alwaysLong(f) {
+		return true
+	}
+	_, long := l.longCounters(tx, v)
+	return long
+}
+
+func (v Visitor) alwaysLong(f Factor) bool { return v.Lane == Stranger && f == TOTP }
+
+func guessable(f Factor) bool { return f == SMS || f == TOTP }
+
+// CodeHold returns the hold, if any, that a code for this factor would meet.
+func (l *Limiter) CodeHold(tx *db.Tx, v Visitor, f Factor) error {
+	if f == Passkey {
+		return nil
+	}
+	if guessable(f) && v.Lane != Known {
+		if err := l.refuseIfHeld(tx, l.load(tx, l.CodeKey(v, f))); err != nil {
+			return err
+		}
+	}
+	return l.sourceHold(tx, l.sources(v))
+}
+
+// CodeTry is one code on its way to being compared.
+type CodeTry struct {
+	try
+	factor Factor
+	key    string
+	flow   tag
+}
+
+// TryCode handles one code of the sign-in named by flow. Unless the code is refused
+// from memory, it runs fn in a write; fn calls Compare and returns its error.
+func (l *Limiter) TryCode(ctx context.Context, v Visitor, flow string, f Factor, fn func(*db.Tx, *CodeTry) error) error {
+	now, key := l.db.Now(), l.CodeKey(v, f)
+	if err := l.remembered(key, now); err != nil {
+		return err
+	}
+	t := &CodeTry{
+		try:    try{l: l, visitor: v, at: now, delayID: "delay " + flow, sources: l.sources(v)},
+		factor: f, key: key, flow: tagOf(flow),
+	}
+	return t.attempt(ctx, func() error {
+		return l.db.Write(ctx, func(tx *db.Tx) error { return fn(tx, t) })
+	})
+}
+
+// Key names the counter that the code is charged to.
+func (t *CodeTry) Key() string { return t.key }
+
+// Compare charges the try, and only then asks matches whether the code is right.
+// It returns nil, ErrDead, a *Refusal or a *Wrong, which is committed. The caller
+// stores the challenge. A recovery code cannot be guessed and needs none.
+func (t *CodeTry) Compare(tx *db.Tx, challenge *Challenge, matches func(long bool) bool) error {
+	l, v := t.l, t.visitor
+	if err := l.sourceHold(tx, t.sources); err != nil {
+		return err
+	}
+	var codes, failures counter
+	var longs []counter
+	var long, revoke bool
+	ladder := guessable(t.factor) && v.Lane != Known
+	if ladder {
+		codes = l.load(tx, t.key)
+		if err := l.refuseIfHeld(tx, codes); err != nil {
+			return err
+		}
+	}
+	if guessable(t.factor) {
+		if !challenge.Live(tx.Now) {
+			return ErrDead
+		}
+		longs, long = l.longCounters(tx, v)
+	}
+	if v.Lane == Known {
+		var err error
+		if failures, revoke, err = l.chargeKnown(tx, v); err != nil {
+			return err
+		}
+	}
+	count := func(change func(*Tally)) {
+		for i := range longs {
+			change(&longs[i].Tally)
+			l.saveLong(tx, v, longs[i])
+		}
+		if ladder {
+			change(&codes.Tally)
+			codes.save(tx, day)
+		}
+	}
+	if count(func(c *Tally) { c.add(tx.Now, t.flow) }); tx.Err() != nil {
+		return tx.Err()
+	}
+
+	if t.compared = true; matches(long || v.alwaysLong(t.factor)) {
+		count(func(c *Tally) { c.takeBack(tx.Now, t.flow) })
+		if v.Lane == Known {
+			failures.takeBack(tx.Now, untagged)
+			failures.save(tx, l.Policy.DeviceLife)
+		}
+		return nil
+	}
+
+	tx.Keep()
+	wrong := &Wrong{}
+	if guessable(t.factor) {
+		challenge.Tries--
+	}
+	if revoke {
+		l.Hooks.Revoke(tx, v)
+	}
+	if length, reason := l.Policy.codeHold(codes.Tally, tx.Now); length > 0 {
+		wrong.Next = l.startHold(tx, v, &codes, Hold{
+			Reason: reason, Factor: t.factor, Since: codes.within(tx.Now, day).first(), Ends: tx.Now.Add(length),
+		})
+		codes.save(tx, day)
+	}
+	return wrong
+}
+
+// SignedIn forgives the wrong codes of the one sign-in named by flow, and resets
+// that browser's own failures and its wait between sends to phone.
+func (l *Limiter) SignedIn(tx *db.Tx, v Visitor, flow string, phone Identifier) {
+	mine := tagOf(flow)
+	forgive := func(c *counter) bool {
+		before := len(c.marks)
+		c.Tally = c.only(func(who tag) bool { return who != mine })
+		return len(c.marks) < before
+	}
+	longs, _ := l.longCounters(tx, v)
+	erred := false
+	for _, c := range longs {
+		if forgive(&c) {
+			erred = true
+			l.saveLong(tx, v, c)
+		}
+	}
+	if erred && v.Lane != Known {
+		for _, f := range []Factor{SMS, TOTP} {
+			if c := l.load(tx, l.CodeKey(v, f)); forgive(&c) {
+				c.save(tx, day)
+			}
+		}
+	}
+	if v.Lane == Known {
+		drop(tx, l.failuresID(v.Browser))
+	}
+	l.resetCooldown(tx, v, mine, phone)
+}
+
+// NewPassword clears what only a holder of the old password can have caused: the
+// password lane, with its holds, and the long-code count.
+func (l *Limiter) NewPassword(tx *db.Tx, account string, phone Identifier) {
+	v := Visitor{Lane: Password, Account: account}
+	drop(tx, l.longID(v))
+	for _, id := range []string{l.CodeKey(v, SMS), l.CodeKey(v, TOTP), l.sendID(v, phone)} {
+		drop(tx, id)
+		tx.Signal(id)
+	}
+	tx.Exec(`UPDATE holds SET released = $2, release_why = 'new password'
+		WHERE account_id = $1 AND lane = 'password' AND ends > $2 AND released = 0`, account, tx.Now)
+}

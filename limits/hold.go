@@ -1,0 +1,112 @@
+package limits
+
+import (
+	"errors"
+	"time"
+
+	"holdfast/internal/db"
+	"holdfast/internal/events"
+)
+
+// Reason is why a hold began. Only administrators see it.
+type Reason string
+
+// The reasons.
+const (
+	WrongCodes     Reason = "wrong_codes"
+	ManyWrongCodes Reason = "many_wrong_codes" // the long hold
+	WrongPasswords Reason = "wrong_passwords"  // from vouched browsers
+	TooManySends   Reason = "too_many_sends"
+	SourceFailures Reason = "source_failures"
+)
+
+// Hold is the record of a counter that refuses until a set time.
+type Hold struct {
+	ID         int64     `json:"id"`
+	Key        string    `json:"key"`
+	AccountID  string    `json:"account_id,omitempty"`
+	Reason     Reason    `json:"reason"`
+	Lane       Lane      `json:"lane"`
+	Factor     Factor    `json:"factor,omitempty"`
+	Source     string    `json:"source,omitempty"` // the one held, or that of the last try
+	Since      time.Time `json:"counted_since"`
+	Started    time.Time `json:"started"`
+	Ends       time.Time `json:"ends"`
+	Released   time.Time `json:"released,omitzero"`
+	ReleasedBy string    `json:"released_by,omitempty"`
+	ReleaseWhy string    `json:"release_reason,omitempty"`
+}
+
+// Live reports whether the hold still refuses.
+func (h Hold) Live(now time.Time) bool { return h.Released.IsZero() && now.Before(h.Ends) }
+
+// Reasons why a hold cannot be released.
+var (
+	ErrNoHold    = errors.New("there is no hold with that number")
+	ErrHoldEnded = errors.New("that hold has already ended")
+)
+
+// startHold records a hold on c, which the caller saves.
+func (l *Limiter) startHold(tx *db.Tx, v Visitor, c *counter, h Hold) Refusal {
+	h.Key, h.AccountID, h.Lane, h.Started = c.id, v.Account, v.Lane, tx.Now
+	if v.Source.IsValid() {
+		h.Source = v.Source.String()
+	}
+	c.until = h.Ends.UnixMilli()
+	tx.Row(`INSERT INTO holds (counter_id, account_id, reason, lane, factor, source, since, started, ends)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING id`,
+		h.Key, h.AccountID, h.Reason, h.Lane, h.Factor, h.Source, h.Since, h.Started, h.Ends).Scan(&h.ID)
+	events.Record(tx, events.Event{
+		Kind: events.HoldStarted, AccountID: h.AccountID, Address: h.Source, Key: h.Key, Detail: string(h.Reason),
+	})
+	l.Hooks.Held(tx, v, h)
+	refusal, stamp := Refusal{Until: h.Ends, Held: true}, c.stamp
+	tx.AfterCommit(func() { l.waits.Put(h.Key, h.Key, stamp, refusal) })
+	return refusal
+}
+
+// Release ends a hold and empties the counter behind it.
+func (l *Limiter) Release(tx *db.Tx, id int64, by, why string) error {
+	h, found := HoldByID(tx, id)
+	if !found {
+		return ErrNoHold
+	}
+	if !h.Live(tx.Now) {
+		return ErrHoldEnded
+	}
+	tx.Exec("UPDATE holds SET released = $2, released_by = $3, release_why = $4 WHERE id = $1", id, tx.Now, by, why)
+	drop(tx, h.Key)
+	tx.Signal(h.Key)
+	events.Record(tx, events.Event{Kind: events.HoldReleased, AccountID: h.AccountID, Actor: by, Key: h.Key, Detail: why})
+	return nil
+}
+
+// HoldByID returns one hold.
+func HoldByID(tx *db.Tx, id int64) (Hold, bool) {
+	if found := holds(tx, "WHERE id = $1", id); len(found) > 0 {
+		return found[0], true
+	}
+	return Hold{}, false
+}
+
+// LiveHolds returns the newest holds that still refuse.
+func LiveHolds(tx *db.Tx, most int) []Hold {
+	return holds(tx, "WHERE ends > $1 AND released = 0 ORDER BY id DESC LIMIT $2", tx.Now, most)
+}
+
+// PastHolds returns the newest holds that have ended or were released.
+func PastHolds(tx *db.Tx, most int) []Hold {
+	return holds(tx, "WHERE ends <= $1 OR released > 0 ORDER BY id DESC LIMIT $2", tx.Now, most)
+}
+
+func holds(tx *db.Tx, clauses string, args ...any) []Hold {
+	var all []Hold
+	for row := range tx.Rows(`SELECT id, counter_id, account_id, reason, lane, factor, source,
+		since, started, ends, released, released_by, release_why FROM holds `+clauses, args...) {
+		var h Hold
+		row.Scan(&h.ID, &h.Key, &h.AccountID, &h.Reason, &h.Lane, &h.Factor, &h.Source,
+			&h.Since, &h.Started, &h.Ends, &h.Released, &h.ReleasedBy, &h.ReleaseWhy)
+		all = append(all, h)
+	}
+	return all
+}

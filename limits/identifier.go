@@ -1,0 +1,166 @@
+package limits
+
+import (
+	"errors"
+	"net/mail"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/nyaruka/phonenumbers"
+	"golang.org/x/net/idna"
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
+)
+
+// Identifier is a username, email address or phone number in its one spelling.
+// Every counter and every account look-up uses this form.
+type Identifier string
+
+const maxIdentifier = 254
+
+// Reasons why text is not the identifier that was asked for.
+var (
+	ErrIdentifier = errors.New("not a username, email address or phone number")
+	ErrUsername   = errors.New("a username has 1 to 64 letters, digits, dots, dashes or underscores, and is not a phone number")
+	ErrEmail      = errors.New("not an email address such as name@example.com")
+	ErrPhone      = errors.New("not a valid phone number; start it with + and the country code")
+)
+
+// IsPhone reports whether it is an E.164 number.
+func (id Identifier) IsPhone() bool { return strings.HasPrefix(string(id), "+") && !id.IsEmail() }
+
+// IsEmail reports whether it is an email address.
+func (id Identifier) IsEmail() bool { return strings.Contains(string(id), "@") }
+
+// Parse is the one normaliser. It reads whatever someone typed to name an account.
+func (l *Limiter) Parse(typed string) (Identifier, error) {
+	if len(typed) > 4*maxIdentifier || !utf8.ValidString(typed) {
+		return "", ErrIdentifier
+	}
+	typed = fold(typed)
+	if strings.Contains(typed, "@") {
+		return parseEmail(typed)
+	}
+	if number, ok := parsePhone(typed, l.options.Region); ok {
+		return number, nil
+	}
+	if n := utf8.RuneCountInString(typed); n == 0 || n > 64 || strings.ContainsFunc(typed, notInUsername) {
+		return "", ErrIdentifier
+	}
+	return Identifier(typed), nil
+}
+
+// ParseUsername accepts only a username.
+func (l *Limiter) ParseUsername(typed string) (Identifier, error) {
+	if id, err := l.Parse(typed); err == nil && !id.IsEmail() && !id.IsPhone() {
+		return id, nil
+	}
+	return "", ErrUsername
+}
+
+// ParseEmail accepts only an email address.
+func (l *Limiter) ParseEmail(typed string) (Identifier, error) {
+	if id, _ := l.Parse(typed); id.IsEmail() {
+		return id, nil
+	}
+	return "", ErrEmail
+}
+
+// ParsePhone accepts only a phone number.
+func (l *Limiter) ParsePhone(typed string) (Identifier, error) {
+	if id, _ := l.Parse(typed); id.IsPhone() {
+		return id, nil
+	}
+	return "", ErrPhone
+}
+
+// fold drops case, width and the invisible marks that copying a contact adds.
+func fold(text string) string {
+	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		return strings.ToLower(strings.TrimSpace(text))
+	}
+	text = strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Cf, r) {
+			return -1
+		}
+		return r
+	}, text)
+	// Lowering last settles the scripts whose folding swaps case each time.
+	return strings.TrimSpace(norm.NFKC.String(strings.ToLower(cases.Fold().String(norm.NFKC.String(text)))))
+}
+
+func notInUsername(r rune) bool {
+	return !unicode.In(r, unicode.L, unicode.M, unicode.Nd) && !strings.ContainsRune("._-", r)
+}
+
+func parseEmail(typed string) (Identifier, error) {
+	parsed, err := mail.ParseAddress(typed)
+	if err != nil {
+		return "", ErrEmail
+	}
+	local, domain, _ := strings.Cut(parsed.Address, "@")
+	domain, err = idna.Lookup.ToASCII(domain)
+	address := local + "@" + domain
+	// Reading it again refuses local parts that only stood inside quotes.
+	if again, againErr := mail.ParseAddress(address); err != nil || againErr != nil ||
+		again.Address != address || len(address) > maxIdentifier {
+		return "", ErrEmail
+	}
+	return Identifier(address), nil
+}
+
+func parsePhone(typed, region string) (Identifier, bool) {
+	digits := Digits(strings.Map(func(r rune) rune {
+		if strings.ContainsRune("()./", r) {
+			return -1
+		}
+		return r
+	}, strings.TrimPrefix(typed, "tel:")))
+	// The library would read letters as keypad digits, and so some names as numbers.
+	if rest := strings.TrimPrefix(digits, "+"); rest == "" || strings.Trim(rest, "0123456789") != "" {
+		return "", false
+	}
+	number, err := phonenumbers.Parse(digits, region)
+	if err != nil || !phonenumbers.IsValidNumber(number) {
+		return "", false
+	}
+	return Identifier(phonenumbers.Format(number, phonenumbers.E164)), true
+}
+
+// Digits drops spaces and dashes, and respells any script's digits in ASCII.
+func Digits(typed string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case unicode.IsSpace(r) || unicode.In(r, unicode.Dash, unicode.Cf):
+			return -1
+		case r >= utf8.RuneSelf && unicode.IsDigit(r):
+			// Unicode lays digits out in unbroken runs of ten, from zero.
+			zero := r
+			for unicode.IsDigit(zero - 1) {
+				zero--
+			}
+			return '0' + (r-zero)%10
+		}
+		return r
+	}, typed)
+}
+
+// Textable returns a number's country, and whether texts may go to it: it must be
+// a mobile number in an allowed country.
+func (l *Limiter) Textable(phone Identifier) (country string, ok bool) {
+	number, err := phonenumbers.Parse(string(phone), "")
+	if err != nil {
+		return "", false
+	}
+	country = phonenumbers.GetRegionCodeForNumber(number)
+	kind := phonenumbers.GetNumberType(number)
+	mobile := kind == phonenumbers.MOBILE || kind == phonenumbers.FIXED_LINE_OR_MOBILE
+	satellite := country == phonenumbers.REGION_CODE_FOR_NON_GEO_ENTITY
+	allowed := len(l.options.Countries) == 0 || slices.Contains(l.options.Countries, country)
+	return country, mobile && allowed && !satellite
+}
+
+// IsRegion reports whether code is a country that has phone numbers, such as "IN".
+func IsRegion(code string) bool { return phonenumbers.GetCountryCodeForRegion(code) != 0 }

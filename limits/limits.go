@@ -1,0 +1,120 @@
+// Package limits decides whether a secret may be compared or a message sent.
+//
+// Each request is counted in the Lane of its best evidence, and no lane can spend
+// or hold another's budget. A try is charged before its secret is compared.
+// Nothing sleeps: an early request gets a Refusal that says how long to wait.
+//
+// Policy has the numbers, rules.go the arithmetic, and store.go the counters.
+package limits
+
+import (
+	"errors"
+	"net/netip"
+	"time"
+
+	"holdfast/internal/db"
+	"holdfast/internal/secret"
+)
+
+// Lane is the best evidence that a request has of coming from the owner.
+type Lane string
+
+// The lanes, from the best evidence to none.
+const (
+	Known    Lane = "known"    // holds a device token for the account
+	Vouched  Lane = "vouched"  // opened a link sent to the owner
+	Password Lane = "password" // gave the right password
+	Stranger Lane = "stranger"
+)
+
+// Factor is a way of proving oneself.
+type Factor string
+
+// The factors.
+const (
+	SMS      Factor = "sms"
+	TOTP     Factor = "totp"
+	Passkey  Factor = "passkey"
+	Recovery Factor = "recovery"
+)
+
+// Visitor is who a request is counted as.
+type Visitor struct {
+	Lane    Lane
+	Typed   Identifier
+	Account string     // empty when nobody has that identifier
+	Browser string     // the device, or the vouching; empty in the other lanes
+	Source  netip.Addr `json:"-"`
+}
+
+// trusted visitors are past the limits that strangers could fill.
+func (v Visitor) trusted() bool { return v.Lane == Known || v.Lane == Vouched }
+
+// Refusal says that a request came too early. It was not counted.
+type Refusal struct {
+	Until time.Time
+	Held  bool // a hold, rather than a short pause
+}
+
+func (r *Refusal) Error() string { return "too many attempts" }
+
+// Wrong says that a secret was compared, was wrong and was counted.
+type Wrong struct {
+	Next Refusal // what the next try would meet
+}
+
+func (*Wrong) Error() string { return "wrong secret" }
+
+// ErrDead says that a challenge has expired or used up its tries.
+var ErrDead = errors.New("the code is no longer valid")
+
+// Hooks let the owner of the accounts act within the limiter's transaction.
+type Hooks struct {
+	// Held is called as a hold starts.
+	Held func(tx *db.Tx, v Visitor, h Hold)
+	// Revoke is called when a known browser has failed too often.
+	Revoke func(tx *db.Tx, v Visitor)
+}
+
+// Options are the operator's choices.
+type Options struct {
+	Policy      Policy
+	Region      string   // for numbers typed without a +
+	Countries   []string // where texts may go; empty allows all
+	DailyTexts  int
+	ProofOfWork bool
+	Transient   Transient // in memory when nil
+}
+
+// Limiter applies the policy.
+type Limiter struct {
+	Policy Policy
+	Hooks  Hooks
+
+	options   Options
+	db        *db.DB
+	keys      *secret.Keys
+	transient Transient
+	waits     *db.Cache[Refusal]
+	workKey   string
+}
+
+const (
+	day          = 24 * time.Hour
+	cachedWaits  = 50_000
+	memoryCounts = 100_000
+)
+
+// New makes a limiter whose durable counts live in store.
+func New(store *db.DB, keys *secret.Keys, o Options) *Limiter {
+	l := &Limiter{
+		Policy: o.Policy, options: o, db: store, keys: keys, transient: o.Transient,
+		Hooks:   Hooks{Held: func(*db.Tx, Visitor, Hold) {}, Revoke: func(*db.Tx, Visitor) {}},
+		waits:   db.NewCache[Refusal](store, cachedWaits),
+		workKey: string(keys.Derive("proof of work")),
+	}
+	if l.transient == nil {
+		l.transient = NewMemory(memoryCounts)
+	}
+	return l
+}

@@ -1,0 +1,173 @@
+package limits
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+	"time"
+
+	"holdfast/internal/db"
+)
+
+// sendID names the one counter that all flows share for a destination and lane.
+func (l *Limiter) sendID(v Visitor, to Identifier) string {
+	switch v.Lane {
+	case Known:
+		return l.keys.Hash("sends of device", v.Browser)
+	case Stranger:
+		to = v.Typed
+	}
+	return l.keys.Hash("sends", string(to), string(v.Lane))
+}
+
+// Send is one code or link on its way out.
+type Send struct {
+	l       *Limiter
+	visitor Visitor
+	id      string
+	sources []source
+	at      time.Time
+	charged bool
+	receipt Receipt
+}
+
+// Receipt is kept with a code or link, to be handed to Answered.
+type Receipt struct {
+	Source  netip.Addr // unset for browsers that pass the source limits
+	At      time.Time
+	Range   string
+	RangeAt time.Time
+}
+
+// SendWait returns the refusal that a send would meet, as far as memory knows.
+func (l *Limiter) SendWait(v Visitor, to Identifier) error {
+	now := l.db.Now()
+	if err := l.remembered(l.sendID(v, to), now); err != nil {
+		return err
+	}
+	return l.rememberedSourceHold(l.sources(v), now)
+}
+
+// NextSend says when this visitor may next send; it may be in the past.
+func (l *Limiter) NextSend(tx *db.Tx, v Visitor, to Identifier) Refusal {
+	return l.Policy.nextSend(l.load(tx, l.sendID(v, to)).Tally, v.Lane, tx.Now)
+}
+
+// TrySend handles one send. Unless it is refused from memory, it runs fn in a
+// write; fn calls Charge before it queues anything. A pretend send does the same.
+func (l *Limiter) TrySend(ctx context.Context, v Visitor, to Identifier, fn func(*db.Tx, *Send) error) error {
+	if err := l.SendWait(v, to); err != nil {
+		return err
+	}
+	s := &Send{l: l, visitor: v, id: l.sendID(v, to), sources: l.sources(v), at: l.db.Now()}
+	quotas := slices.Concat(l.sendQuotas(s.sources))
+	if _, freeAt := l.takeAll(ctx, quotas, s.at); !freeAt.IsZero() {
+		return &Refusal{Until: freeAt, Held: true}
+	}
+	if s.receipt.At = s.at; len(quotas) > 0 {
+		s.receipt.Source = v.Source
+	}
+	err := l.db.Write(ctx, func(tx *db.Tx) error { return fn(tx, s) })
+	if err != nil || !s.charged {
+		for _, q := range quotas {
+			l.giveBack(context.WithoutCancel(ctx), q, s.at)
+		}
+	}
+	return err
+}
+
+// Charge counts the send for the sign-in named by flow, or returns a *Refusal.
+func (s *Send) Charge(tx *db.Tx, flow string) (Receipt, error) {
+	l, v := s.l, s.visitor
+	if err := l.sourceHold(tx, s.sources); err != nil {
+		return Receipt{}, err
+	}
+	c := l.load(tx, s.id)
+	if err := l.refuse(c, l.Policy.nextSend(c.Tally, v.Lane, tx.Now), tx.Now); err != nil {
+		return Receipt{}, err
+	}
+	c.add(tx.Now, tagOf(flow))
+	if next := l.Policy.nextSend(c.Tally, v.Lane, tx.Now); next.Held {
+		l.startHold(tx, v, &c, Hold{Reason: TooManySends, Since: c.within(tx.Now, day).first(), Ends: next.Until})
+	}
+	c.save(tx, day)
+	s.charged = true
+	return s.receipt, tx.Err()
+}
+
+// ChargeNewNumber is Charge for a number that nobody has proved yet, which also
+// counts against its range: pumpers work through neighbouring numbers.
+func (s *Send) ChargeNewNumber(tx *db.Tx, flow string, phone Identifier) (Receipt, error) {
+	l := s.l
+	c := l.load(tx, l.keys.Hash("range", string(phone[:len(phone)-4])))
+	open := c.only(func(who tag) bool { return who != untagged })
+	free := later(c.freeAt(tx.Now, l.Policy.RangeSends, time.Hour), open.freeAt(tx.Now, l.Policy.RangeUnanswered, time.Hour))
+	if !free.IsZero() {
+		return Receipt{}, &Refusal{Until: free}
+	}
+	receipt, err := s.Charge(tx, flow)
+	if err != nil {
+		return receipt, err
+	}
+	c.add(tx.Now, unanswered)
+	c.save(tx, time.Hour)
+	receipt.Range, receipt.RangeAt = c.id, tx.Now
+	return receipt, nil
+}
+
+const unanswered tag = 1
+
+// Reaches reports whether the message should really go to this destination.
+// Strangers can name one in several ways, so it has a count of its own, which
+// they are never shown: when it is full the message is dropped in silence.
+func (s *Send) Reaches(tx *db.Tx, to Identifier) bool {
+	l := s.l
+	if s.visitor.Lane != Stranger {
+		return true
+	}
+	c := l.load(tx, l.keys.Hash("reach", string(to)))
+	reaches := !tx.Now.Before(l.Policy.nextSend(c.Tally, Stranger, tx.Now).Until)
+	if reaches {
+		c.add(tx.Now, unanswered)
+	}
+	c.save(tx, day)
+	return reaches
+}
+
+// Answered notes that a code or link came back, which pumping never does.
+func (l *Limiter) Answered(tx *db.Tx, r Receipt) {
+	if r.Range != "" {
+		c := l.load(tx, r.Range)
+		before := c.count()
+		if c.takeBack(r.RangeAt, unanswered); c.count() < before {
+			c.add(r.RangeAt, untagged)
+			c.save(tx, time.Hour)
+		}
+	}
+	if r.Source.IsValid() {
+		_, open := l.sendQuotas(l.sources(Visitor{Lane: Stranger, Source: r.Source}))
+		tx.Afterwards(func(ctx context.Context) {
+			for _, q := range open {
+				l.giveBack(ctx, q, r.At)
+			}
+		})
+	}
+}
+
+// resetCooldown stops a finished sign-in's sends from lengthening the next wait.
+// Strangers' waits stay, or their ending would show that the account exists.
+func (l *Limiter) resetCooldown(tx *db.Tx, v Visitor, flow tag, phone Identifier) {
+	if v.Lane == Stranger || phone == "" {
+		return
+	}
+	c, changed := l.load(tx, l.sendID(v, phone)), false
+	for i, m := range c.marks {
+		if m.tag == flow || v.Lane == Known && m.tag != untagged {
+			c.marks[i].tag, changed = untagged, true
+		}
+	}
+	if changed {
+		c.save(tx, day)
+		tx.Signal(c.id)
+	}
+}

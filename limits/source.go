@@ -1,0 +1,111 @@
+package limits
+
+import (
+	"context"
+	"net/netip"
+	"time"
+
+	"holdfast/internal/db"
+)
+
+// source is an IPv4 address, an IPv6 /64 or an IPv6 /48.
+type source struct {
+	name  string
+	id    string // of its failures and its hold
+	times int
+}
+
+// sources returns where a visitor is counted, the narrowest first. Known and
+// vouched browsers have none, so a neighbour cannot hold them.
+func (l *Limiter) sources(v Visitor) []source {
+	if v.trusted() {
+		return nil
+	}
+	address, times := v.Source.Unmap().WithZone(""), 1
+	for _, network := range l.Policy.Networks {
+		if network.Range.Contains(address) {
+			times = max(times, network.Times)
+		}
+	}
+	named := func(name string, times int) source {
+		return source{name: name, id: l.keys.Hash("source", name), times: times}
+	}
+	if !address.Is6() {
+		return []source{named(address.String(), times)}
+	}
+	return []source{
+		named(netip.PrefixFrom(address, 64).Masked().String(), times),
+		named(netip.PrefixFrom(address, 48).Masked().String(), times*l.Policy.SourceWideTimes),
+	}
+}
+
+func (l *Limiter) failureQuotas(sources []source) []quota {
+	quotas := make([]quota, len(sources))
+	for i, s := range sources {
+		quotas[i] = quota{id: s.id, limit: l.Policy.SourceFailures * s.times, window: l.Policy.SourceWindow}
+	}
+	return quotas
+}
+
+// sendQuotas returns the quotas of all sends and of unanswered ones.
+func (l *Limiter) sendQuotas(sources []source) (all, unanswered []quota) {
+	for _, s := range sources {
+		all = append(all, quota{id: s.id + " sends", limit: l.Policy.SourceSends * s.times, window: time.Hour})
+		unanswered = append(unanswered, quota{id: s.id + " unanswered", limit: l.Policy.SourceUnanswered * s.times, window: time.Hour})
+	}
+	return all, unanswered
+}
+
+func (l *Limiter) rememberedSourceHold(sources []source, now time.Time) error {
+	for _, s := range sources {
+		if err := l.remembered(s.id, now); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Limiter) sourceHold(tx *db.Tx, sources []source) error {
+	for _, s := range sources {
+		if err := l.refuseIfHeld(tx, l.load(tx, s.id)); err != nil {
+			return err
+		}
+	}
+	return tx.Err()
+}
+
+// holdSource turns a full count of failures into a durable hold.
+func (l *Limiter) holdSource(ctx context.Context, s source) (until time.Time, err error) {
+	err = l.db.Write(ctx, func(tx *db.Tx) error {
+		c := l.load(tx, s.id)
+		if !c.heldUntil().After(tx.Now) {
+			l.startHold(tx, Visitor{Lane: Stranger}, &c, Hold{
+				Reason: SourceFailures, Source: s.name,
+				Since: tx.Now.Add(-l.Policy.SourceWindow), Ends: tx.Now.Add(l.Policy.SourceHold),
+			})
+			c.save(tx, 0)
+		}
+		until = c.heldUntil()
+		return nil
+	})
+	if err == nil {
+		l.forget(ctx, s.id) // so that releasing the hold is enough
+	}
+	return until, err
+}
+
+// Miss counts a wrong link, passkey or other secret that cannot be guessed. It
+// weighs on the source, but the owner's own such proofs are never refused.
+func (l *Limiter) Miss(ctx context.Context, address netip.Addr) error {
+	sources, now := l.sources(Visitor{Lane: Stranger, Source: address}), l.db.Now()
+	if l.rememberedSourceHold(sources, now) != nil {
+		return nil
+	}
+	full, _ := l.takeAll(ctx, l.failureQuotas(sources), now)
+	for _, i := range full {
+		if _, err := l.holdSource(ctx, sources[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}

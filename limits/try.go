@@ -1,0 +1,118 @@
+package limits
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"holdfast/internal/db"
+)
+
+// delayMemory is how long failures stay "in a row" without another.
+const delayMemory = time.Hour
+
+// try is the transient side of one attempt at a secret: its delay and its source.
+type try struct {
+	l        *Limiter
+	visitor  Visitor
+	at       time.Time
+	delayID  string
+	next     time.Time // when the delay that this try would earn ends
+	sources  []source
+	full     []int
+	compared bool
+}
+
+// attempt charges the delay and the source, runs judge, and then keeps the charges
+// only if the secret was compared and not right.
+func (t *try) attempt(ctx context.Context, judge func() error) error {
+	if err := t.charge(ctx); err != nil {
+		return err
+	}
+	ctx = context.WithoutCancel(ctx) // hanging up must not dodge the count
+	err := judge()
+	var wrong *Wrong
+	if !errors.As(err, &wrong) {
+		t.refund(ctx, t.compared && err == nil)
+		return err
+	}
+	wrong.Next.Until = later(wrong.Next.Until, t.next)
+	t.l.noteFailure(ctx, t.visitor, t.at)
+	for _, i := range t.full {
+		until, err := t.l.holdSource(ctx, t.sources[i])
+		if err != nil {
+			return err
+		}
+		wrong.Next = Refusal{Until: later(wrong.Next.Until, until), Held: true}
+	}
+	return wrong
+}
+
+func (t *try) charge(ctx context.Context) error {
+	l := t.l
+	if err := l.rememberedSourceHold(t.sources, t.at); err != nil {
+		return err
+	}
+	var early bool
+	l.transient.Update(ctx, t.delayID, delayMemory, func(delay *Tally) bool {
+		if t.next, early = l.delayEnds(*delay, t.at); early {
+			return false
+		}
+		*delay = delay.within(t.at, delayMemory)
+		failures := delay.count() + 1
+		t.next = t.at.Add(l.Policy.delay(failures))
+		delay.marks = []mark{{at: t.at.UnixMilli(), n: failures}}
+		delay.until = t.next.UnixMilli()
+		return true
+	})
+	if early {
+		return &Refusal{Until: t.next}
+	}
+	var freeAt time.Time
+	if t.full, freeAt = l.takeAll(ctx, l.failureQuotas(t.sources), t.at); !freeAt.IsZero() {
+		// Tries still being judged fill the count. They will start a hold or free it.
+		t.refundDelay(ctx)
+		return &Refusal{Until: t.at.Add(l.Policy.DelayFirst)}
+	}
+	return nil
+}
+
+// delayEnds ignores a delay that only a clock stepped back could have made so long.
+func (l *Limiter) delayEnds(delay Tally, now time.Time) (ends time.Time, running bool) {
+	ends = delay.heldUntil()
+	return ends, now.Before(ends) && ends.Sub(now) <= 2*l.Policy.DelayLongest
+}
+
+func (t *try) refund(ctx context.Context, right bool) {
+	for _, q := range t.l.failureQuotas(t.sources) {
+		t.l.giveBack(ctx, q, t.at)
+	}
+	if right {
+		t.l.forget(ctx, t.delayID)
+	} else {
+		t.refundDelay(ctx)
+	}
+}
+
+func (t *try) refundDelay(ctx context.Context) {
+	t.l.transient.Update(ctx, t.delayID, delayMemory, func(delay *Tally) bool {
+		delay.takeBack(t.at, untagged)
+		delay.until = 0
+		return true
+	})
+}
+
+func (l *Limiter) failuresID(device string) string { return l.keys.Hash("failures", device) }
+
+// chargeKnown counts a failure against a known browser, in advance.
+func (l *Limiter) chargeKnown(tx *db.Tx, v Visitor) (c counter, last bool, err error) {
+	c = l.load(tx, l.failuresID(v.Browser))
+	if c.count() >= l.Policy.KnownFailures {
+		l.Hooks.Revoke(tx, v)
+		tx.Keep()
+		return c, true, &Refusal{Until: tx.Now.Add(l.Policy.DelayFirst)}
+	}
+	c.add(tx.Now, untagged)
+	c.save(tx, l.Policy.DeviceLife)
+	return c, c.count() >= l.Policy.KnownFailures, tx.Err()
+}

@@ -1,0 +1,98 @@
+package limits
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/base64"
+	"encoding/json"
+	"math"
+	"math/big"
+	"time"
+
+	altcha "github.com/altcha-org/altcha-lib-go/v2"
+)
+
+const (
+	workLife = 10 * time.Minute
+	workCost = 1000 // PBKDF2 rounds in one derivation
+	maxProof = 2048
+)
+
+// Puzzle is a proof of work waiting to be done.
+type Puzzle = altcha.Challenge
+
+// AsksForWork reports whether strangers' forms carry a proof of work.
+func (l *Limiter) AsksForWork() bool { return l.options.ProofOfWork }
+
+func (l *Limiter) workQuotas(typed Identifier) (onName, onServer quota) {
+	window := l.Policy.SourceWindow
+	return quota{id: l.keys.Hash("work", string(typed)), limit: math.MaxInt, window: window},
+		quota{id: "work", limit: math.MaxInt, window: window}
+}
+
+func (l *Limiter) noteFailure(ctx context.Context, v Visitor, now time.Time) {
+	if l.options.ProofOfWork && v.Lane == Stranger {
+		onName, onServer := l.workQuotas(v.Typed)
+		l.takeAll(ctx, []quota{onName, onServer}, now)
+	}
+}
+
+// Work is how many derivations a stranger who typed this may now be asked for.
+func (l *Limiter) Work(ctx context.Context, typed Identifier) int {
+	onName, onServer := l.workQuotas(typed)
+	now := l.db.Now()
+	return l.Policy.work(l.peek(ctx, onName, now), l.peek(ctx, onServer, now))
+}
+
+// NewPuzzle makes a puzzle. Nothing is stored until it comes back solved.
+func (l *Limiter) NewPuzzle(ctx context.Context, typed Identifier) (Puzzle, error) {
+	work := l.Work(ctx, typed)
+	answer, err := rand.Int(rand.Reader, big.NewInt(int64(work)))
+	if err != nil {
+		return Puzzle{}, err
+	}
+	return altcha.CreateChallenge(altcha.CreateChallengeOptions{
+		Algorithm: "PBKDF2/SHA-256", Cost: workCost, DeriveKey: altcha.DeriveKeyPBKDF2(),
+		Counter: new(int(answer.Int64())),
+		// The library's own expiry reads the wall clock.
+		Data:                map[string]any{"work": work, "until": l.db.Now().Add(workLife).Unix()},
+		HMACSignatureSecret: l.workKey, HMACKeySignatureSecret: l.workKey + "key",
+	})
+}
+
+// Admit lets a stranger's form through on a fresh proof of work or, failing that,
+// on the small allowance that all browsers without scripts share.
+func (l *Limiter) Admit(ctx context.Context, v Visitor, proof string) error {
+	if !l.options.ProofOfWork || v.Lane != Stranger || l.proves(ctx, v.Typed, proof) {
+		return nil
+	}
+	allowance := quota{id: "workless", limit: l.Policy.WorklessAMinute, window: time.Minute}
+	if _, freeAt := l.take(ctx, allowance, l.db.Now()); !freeAt.IsZero() {
+		return &Refusal{Until: freeAt}
+	}
+	return nil
+}
+
+func (l *Limiter) proves(ctx context.Context, typed Identifier, proof string) bool {
+	if proof == "" || len(proof) > maxProof {
+		return false
+	}
+	var payload altcha.Payload
+	text, err := base64.StdEncoding.DecodeString(proof)
+	if err != nil || json.Unmarshal(text, &payload) != nil {
+		return false
+	}
+	result, err := altcha.VerifySolution(altcha.VerifySolutionOptions{
+		Challenge: payload.Challenge, Solution: payload.Solution,
+		HMACSignatureSecret: l.workKey, HMACKeySignatureSecret: l.workKey + "key",
+	})
+	now, puzzle := l.db.Now(), payload.Challenge.Parameters
+	work, _ := puzzle.Data["work"].(float64)
+	until, _ := puzzle.Data["until"].(float64)
+	// Half is enough, as the level may have risen while the form was being filled in.
+	if err != nil || !result.Verified || now.Unix() >= int64(until) || 2*int(work) < l.Work(ctx, typed) {
+		return false
+	}
+	_, usedUntil := l.take(ctx, quota{id: "proof " + puzzle.Nonce, limit: 1, window: workLife}, now)
+	return usedUntil.IsZero()
+}
