@@ -2,6 +2,7 @@ package limits
 
 import (
 	"context"
+	"time"
 
 	"holdfast/internal/db"
 )
@@ -30,15 +31,23 @@ func (l *Limiter) longID(v Visitor) string {
 func (l *Limiter) ownLongID(v Visitor) string { return l.keys.Hash("long codes of device", v.Browser) }
 
 // longCounters returns the account's count and then, for a known browser, its own.
-func (l *Limiter) longCounters(tx *db.Tx, v Visitor) (counters []counter, long bool) {
-	p := &l.Policy
-	counters = append(counters, l.load(tx, l.longID(v)))
-	long = counters[0].within(tx.Now, p.LongCodesWindow).count() >= p.LongCodesAfter
+func (l *Limiter) longCounters(tx *db.Tx, v Visitor) []counter {
+	counters := []counter{l.load(tx, l.longID(v))}
 	if v.Lane == Known {
 		counters = append(counters, l.load(tx, l.ownLongID(v)))
-		long = long && counters[1].within(tx.Now, p.LongCodesWindow).count() >= p.LongCodesKnownAfter
 	}
-	return counters, long
+	return counters
+}
+
+func (l *Limiter) areLong(counters []counter, now time.Time) bool {
+	p := &l.Policy
+	after := [...]int{p.LongCodesAfter, p.LongCodesKnownAfter}
+	for i, c := range counters {
+		if c.within(now, p.LongCodesWindow).count() < after[i] {
+			return false
+		}
+	}
+	return len(counters) > 0
 }
 
 func (l *Limiter) saveLong(tx *db.Tx, v Visitor, c counter) {
@@ -53,11 +62,7 @@ func (l *Limiter) saveLong(tx *db.Tx, v Visitor, c counter) {
 // LongCodes reports whether this visitor needs a long SMS code or two TOTP codes.
 // Strangers always give two, so that the page says nothing about the account.
 func (l *Limiter) LongCodes(tx *db.Tx, v Visitor, f Factor) bool {
-	if v.alwaysLong(f) {
-		return true
-	}
-	_, long := l.longCounters(tx, v)
-	return long
+	return v.alwaysLong(f) || l.areLong(l.longCounters(tx, v), tx.Now)
 }
 
 func (v Visitor) alwaysLong(f Factor) bool { return v.Lane == Stranger && f == TOTP }
@@ -105,16 +110,18 @@ func (l *Limiter) TryCode(ctx context.Context, v Visitor, flow string, f Factor,
 func (t *CodeTry) Key() string { return t.key }
 
 // Compare charges the try, and only then asks matches whether the code is right.
-// It returns nil, ErrDead, a *Refusal or a *Wrong, which is committed. The caller
-// stores the challenge. A recovery code cannot be guessed and needs none.
-func (t *CodeTry) Compare(tx *db.Tx, challenge *Challenge, matches func(long bool) bool) error {
+// short says that the challenge's code has six digits, or that one TOTP code was given.
+//
+// It returns nil, ErrDead, ErrNeedsLong, a *Refusal or a *Wrong, which is committed.
+// The caller stores the challenge. A recovery code cannot be guessed and needs none.
+func (t *CodeTry) Compare(tx *db.Tx, challenge *Challenge, short bool, matches func() bool) error {
 	l, v := t.l, t.visitor
 	if err := l.sourceHold(tx, t.sources); err != nil {
 		return err
 	}
 	var codes, failures counter
 	var longs []counter
-	var long, revoke bool
+	var outgrown, revoke bool
 	ladder := guessable(t.factor) && v.Lane != Known
 	if ladder {
 		codes = l.load(tx, t.key)
@@ -126,7 +133,12 @@ func (t *CodeTry) Compare(tx *db.Tx, challenge *Challenge, matches func(long boo
 		if !challenge.Live(tx.Now) {
 			return ErrDead
 		}
-		longs, long = l.longCounters(tx, v)
+		longs = l.longCounters(tx, v)
+		// A stranger is told only that the code is wrong: more would show that the account exists.
+		outgrown = short && (v.alwaysLong(t.factor) || l.areLong(longs, tx.Now))
+		if outgrown && (v.Lane != Stranger || v.alwaysLong(t.factor)) {
+			return ErrNeedsLong
+		}
 	}
 	if v.Lane == Known {
 		var err error
@@ -148,7 +160,7 @@ func (t *CodeTry) Compare(tx *db.Tx, challenge *Challenge, matches func(long boo
 		return tx.Err()
 	}
 
-	if t.compared = true; matches(long || v.alwaysLong(t.factor)) {
+	if t.compared = true; !outgrown && matches() {
 		count(func(c *Tally) { c.takeBack(tx.Now, t.flow) })
 		if v.Lane == Known {
 			failures.takeBack(tx.Now, untagged)
@@ -158,7 +170,7 @@ func (t *CodeTry) Compare(tx *db.Tx, challenge *Challenge, matches func(long boo
 	}
 
 	tx.Keep()
-	wrong := &Wrong{}
+	wrong := &Wrong{Long: v.Lane != Stranger && l.areLong(longs, tx.Now)}
 	if guessable(t.factor) {
 		challenge.Tries--
 	}
@@ -183,9 +195,8 @@ func (l *Limiter) SignedIn(tx *db.Tx, v Visitor, flow string, phone Identifier) 
 		c.Tally = c.only(func(who tag) bool { return who != mine })
 		return len(c.marks) < before
 	}
-	longs, _ := l.longCounters(tx, v)
 	erred := false
-	for _, c := range longs {
+	for _, c := range l.longCounters(tx, v) {
 		if forgive(&c) {
 			erred = true
 			l.saveLong(tx, v, c)

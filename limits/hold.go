@@ -76,6 +76,7 @@ func (l *Limiter) Release(tx *db.Tx, id int64, by, why string) error {
 	}
 	tx.Exec("UPDATE holds SET released = $2, released_by = $3, release_why = $4 WHERE id = $1", id, tx.Now, by, why)
 	drop(tx, h.Key)
+	drop(tx, reachID(h.Key))
 	tx.Signal(h.Key)
 	events.Record(tx, events.Event{Kind: events.HoldReleased, AccountID: h.AccountID, Actor: by, Key: h.Key, Detail: why})
 	return nil

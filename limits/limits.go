@@ -61,12 +61,16 @@ func (r *Refusal) Error() string { return "too many attempts" }
 // Wrong says that a secret was compared, was wrong and was counted.
 type Wrong struct {
 	Next Refusal // what the next try would meet
+	Long bool    // the next code must be a long one
 }
 
 func (*Wrong) Error() string { return "wrong secret" }
 
-// ErrDead says that a challenge has expired or used up its tries.
-var ErrDead = errors.New("the code is no longer valid")
+// Reasons why a code was neither compared nor counted.
+var (
+	ErrDead      = errors.New("the code is no longer valid")
+	ErrNeedsLong = errors.New("a long code is needed")
+)
 
 // Hooks let the owner of the accounts act within the limiter's transaction.
 type Hooks struct {

@@ -109,9 +109,7 @@ type Network struct {
 // Defaults is the policy with nothing changed.
 func Defaults() Policy {
 	var p Policy
-	if err := config.Defaults(&p); err != nil {
-		panic(err) // a mistyped tag above
-	}
+	config.Defaults(&p)
 	return p
 }
 

@@ -125,7 +125,7 @@ func (s *Send) Reaches(tx *db.Tx, to Identifier) bool {
 	if s.visitor.Lane != Stranger {
 		return true
 	}
-	c := l.load(tx, l.keys.Hash("reach", string(to)))
+	c := l.load(tx, reachID(l.sendID(Visitor{Lane: Stranger, Typed: to}, to)))
 	reaches := !tx.Now.Before(l.Policy.nextSend(c.Tally, Stranger, tx.Now).Until)
 	if reaches {
 		c.add(tx.Now, unanswered)
@@ -133,6 +133,9 @@ func (s *Send) Reaches(tx *db.Tx, to Identifier) bool {
 	c.save(tx, day)
 	return reaches
 }
+
+// reachID sits beside the count that is shown, so that a release finds both.
+func reachID(sendID string) string { return sendID + "r" }
 
 // Answered notes that a code or link came back, which pumping never does.
 func (l *Limiter) Answered(tx *db.Tx, r Receipt) {

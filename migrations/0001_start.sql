@@ -19,7 +19,6 @@ CREATE TABLE accounts (
     disabled      INTEGER NOT NULL DEFAULT 0,
     language      TEXT NOT NULL DEFAULT '',
     created       BIGINT NOT NULL,
-    totp_step     BIGINT NOT NULL DEFAULT 0, -- the last one accepted
     version       BIGINT NOT NULL DEFAULT 0, -- raised by every change
     cooling_from  BIGINT NOT NULL DEFAULT 0, -- the version that began the latest cooling-off
     cooling_until BIGINT NOT NULL DEFAULT 0,
@@ -42,6 +41,7 @@ CREATE TABLE credentials (
     label      TEXT NOT NULL,
     state      TEXT NOT NULL,
     created    BIGINT NOT NULL,
+    last_step  BIGINT NOT NULL, -- the last TOTP step accepted
     added_in   BIGINT NOT NULL,
     removed_in BIGINT NOT NULL DEFAULT 0,
     PRIMARY KEY (account_id, id)
