@@ -6,6 +6,7 @@ import (
 	"errors"
 	"runtime"
 	"sync"
+	"time"
 )
 
 // Priority is how much a request has proved about itself. Higher ones are served first.
@@ -23,6 +24,9 @@ const (
 	memoryBudget = 4 * hashMemory
 	// maxWaiting bounds each priority's queue, to a few seconds of work.
 	maxWaiting = 256
+	// courtesy is how long others leave a core free after a known browser's turn. The rest of its
+	// sign-in would otherwise wait for the scheduler to interrupt a hash at every read and write.
+	courtesy = 250 * time.Millisecond
 )
 
 // ErrBusy means that too many requests of this priority are waiting already.
@@ -33,10 +37,11 @@ type Pool struct {
 	cores int
 	heap  heap
 
-	mu      sync.Mutex
-	waiting [Known + 1]list.List // of *Slot, oldest first
-	running [Known + 1]int
-	memory  int // reserved by running slots, in bytes
+	mu        sync.Mutex
+	waiting   [Known + 1]list.List // of *Slot, oldest first
+	running   [Known + 1]int
+	memory    int       // reserved by running slots, in bytes
+	lastKnown time.Time // when a known browser's turn last ended
 }
 
 // A Slot is one turn at hashing, for one goroutine. Release it as soon as the hashing is done.
@@ -96,15 +101,16 @@ func (s *Slot) Release() {
 
 // run calls a hash function that allocates this many bytes.
 func (s *Slot) run(memory int, hash func()) {
-	if memory > s.memory {
-		s.grow(memory)
-	}
+	s.reserve(memory)
 	s.pool.heap.use(memory, hash)
 }
 
-// grow trades the turn for a larger one, at the head of its queue. Holding on to the smaller one
-// meanwhile would let two growing slots wait for each other.
-func (s *Slot) grow(memory int) {
+// reserve trades a turn that is too small for a larger one, at the head of its queue. Holding on
+// to the smaller one meanwhile would let two growing slots wait for each other.
+func (s *Slot) reserve(memory int) {
+	if memory <= s.memory {
+		return
+	}
 	p := s.pool
 	p.mu.Lock()
 	p.vacate(s)
@@ -139,8 +145,12 @@ func (p *Pool) hasRoom(s *Slot) bool {
 	if s.priority == Known && p.running[Known] == 0 && s.memory == hashMemory {
 		return true
 	}
+	cores := p.cores
+	if s.priority != Known && p.running[Known] == 0 && time.Since(p.lastKnown) < courtesy {
+		cores--
+	}
 	running := p.running[Stranger] + p.running[Vouched] + p.running[Known]
-	return running == 0 || running < p.cores && p.memory+s.memory <= memoryBudget
+	return running == 0 || running < cores && p.memory+s.memory <= memoryBudget
 }
 
 func (p *Pool) vacate(s *Slot) {
@@ -148,5 +158,8 @@ func (p *Pool) vacate(s *Slot) {
 		s.held = false
 		p.running[s.priority]--
 		p.memory -= s.memory
+		if s.priority == Known {
+			p.lastKnown = time.Now()
+		}
 	}
 }
