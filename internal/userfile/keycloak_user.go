@@ -1,0 +1,163 @@
+package userfile
+
+import (
+	"cmp"
+	"encoding/base32"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+type keycloakUser struct {
+	Username               string
+	Email                  string
+	EmailVerified          bool
+	Enabled                bool // Keycloak too takes a missing one as false
+	ServiceAccountClientID string
+	Groups                 []string
+	RequiredActions        []string
+	Credentials            []keycloakCredential
+	Attributes             struct{ PhoneNumber, PhoneNumberVerified attribute }
+}
+
+// An attribute is the first of a list of strings, or a bare string in files written by people.
+type attribute string
+
+func (a *attribute) UnmarshalJSON(data []byte) error {
+	var list []string
+	if json.Unmarshal(data, &list) != nil {
+		return json.Unmarshal(data, (*string)(a))
+	}
+	*a = attribute(first(list))
+	return nil
+}
+
+type keycloakCredential struct {
+	Type           string
+	Value          string // a password in plain text, in files written by people
+	SecretData     string // JSON, as is the next
+	CredentialData string
+}
+
+type keycloakSecret struct {
+	Value string
+	Salt  []byte
+}
+
+type keycloakParameters struct {
+	Algorithm            string
+	HashIterations       int
+	AdditionalParameters struct{ Type, Version, Memory, Parallelism []string }
+
+	SubType, SecretEncoding string
+	Digits, Period          int
+}
+
+func (u keycloakUser) record() (Record, error) {
+	user := Record{
+		Username: strings.TrimSpace(u.Username),
+		Email:    strings.TrimSpace(u.Email),
+		Phone:    strings.TrimSpace(string(u.Attributes.PhoneNumber)),
+		Disabled: !u.Enabled,
+	}
+	if !u.EmailVerified {
+		user.dropUnverified(&user.Email, "email")
+	}
+	if u.Attributes.PhoneNumberVerified != "true" {
+		user.dropUnverified(&user.Phone, "phone")
+	}
+	for i, path := range u.Groups {
+		u.Groups[i] = strings.TrimPrefix(path, "/")
+	}
+	user.Groups = cleanGroups(u.Groups)
+
+	for _, credential := range u.Credentials {
+		var err error
+		credential.Type = strings.ToLower(strings.TrimSpace(credential.Type))
+		switch {
+		case credential.Type == "password" && slices.Contains(u.RequiredActions, "UPDATE_PASSWORD"):
+			user.Notes = append(user.Notes, "the password was temporary or due to be changed, and was left out")
+		case credential.Type == "password" && user.PasswordHash == "":
+			user.PasswordHash, err = credential.passwordHash()
+		case credential.Type == "otp" && user.TOTP == "":
+			if user.TOTP, err = credential.totp(user.Username); user.TOTP == "" {
+				user.Notes = append(user.Notes, "a counter-based authenticator (HOTP) was left out")
+			}
+		case credential.Type != "password-history":
+			user.Notes = append(user.Notes, "a passkey, second authenticator or other credential was left out")
+		}
+		if err != nil {
+			return Record{}, err
+		}
+	}
+	return user, nil
+}
+
+func (c keycloakCredential) decode() (secret keycloakSecret, p keycloakParameters, err error) {
+	err = cmp.Or(unmarshal([]byte(c.SecretData), &secret), unmarshal([]byte(c.CredentialData), &p))
+	if err == nil && secret.Value == "" {
+		err = errors.New("a credential has no secret; export the realm again with kc.sh export")
+	}
+	return secret, p, err
+}
+
+// passwordHash returns the credential as a PHC string.
+func (c keycloakCredential) passwordHash() (string, error) {
+	const fix = "remove the credential and send this user a link to set a password"
+	if c.Value != "" {
+		return "", errors.New("the password is in plain text; export the realm with kc.sh export, or " + fix)
+	}
+	secret, p, err := c.decode()
+	if err != nil {
+		return "", err
+	}
+	if p.Algorithm == "bcrypt" { // a common plug-in, which stores the usual string
+		return secret.Value, nil
+	}
+	key, err := base64.StdEncoding.DecodeString(secret.Value)
+	if err != nil {
+		return "", errors.New("the password hash is not base64; " + fix)
+	}
+	tail := base64.RawStdEncoding.EncodeToString(secret.Salt) + "$" + base64.RawStdEncoding.EncodeToString(key)
+	switch p.Algorithm {
+	case "pbkdf2", "pbkdf2-sha256", "pbkdf2-sha512":
+		return fmt.Sprintf("$%s$i=%d,l=%d$%s", p.Algorithm, p.HashIterations, len(key), tail), nil
+	case "argon2":
+		more := p.AdditionalParameters
+		version := map[string]int{"1.0": 16, "1.3": 19}[first(more.Version)]
+		return fmt.Sprintf("$argon2%s$v=%d$m=%s,t=%d,p=%s$%s",
+			first(more.Type), version, first(more.Memory), p.HashIterations, first(more.Parallelism), tail), nil
+	}
+	return "", errors.New("the password's algorithm is not PBKDF2, Argon2 or bcrypt; " + fix)
+}
+
+// totp returns the credential as Record.TOTP carries it, or "" if it is not time-based.
+func (c keycloakCredential) totp(username string) (string, error) {
+	secret, p, err := c.decode()
+	if err != nil || p.SubType == "hotp" {
+		return "", err
+	}
+	key := secret.Value
+	if p.SecretEncoding != "BASE32" { // the text itself is the key
+		key = base32.StdEncoding.EncodeToString([]byte(key))
+	}
+	key = strings.TrimRight(key, "=")
+	algorithm := strings.TrimPrefix(cmp.Or(p.Algorithm, "HmacSHA1"), "Hmac")
+	digits, period := cmp.Or(p.Digits, 6), cmp.Or(p.Period, 30)
+	if algorithm == "SHA1" && digits == 6 && period == 30 {
+		return key, nil
+	}
+	return fmt.Sprintf("otpauth://totp/%s?secret=%s&algorithm=%s&digits=%d&period=%d",
+		url.PathEscape(username), url.QueryEscape(key), url.QueryEscape(algorithm), digits, period), nil
+}
+
+func first(list []string) string {
+	if len(list) == 0 {
+		return ""
+	}
+	return list[0]
+}

@@ -1,0 +1,188 @@
+// Package userfile reads files of users from spreadsheets and other systems, and writes them as CSV.
+//
+// Read streams, so its memory does not grow with the file. It checks a file's shape only: normalising
+// names and contacts, judging hashes and secrets, and finding duplicates are left to the caller.
+// No error quotes a value from the file, since any of them may be a secret in the wrong column.
+package userfile
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Limits on a file, counted after it is decoded to UTF-8. Passing one ends the reading.
+const (
+	MaxUsers      = 2_000_000
+	MaxFileBytes  = 4 << 30
+	MaxEntryBytes = 1 << 20 // one row, line or user
+)
+
+// headBytes is how much of a file is looked at to tell its format and find its header.
+const headBytes = 64 << 10
+
+// A Record is one user as the file spells them. Contacts that the file marks as unverified are left out.
+type Record struct {
+	Line         int // where the user starts, from 1
+	Username     string
+	Email        string
+	Phone        string
+	PasswordHash string
+	TOTP         string // base32, or an otpauth:// URI if the parameters are not SHA-1, 6 digits, 30 s
+	Groups       []string
+	Admin        bool
+	Disabled     bool
+
+	// Notes tell the operator what the file holds that was left out. Equal causes give equal text.
+	Notes []string
+}
+
+// A LineError is a fault at one place in a file.
+type LineError struct {
+	Line int
+	Err  error
+}
+
+func (e *LineError) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e.Err) }
+func (e *LineError) Unwrap() error { return e.Err }
+
+// Format is a kind of file, as the --format flag spells it.
+type Format string
+
+// The formats. Auto tells the others apart by content.
+const (
+	Auto     Format = ""
+	CSV      Format = "csv"
+	Authelia Format = "authelia"
+	Htpasswd Format = "htpasswd"
+	Keycloak Format = "keycloak"
+)
+
+// A reader passes each user to src.emit, and returns a fault that it cannot read past.
+var readers = map[Format]func(src *source) error{
+	CSV: readCSV, Authelia: readAuthelia, Htpasswd: readHtpasswd, Keycloak: readKeycloak,
+}
+
+// Read yields the users in r, in order. A bad entry yields a *LineError and reading goes on; a fault
+// in the file as a whole, such as holding no users, yields one last error. Range over it only once.
+func Read(r io.Reader, format Format) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		if err := read(r, format, yield); err != nil && !errors.Is(err, errStopped) {
+			yield(Record{}, err)
+		}
+	}
+}
+
+func read(r io.Reader, format Format, yield func(Record, error) bool) error {
+	text := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), headBytes)
+	head, err := text.Peek(headBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if bytes.IndexByte(head, 0) >= 0 {
+		return errors.New("this is not a text file; in a spreadsheet, save it as CSV UTF-8")
+	}
+	if errors.Is(err, io.EOF) && len(bytes.TrimSpace(head)) == 0 {
+		return errors.New("the file is empty")
+	}
+	src := &source{text: text, head: bytes.Clone(head), yield: yield}
+	if !bytes.Contains(head, []byte("\n")) && bytes.Contains(head, []byte("\r")) {
+		src.text, src.head = macLines{text}, bytes.ReplaceAll(head, []byte("\r"), []byte("\n"))
+	}
+	if format == Auto {
+		format = detect(src.head)
+	}
+	reader := readers[Format(strings.ToLower(string(format)))]
+	if reader == nil {
+		return fmt.Errorf("unknown format %q; use csv, authelia, htpasswd or keycloak", format)
+	}
+	if err := reader(src); err != nil {
+		return err
+	}
+	if src.entries == 0 {
+		return errors.New("the file holds no users")
+	}
+	return nil
+}
+
+// comments matches any number of blank lines and comment lines.
+const comments = `(?:[ \t]*(?:#.*)?\r?\n)*`
+
+var (
+	jsonStart     = regexp.MustCompile(`\A\s*(?:(?://|/\*).*\s*)*(?:\[\s*)?\{\s*["}/]`)
+	autheliaUsers = regexp.MustCompile(`(?m)^["']?users["']? *:[ \t]*(?:\{|(?:#.*)?\r?\n` + comments + `[ \t]+\S)`)
+	htpasswdHash  = regexp.MustCompile(`\A` + comments + `[^:\n]+:[${]`)
+	htpasswdAny   = regexp.MustCompile(`\A` + comments + `[^:,;\n]+:\S`)
+)
+
+func detect(head []byte) Format {
+	switch {
+	case jsonStart.Match(head):
+		return Keycloak
+	case autheliaUsers.Match(head):
+		return Authelia
+	case htpasswdHash.Match(head), htpasswdAny.Match(head) && findHeader(head) == nil:
+		return Htpasswd
+	}
+	return CSV
+}
+
+// check makes the tests that every format shares.
+func (r Record) check() error {
+	if r.Username == "" && r.Email == "" && r.Phone == "" {
+		return errors.New("this user has no username, verified email or verified phone; add one")
+	}
+	for _, value := range slices.Concat([]string{r.Username, r.Email, r.Phone, r.PasswordHash, r.TOTP}, r.Groups) {
+		if strings.ContainsRune(value, utf8.RuneError) {
+			return errors.New("some characters are not UTF-8; save the file as UTF-8 (in a spreadsheet: CSV UTF-8)")
+		}
+		if strings.ContainsAny(value, "\r\n") {
+			return errors.New("a value runs over several lines; remove the line break, or close its quotes")
+		}
+	}
+	return nil
+}
+
+// dropUnverified leaves out a contact that nobody has proved: links and codes would go to it.
+func (r *Record) dropUnverified(contact *string, kind string) {
+	if *contact != "" {
+		*contact = ""
+		r.Notes = append(r.Notes, "the "+kind+" is not verified and was left out")
+	}
+}
+
+// truth holds the spellings of yes and no, with those that spreadsheets write in other languages.
+var truth = map[string]bool{
+	"true": true, "t": true, "yes": true, "y": true, "1": true, "1.0": true, "x": true, "on": true,
+	"wahr": true, "vrai": true, "verdadero": true, "verdadeiro": true, "vero": true, "waar": true,
+	"false": false, "f": false, "no": false, "n": false, "0": false, "0.0": false, "off": false, "": false,
+	"falsch": false, "faux": false, "falso": false, "onwaar": false,
+}
+
+func parseBool(field, value string) (bool, error) {
+	b, ok := truth[strings.ToLower(value)]
+	if !ok {
+		return false, fmt.Errorf("%s must be true or false", field)
+	}
+	return b, nil
+}
+
+// cleanGroups trims each name and drops the empty ones.
+func cleanGroups(names []string) (groups []string) {
+	for _, name := range names {
+		if name = strings.TrimSpace(name); name != "" {
+			groups = append(groups, name)
+		}
+	}
+	return groups
+}
