@@ -1,0 +1,85 @@
+package rig
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+
+	"github.com/descope/virtualwebauthn"
+)
+
+// Passkey is a software authenticator that holds one credential. The zero value
+// is ready to be registered.
+type Passkey struct {
+	Unverified bool // it checks presence only, as a security key with no PIN does
+
+	credential virtualwebauthn.Credential
+	user       []byte
+}
+
+// PressWithPasskey is Press for a passkey form: it registers key or signs with
+// it, as the form asks. If the server refuses to start, its refusal is returned.
+func (p *Page) PressWithPasskey(button string, key *Passkey, fields ...string) *Page {
+	p.v.t.Helper()
+	form, refusal := p.PasskeyForm(button, key, fields...)
+	if refusal != nil {
+		return refusal
+	}
+	return form.Send()
+}
+
+// PasskeyForm is PressWithPasskey without the sending. The key answers even when
+// the server did not list it or ask for it, so tests see the server's own checks.
+func (p *Page) PasskeyForm(button string, key *Passkey, fields ...string) (form *Form, refusal *Page) {
+	t := p.v.t
+	t.Helper()
+	form = p.formOf(p.labelled("passkey button", p.Doc.Find("form[data-passkey] button"), button), fields)
+	options := p.resolve(form.element.AttrOr("data-options", ""))
+	reply := p.v.request(p.URL, http.MethodPost, options, form.Values)
+	if reply.Status != http.StatusOK || reply.Path != options.Path {
+		return nil, reply
+	}
+	var answer struct {
+		Options json.RawMessage `json:"options"`
+		State   string          `json:"state"`
+	}
+	must(t, json.Unmarshal([]byte(reply.Body), &answer))
+
+	ceremony := key.sign
+	if form.element.Is("[data-passkey=create]") {
+		ceremony = key.register
+	}
+	credential, err := ceremony(virtualwebauthn.RelyingParty{ID: p.URL.Hostname(), Origin: origin(p.URL)}, string(answer.Options))
+	must(t, err)
+	form.Values.Set("credential", credential)
+	form.Values.Set("state", answer.State)
+	return form, nil
+}
+
+func (k *Passkey) authenticator() virtualwebauthn.Authenticator {
+	if k.credential.ID == nil {
+		k.credential = virtualwebauthn.NewCredential(virtualwebauthn.KeyTypeEC2)
+	}
+	return virtualwebauthn.NewAuthenticatorWithOptions(virtualwebauthn.AuthenticatorOptions{UserHandle: k.user, UserNotVerified: k.Unverified})
+}
+
+func (k *Passkey) register(site virtualwebauthn.RelyingParty, request string) (string, error) {
+	options, err := virtualwebauthn.ParseAttestationOptions(request)
+	if err != nil {
+		return "", err
+	}
+	site.ID, k.user = cmp.Or(options.RelyingPartyID, site.ID), []byte(options.UserID)
+	authenticator := k.authenticator()
+	return virtualwebauthn.CreateAttestationResponse(site, authenticator, k.credential, *options), nil
+}
+
+func (k *Passkey) sign(site virtualwebauthn.RelyingParty, request string) (string, error) {
+	options, err := virtualwebauthn.ParseAssertionOptions(request)
+	if err != nil {
+		return "", err
+	}
+	site.ID = cmp.Or(options.RelyingPartyID, site.ID)
+	authenticator := k.authenticator()
+	k.credential.Counter++
+	return virtualwebauthn.CreateAssertionResponse(site, authenticator, k.credential, *options), nil
+}

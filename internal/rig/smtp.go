@@ -1,0 +1,83 @@
+package rig
+
+import (
+	"errors"
+	"io"
+	"net"
+	"regexp"
+	"strings"
+
+	"github.com/emersion/go-message/mail"
+	"github.com/emersion/go-smtp"
+)
+
+// kindHeader is where a mail names its kind.
+const kindHeader = "X-Holdfast-Kind"
+
+var linkPattern = regexp.MustCompile(`https?://\S+`)
+
+func (in *Inbox) startSMTP() (address string) {
+	in.t.Helper()
+	listener, err := new(net.ListenConfig).Listen(in.t.Context(), "tcp", "127.0.0.1:0")
+	must(in.t, err)
+	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &mailSession{inbox: in}, nil }))
+	server.Domain, server.EnableSMTPUTF8 = "localhost", true
+	go func() { _ = server.Serve(listener) }() // ends when the listener closes
+	in.t.Cleanup(func() { _, _ = server.Close(), listener.Close() })
+	return listener.Addr().String()
+}
+
+type mailSession struct {
+	inbox      *Inbox
+	recipients []string
+}
+
+func (s *mailSession) Reset()                               { s.recipients = nil }
+func (s *mailSession) Logout() error                        { return nil }
+func (s *mailSession) Mail(string, *smtp.MailOptions) error { return nil }
+
+func (s *mailSession) Rcpt(to string, _ *smtp.RcptOptions) error {
+	s.recipients = append(s.recipients, to)
+	return nil
+}
+
+func (s *mailSession) Data(r io.Reader) error {
+	m, err := readMail(r)
+	if err != nil {
+		return err
+	}
+	for _, to := range s.recipients {
+		m.To = to
+		s.inbox.deliver(m)
+	}
+	return nil
+}
+
+func readMail(r io.Reader) (m Message, err error) {
+	reader, err := mail.CreateReader(r)
+	if err != nil {
+		return m, err
+	}
+	m.Header, m.Kind = reader.Header.Map(), reader.Header.Get(kindHeader)
+	if m.Subject, err = reader.Header.Subject(); err != nil {
+		return m, err
+	}
+	for {
+		part, err := reader.NextPart()
+		if errors.Is(err, io.EOF) {
+			return m, nil
+		} else if err != nil {
+			return m, err
+		}
+		body, err := io.ReadAll(part.Body)
+		if err != nil {
+			return m, err
+		}
+		if strings.HasPrefix(part.Header.Get("Content-Type"), "text/html") {
+			m.HTML = string(body)
+		} else {
+			m.Text = strings.ReplaceAll(string(body), "\r\n", "\n")
+			m.Link = linkPattern.FindString(m.Text)
+		}
+	}
+}
