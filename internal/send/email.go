@@ -118,6 +118,7 @@ func (s *mailer) compose(m Message) (*mail.Msg, error) {
 	msg.FromMailAddress(s.from)
 	msg.Subject(escapeHeader(m.Subject))
 	msg.SetGenHeader("Auto-Submitted", "auto-generated")
+	msg.SetGenHeader("X-Holdfast-Kind", m.Kind) // lets mail rules sort messages in any language
 	if m.ID != "" {
 		msg.SetMessageIDWithValue(m.ID + s.from.Address[strings.LastIndex(s.from.Address, "@"):])
 	}
