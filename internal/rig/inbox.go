@@ -135,7 +135,8 @@ func (in *Inbox) Next(to, kind string) (m Message) {
 	arrived := in.await(time.After(patience), func() bool {
 		i := slices.IndexFunc(in.unread, func(m Message) bool { return m.matches(to, kind) })
 		if i >= 0 {
-			m, in.unread = in.unread[i], slices.Delete(in.unread, i, i+1)
+			m = in.unread[i]
+			in.unread = slices.Delete(in.unread, i, i+1)
 		}
 		return i >= 0
 	})

@@ -204,7 +204,7 @@ func (w writer) changed() (letter, error) {
 func (w writer) change() (letter, error) {
 	l, err := w.changed()
 	l.body = []string{
-		w.T("This change was made to your account. If you made it, there is nothing more to do."),
+		join(" ", l.news, w.T("If you made this change to your account, there is nothing more to do.")),
 		when(w.until, w.T("To protect you, some other changes are blocked until %s.", w.until)),
 	}
 	if w.link != "" {
@@ -216,7 +216,7 @@ func (w writer) change() (letter, error) {
 
 func (w writer) added() (letter, error) {
 	l, err := w.changed()
-	l.body = []string{w.T("This was done while your account was being set up. If you did it, there is nothing more to do.")}
+	l.body = []string{join(" ", l.news, w.T("If you did this while setting up your account, there is nothing more to do."))}
 	l.closing = []string{w.T("If this was not you, tell your administrator now.")}
 	l.advice = w.T("Not you? Tell your administrator.")
 	return l, err

@@ -1,0 +1,100 @@
+package messages
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"holdfast/templates/text"
+)
+
+var site = Site{Name: "Holdfast", Host: "login.example.com:8443"}
+
+func render(t *testing.T, kind string, vars map[string]string) Rendered {
+	t.Helper()
+	r, err := Render(text.English(), site, kind, vars)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+// each visits every kind and variant of message, with the variables that it needs.
+func each(visit func(kind string, vars map[string]string)) {
+	changes := "change=" + strings.Join(strings.Fields(`password recovery_codes deletion email email_removed phone phone_removed
+		sms_on sms_off totp totp_removed passkey passkey_removed suspended resumed recovered unfrozen`), " change=")
+	variants := map[string]string{
+		"code": "code=1234567890", "hold": "cause=password cause=attempts", "change": changes, "added": changes,
+		"recovery_ready": "ready=yes ready=", "alert": "alert=long_hold alert=budget alert=delivery",
+	}
+	for kind := range kinds {
+		for variant := range strings.SplitSeq(variants[kind], " ") {
+			name, value, _ := strings.Cut(variant, "=")
+			visit(kind, map[string]string{name: value})
+		}
+	}
+}
+
+func TestTextsWithoutALinkFitOneSegment(t *testing.T) {
+	gsm := regexp.MustCompile(`^[A-Za-z0-9 \n@#!"%&'()*+,./:;<=>?_-]{1,160}$`)
+	each(func(kind string, vars map[string]string) {
+		vars["at"], vars["until"], vars["minutes"] = "2030-09-20T10:00:00Z", "2030-09-27T10:00:00Z", "5"
+		vars["browser"], vars["address"] = "Firefox on Windows", "2001:db8:1234:5678:9abc:def0:1234:5678"
+		if sms := render(t, kind, vars).SMS; !gsm.MatchString(sms) {
+			t.Errorf("%s takes %d characters: %s", kind, len(sms), sms)
+		}
+	})
+}
+
+func TestAbsentVariablesLeaveNoGaps(t *testing.T) {
+	gap := regexp.MustCompile(`%!|  | \.|\(\)|\n\n\n|:$|:\n\n`)
+	each(func(kind string, vars map[string]string) {
+		r := render(t, kind, vars)
+		for _, words := range []string{r.SMS, r.Subject, r.Text} {
+			if words == "" || gap.MatchString(words) {
+				t.Errorf("%s: %q", kind, words)
+			}
+		}
+	})
+}
+
+func TestEveryFormCarriesTheLink(t *testing.T) {
+	const link = "https://login.example.com/link/abc"
+	each(func(kind string, vars map[string]string) {
+		if kind == "code" {
+			return
+		}
+		vars["link"] = link
+		r := render(t, kind, vars)
+		if !strings.HasSuffix(r.SMS, " "+link) || !strings.Contains(r.Text, "\n"+link+"\n") || !strings.Contains(r.HTML, `href="`+link+`"`) {
+			t.Errorf("%s: %+v", kind, r)
+		}
+	})
+}
+
+func TestCodeIsBoundToTheHost(t *testing.T) {
+	want := "123456 is your Holdfast code. Never share it: we will not ask for it. It expires in 1 minute.\n\n@login.example.com #123456"
+	if got := render(t, "code", map[string]string{"code": "123456", "minutes": "1"}).SMS; got != want {
+		t.Error(got)
+	}
+}
+
+func TestNoticeGivesTheFactsAsText(t *testing.T) {
+	r := render(t, "change", map[string]string{"change": "password", "at": "2030-01-02T08:30:00+05:30", "browser": "<b>Odd\r\n\r\nbrowser", "address": "192.0.2.7"})
+	for _, want := range []string{"Password changed", "When: 2 January 2030, 03:00 UTC\nBrowser: <b>Odd browser\nAddress: 192.0.2.7", "This wasn't me"} {
+		if !strings.Contains(r.Text, want) {
+			t.Errorf("want %q in:\n%s", want, r.Text)
+		}
+	}
+	if strings.Contains(r.HTML, "<b>") {
+		t.Error("the browser's name became markup")
+	}
+}
+
+func TestBadRequestsAreErrors(t *testing.T) {
+	for kind, vars := range map[string]map[string]string{"nonsense": nil, "code": nil, "change": {"change": "hat"}, "alert": nil, "hold": {"at": "noon"}} {
+		if _, err := Render(text.English(), site, kind, vars); err == nil {
+			t.Errorf("%s with %v was rendered", kind, vars)
+		}
+	}
+}
