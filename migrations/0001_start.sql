@@ -60,7 +60,7 @@ CREATE INDEX changes_at ON changes (at);
 
 CREATE TABLE recoveries (
     account_id TEXT PRIMARY KEY,
-    contact_id TEXT NOT NULL, -- '' when an administrator began it
+    contacts   TEXT NOT NULL, -- ids of those proved, comma-separated; none when an administrator began it
     started    BIGINT NOT NULL,
     ready      BIGINT NOT NULL,
     next_step  BIGINT NOT NULL -- when to remind, announce or drop it

@@ -1,0 +1,233 @@
+package auth
+
+import (
+	"context"
+	"errors"
+
+	"holdfast/auth/password"
+	"holdfast/internal/db"
+	"holdfast/internal/events"
+	"holdfast/limits"
+)
+
+// Puzzle returns a proof of work for a stranger's form.
+func (s *Service) Puzzle(ctx context.Context, identifier string) (limits.Puzzle, error) {
+	typed, _ := s.limits.Parse(identifier) // an unfinished field gets the server's own level
+	return s.limits.NewPuzzle(ctx, typed)
+}
+
+// identify finds who a client is counted as when it names an account, unless
+// refuse turns it away. A browser that holds no token can only be a stranger, so
+// it is refused before any query.
+func (s *Service) identify(ctx context.Context, c *Client, typed limits.Identifier, refuse func(limits.Visitor, *Account) error) (v limits.Visitor, a *Account, err error) {
+	if c.Devices == "" && c.Vouch == "" {
+		if err := refuse(limits.Visitor{Lane: limits.Stranger, Typed: typed, Source: c.Source}, &Account{}); err != nil {
+			return v, nil, err
+		}
+	}
+	err = s.db.Read(ctx, func(tx *db.Tx) error {
+		id := ownerOf(tx, typed)
+		a, _ = s.accountOrStandIn(tx, id, typed)
+		v = s.visitor(tx, c, typed, id)
+		return nil
+	})
+	if err != nil {
+		return v, nil, err
+	}
+	return v, a, refuse(v, a)
+}
+
+// SignInWithPassword is the first step in password mode. With the right password
+// it returns a flow that waits for a factor, even if its text was refused.
+func (s *Service) SignInWithPassword(ctx context.Context, c *Client, identifier, plain string, remember bool) (*Flow, error) {
+	if s.Mode != PasswordMode {
+		return nil, ErrNotOffered
+	}
+	typed, err := s.limits.Parse(identifier)
+	if err != nil {
+		return nil, limits.ErrIdentifier
+	}
+	if plain == "" {
+		return nil, ErrNoPassword
+	}
+	v, checked, err := s.identify(ctx, c, typed, func(v limits.Visitor, _ *Account) error { return s.limits.PasswordWait(ctx, v) })
+	if err != nil {
+		return nil, err
+	}
+	if err := s.limits.Admit(ctx, v, c.Work); err != nil {
+		return nil, err
+	}
+	rehashed, err := s.checkPassword(ctx, v, checked.passwordHash, plain)
+	if err != nil {
+		return nil, err
+	}
+	if v.Lane == limits.Stranger {
+		v.Lane = limits.Password
+	}
+
+	var f *Flow
+	err = s.db.Write(ctx, func(tx *db.Tx) error {
+		a, _ := s.account(tx, v.Account)
+		switch {
+		case a.passwordHash != checked.passwordHash: // it changed while we were hashing
+			return &limits.Wrong{}
+		case a.Disabled:
+			return ErrDisabled
+		case rehashed != "":
+			a.passwordHash = rehashed
+			a.save(tx)
+		}
+		if s.needsSetUp(a) {
+			s.sendInvitation(tx, c, a)
+			tx.Keep()
+			return ErrNotSetUp
+		}
+		if f = s.sharedSignIn(tx, c, v); f == nil {
+			f = &Flow{Purpose: SigningIn, AccountID: a.ID, Visitor: v, Password: true, Remember: remember}
+			s.offer(tx, f, a, s.factorsOf(a))
+			s.begin(tx, c, f)
+		} else {
+			f.Remember = remember
+			s.prompt(tx, f, f.Factor)
+			s.saveFlow(tx, f)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.textIfWaiting(ctx, c, f)
+}
+
+// sharedSignIn returns the sign-in that another tab has under way as the same visitor.
+func (s *Service) sharedSignIn(tx *db.Tx, c *Client, v limits.Visitor) *Flow {
+	f, err := s.flow(tx, c, StepVerify)
+	if err != nil || f.Purpose != SigningIn || f.expires.Sub(tx.Now) < s.policy.CodeLife {
+		return nil
+	}
+	if v.Lane != limits.Stranger {
+		v.Typed = f.Visitor.Typed // any of the account's identifiers will do
+	}
+	if f.Visitor != v {
+		return nil
+	}
+	return f
+}
+
+var priorities = map[limits.Lane]password.Priority{limits.Known: password.Known, limits.Vouched: password.Vouched}
+
+// checkPassword charges a try and compares. It returns a new hash if the stored one is outdated.
+func (s *Service) checkPassword(ctx context.Context, v limits.Visitor, stored, plain string) (rehashed string, err error) {
+	slot, err := s.hashing.Acquire(ctx, priorities[v.Lane])
+	if err != nil {
+		return "", err
+	}
+	defer slot.Release()
+	var outdated bool
+	err = s.limits.TryPassword(ctx, v, func() (right bool) {
+		right, outdated = slot.Verify(stored, plain)
+		return right && v.Account != ""
+	})
+	if err == nil && outdated {
+		rehashed = slot.Hash(plain)
+	}
+	return rehashed, err
+}
+
+// hashNewPassword refuses a weak password, and hashes any other.
+func (s *Service) hashNewPassword(ctx context.Context, lane limits.Lane, plain string, a *Account) (string, error) {
+	if err := password.Check(plain, a.Username, a.Email(), s.Name); err != nil {
+		return "", err
+	}
+	slot, err := s.hashing.Acquire(ctx, priorities[lane])
+	if err != nil {
+		return "", err
+	}
+	defer slot.Release()
+	return slot.Hash(plain), nil
+}
+
+// SignInWithPhone is the first step in code mode. An unknown number gets a pretend
+// flow that looks and counts like a real one. A refusal comes with a flow only if
+// the browser already has one for this number.
+func (s *Service) SignInWithPhone(ctx context.Context, c *Client, number string, factor limits.Factor, remember bool) (*Flow, error) {
+	if s.Mode != CodeMode {
+		return nil, ErrNotOffered
+	}
+	phone, err := s.limits.ParsePhone(number)
+	if err != nil {
+		return nil, err
+	}
+	v, a, err := s.identify(ctx, c, phone, func(v limits.Visitor, _ *Account) error {
+		if c.Flow != "" || v.Lane != limits.Stranger || factor != "" && factor != limits.SMS {
+			return nil
+		}
+		return s.limits.SendWait(v, phone)
+	})
+	if err != nil {
+		return nil, err
+	}
+	f := &Flow{Purpose: SigningIn, Step: StepVerify, AccountID: v.Account, Visitor: v, Remember: remember,
+		Offers: s.everyFactor(limits.SMS), Factor: factor}
+	if own, _ := a.One(Phone); s.signsIn(own) && v.Account != "" && !a.Disabled {
+		f.Phone = phone
+	}
+	if factor == "" {
+		if f.Factor = limits.SMS; v.Lane != limits.Stranger && f.Phone == "" {
+			f.Factor = append(s.factorsOf(a), limits.Recovery)[0]
+		}
+	}
+	if !f.offers(f.Factor) {
+		return nil, ErrNotOffered
+	}
+	if shared, err := s.resumeSignIn(ctx, c, v, f.Factor); !errors.Is(err, ErrNoFlow) {
+		return shared, err
+	}
+	if f.Factor == limits.SMS {
+		return s.text(ctx, c, f, true)
+	}
+	if err := s.limits.Admit(ctx, v, c.Work); err != nil {
+		return nil, err
+	}
+	return f, s.db.Write(ctx, func(tx *db.Tx) error {
+		s.prompt(tx, f, f.Factor)
+		s.begin(tx, c, f)
+		return nil
+	})
+}
+
+// resumeSignIn joins the sign-in that another tab has under way, or returns ErrNoFlow.
+func (s *Service) resumeSignIn(ctx context.Context, c *Client, v limits.Visitor, factor limits.Factor) (*Flow, error) {
+	var f *Flow
+	if c.Flow != "" {
+		err := s.db.Read(ctx, func(tx *db.Tx) error {
+			f = s.sharedSignIn(tx, c, v)
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	if f == nil {
+		return nil, ErrNoFlow
+	}
+	return s.Choose(ctx, c, factor)
+}
+
+// signIn completes a sign-in whose last proof was factor. It is the only way to a session.
+func (s *Service) signIn(tx *db.Tx, c *Client, f *Flow, a *Account, factor Credential) {
+	s.limits.SignedIn(tx, f.Visitor, f.id, a.Phone())
+	s.cancelRecovery(tx, c, a)
+	if a.Language == "" && c.Language != "" {
+		a.Language = c.Language
+		a.save(tx)
+	}
+	methods := string(factorOf[factor.Kind])
+	if f.Password {
+		methods = "password," + methods
+	}
+	device := s.issueDevice(tx, c, a.ID)
+	s.startSession(tx, c, a.ID, device, methods, factor.addedIn, f.Remember)
+	c.record(tx, events.SignedIn, a.ID, methods)
+	s.finish(tx, c, f)
+}

@@ -1,0 +1,247 @@
+package auth
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"holdfast/internal/db"
+	"holdfast/internal/events"
+	"holdfast/limits"
+)
+
+// freeze puts an account back to just before a version, voids its password, and ends
+// everything that anyone holds on it. Older contacts get a link towards lifting it.
+func (s *Service) freeze(tx *db.Tx, c *Client, a *Account, version int64) {
+	undone := tx.Exec("DELETE FROM changes WHERE account_id = $1 AND version >= $2", a.ID, version)
+	phone := a.Phone()
+	tx.Exec("DELETE FROM credentials WHERE account_id = $1 AND added_in >= $2", a.ID, version)
+	for _, old := range a.where(func(c Credential) bool { return !c.live() && c.olderThan(version) }) {
+		if old.Kind == Phone && old.Value != string(phone) {
+			old.State = Unproven
+		}
+		if old.isContact() && contactFree(tx, limits.Identifier(old.Value), a.ID) != nil {
+			tx.Exec("DELETE FROM credentials WHERE account_id = $1 AND id = $2", a.ID, old.ID) // someone else has proved it since
+		}
+		tx.Exec("UPDATE credentials SET removed_in = 0, state = $3 WHERE account_id = $1 AND id = $2", a.ID, old.ID, old.State)
+	}
+	a.credentials = credentialsOf(tx, a.ID)
+	a.version, a.frozenFrom = max(a.version, version), version
+	a.CoolingUntil, a.DeleteAt, a.setUpUntil = time.Time{}, time.Time{}, endedAt(a.setUpUntil, tx.Now)
+	s.setPassword(tx, a, "", "", "")
+	a.save(tx)
+	// An earlier undo link survives: it may be the owner's, and this freeze the intruder's.
+	tx.Exec("DELETE FROM links WHERE account_id = $1 AND (purpose <> $2 OR undo_to >= $3)", a.ID, UndoLink, version)
+	tx.Exec("DELETE FROM recoveries WHERE account_id = $1", a.ID)
+
+	if undone > 0 {
+		c.record(tx, events.Undone, a.ID, "")
+		openDispute(tx, a.ID, events.Undone)
+	}
+	c.record(tx, events.Frozen, a.ID, "")
+	s.tell(tx, c, a, s.contacts(a, Credential.live), notice{kind: "frozen"}, false, func(to Credential) string {
+		return s.newLink(tx, link{accountID: a.ID, purpose: DisputeLink, linkDetails: linkDetails{Contact: to.ID}}, s.policy.HoldLinkLife)
+	})
+}
+
+func openDispute(tx *db.Tx, accountID string, kind events.Kind) {
+	tx.Exec("INSERT INTO disputes (account_id, kind, at) VALUES ($1, $2, $3)", accountID, kind, tx.Now)
+}
+
+// Freeze freezes a signed-in person's account, undoing any running cooling-off's changes.
+func (s *Service) Freeze(ctx context.Context, c *Client, session *Session) error {
+	return s.act(ctx, session, Tidy, func(tx *db.Tx, a *Account) error {
+		version := a.version + 1
+		if a.Cooling(tx.Now) {
+			version = a.coolingFrom
+		}
+		s.freeze(tx, c, a, version)
+		tx.AfterCommit(func() { c.Session = "" })
+		return nil
+	})
+}
+
+func (s *Service) useUndoLink(tx *db.Tx, c *Client, l link, a *Account) (*Flow, error) {
+	s.freeze(tx, c, a, l.undoTo)
+	f := &Flow{AccountID: a.ID, Proofs: []string{l.Contact}}
+	s.beginDispute(tx, c, f)
+	return f, nil
+}
+
+// useDisputeLink adds a contact to the proofs that the browser has already shown.
+func (s *Service) useDisputeLink(tx *db.Tx, c *Client, l link, a *Account) (*Flow, error) {
+	f, err := s.flow(tx, c)
+	if err != nil || f.Purpose != Disputing || f.AccountID != a.ID {
+		f = &Flow{AccountID: a.ID}
+	}
+	f.prove(l.Contact)
+	s.beginDispute(tx, c, f)
+	return f, nil
+}
+
+// disputeContacts returns the contacts that could lift the freeze or undo a change.
+func (s *Service) disputeContacts(tx *db.Tx, a *Account) []Credential {
+	changes := s.undoable(tx, a)
+	return s.contacts(a, func(c Credential) bool {
+		return a.Frozen() && c.live() || c.State != Unproven && undoVersion(changes, []Credential{c}) > 0
+	})
+}
+
+// BeginDispute is "this wasn't me" from the sign-in page. Everyone is asked for a
+// factor alike; what there is to undo or lift shows only after one is right.
+func (s *Service) BeginDispute(ctx context.Context, c *Client, identifier string) (*Flow, error) {
+	typed, err := s.limits.Parse(identifier)
+	if err != nil {
+		return nil, limits.ErrIdentifier
+	}
+	f := &Flow{Purpose: Disputing, Step: StepVerify, Offers: s.everyFactor()}
+	if err := s.db.Read(ctx, func(tx *db.Tx) error {
+		f.AccountID = formerOwnerOf(tx, typed)
+		f.Visitor = s.visitor(tx, c, typed, f.AccountID)
+		return nil
+	}); err != nil {
+		return nil, err
+	}
+	if err := s.limits.Admit(ctx, f.Visitor, c.Work); err != nil {
+		return nil, err
+	}
+	return f, s.db.Write(ctx, func(tx *db.Tx) error {
+		s.prompt(tx, f, limits.TOTP)
+		s.begin(tx, c, f)
+		return nil
+	})
+}
+
+// beginDispute turns f into a dispute that keeps its proofs, of which it has at least one.
+func (s *Service) beginDispute(tx *db.Tx, c *Client, f *Flow) {
+	*f = Flow{Purpose: Disputing, Step: StepDispute, AccountID: f.AccountID, Proofs: f.Proofs,
+		Visitor: s.vouch(tx, c, f.AccountID), Offers: s.everyFactor()}
+	s.begin(tx, c, f)
+}
+
+func (s *Service) undoable(tx *db.Tx, a *Account) []Change {
+	return slices.DeleteFunc(changesFrom(tx, a.ID, 0), func(c Change) bool { return tx.Now.Sub(c.At) >= s.policy.UndoLife })
+}
+
+// undoVersion is the furthest back that the proofs can take an account, or 0. Going
+// furthest matters: an intruder may have waited out one cooling-off and begun another.
+func undoVersion(changes []Change, proofs []Credential) int64 {
+	for _, change := range changes {
+		if slices.ContainsFunc(proofs, func(c Credential) bool { return c.olderThan(change.undoTo) }) {
+			return change.undoTo
+		}
+	}
+	return 0
+}
+
+// Dispute is where a disputing browser stands.
+type Dispute struct {
+	Username string
+	Frozen   bool
+	Undoable []Change
+	Proven   []Kind // of the older proofs shown
+	Missing  []Kind // the account's other older proofs
+}
+
+// Enough reports whether the freeze can be lifted.
+func (d Dispute) Enough() bool { return d.Frozen && len(d.Proven) >= 2 }
+
+func (s *Service) dispute(tx *db.Tx, f *Flow, a *Account) (d Dispute, version int64) {
+	d = Dispute{Username: a.Username, Frozen: a.Frozen()}
+	proofs := f.proven(a)
+	if version = undoVersion(s.undoable(tx, a), proofs); version > 0 {
+		d.Undoable = changesFrom(tx, a.ID, version)
+	}
+	for _, kind := range []Kind{Email, Phone, TOTP, Passkey, RecoveryCodes} {
+		older := func(c Credential) bool { return c.Kind == kind && c.olderThan(a.frozenFrom) }
+		if slices.ContainsFunc(proofs, older) {
+			d.Proven = append(d.Proven, kind)
+		} else if c, has := a.first(older); has && (!c.isContact() || s.reachable(c)) {
+			d.Missing = append(d.Missing, kind)
+		}
+	}
+	return d, version
+}
+
+// Dispute describes the browser's dispute.
+func (s *Service) Dispute(ctx context.Context, c *Client) (d Dispute, err error) {
+	err = s.db.Read(ctx, func(tx *db.Tx) error {
+		f, err := s.flow(tx, c, StepDispute)
+		if err != nil {
+			return err
+		}
+		a, err := s.flowAccount(tx, f)
+		if err == nil {
+			d, _ = s.dispute(tx, f, a)
+		}
+		return err
+	})
+	return d, err
+}
+
+// Undo reverses every change that the browser's proofs are older than, and freezes.
+func (s *Service) Undo(ctx context.Context, c *Client) (*Flow, error) {
+	return s.inFlow(ctx, c, []Step{StepDispute}, func(tx *db.Tx, f *Flow) error {
+		a, err := s.flowAccount(tx, f)
+		if err != nil {
+			return err
+		}
+		_, version := s.dispute(tx, f, a)
+		if version == 0 {
+			return ErrNotEnough
+		}
+		s.freeze(tx, c, a, version)
+		s.beginDispute(tx, c, f)
+		return nil
+	})
+}
+
+// Unfreeze lifts a freeze on two older proofs of different kinds, and sets the
+// password. It signs in if one of them is a factor.
+func (s *Service) Unfreeze(ctx context.Context, c *Client, plain string) (*Flow, error) {
+	d, err := s.Dispute(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	if !d.Enough() {
+		return nil, ErrNotEnough
+	}
+	var hash string
+	if s.Mode == PasswordMode {
+		if hash, err = s.hashForFlow(ctx, c, StepDispute, plain); err != nil {
+			return nil, err
+		}
+	}
+	return s.inFlow(ctx, c, []Step{StepDispute}, func(tx *db.Tx, f *Flow) error {
+		a, err := s.flowAccount(tx, f)
+		if err != nil {
+			return err
+		}
+		if d, _ := s.dispute(tx, f, a); !d.Enough() {
+			return ErrNotEnough
+		}
+		if phone, _ := a.One(Phone); phone.State == Unproven && slices.Contains(f.Proofs, phone.ID) {
+			tx.Exec("UPDATE credentials SET state = $3 WHERE account_id = $1 AND id = $2", a.ID, phone.ID, Active)
+			a.credentials = credentialsOf(tx, a.ID)
+		}
+		s.unfreeze(tx, c, a, hash)
+		// Phones come last, so that a stronger proof opens the session.
+		for _, kind := range []Kind{Passkey, TOTP, RecoveryCodes, Phone} {
+			for _, proof := range f.proven(a) {
+				if proof.Kind == kind && proof.live() && proof.State == Active {
+					f.Password = hash != ""
+					s.signIn(tx, c, f, a, proof)
+					return nil
+				}
+			}
+		}
+		s.finish(tx, c, f)
+		return nil
+	})
+}
+
+func (s *Service) unfreeze(tx *db.Tx, c *Client, a *Account, passwordHash string) {
+	a.frozenFrom = 0
+	endLinks(tx, a.ID, DisputeLink, vouching)
+	s.change(tx, c, a, Unfrozen, func() { s.setPassword(tx, a, passwordHash, "", "") })
+}
