@@ -2,6 +2,7 @@ package password
 
 import (
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -55,8 +56,12 @@ func TestHashVerifiesHoweverThePasswordIsComposed(t *testing.T) {
 func TestUnreadableHashesCostOneHashAndMatchNothing(t *testing.T) {
 	for _, stored := range []string{"", composed, "$argon2id$v=19$m=0,t=0,p=0$$"} {
 		slot := newSlot(t)
-		if ok, outdated := slot.Verify(stored, stored); ok || outdated || slot.pool.heap.garbage != hashMemory {
-			t.Errorf("Verify(%q) = %v, %v, using %d bytes", stored, ok, outdated, slot.pool.heap.garbage)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		ok, outdated := slot.Verify(stored, stored)
+		runtime.ReadMemStats(&after)
+		if hashes := (after.TotalAlloc - before.TotalAlloc) / hashMemory; ok || outdated || hashes != 1 {
+			t.Errorf("Verify(%q) = %v, %v, after %d hashes", stored, ok, outdated, hashes)
 		}
 	}
 }

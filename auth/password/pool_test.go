@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -123,6 +124,17 @@ func TestNoMixOfHashesAndCancellationsPassesTheBudgetOrLosesATurn(t *testing.T) 
 			t.Errorf("%d bytes and %v turns were never given back", p.memory, p.running)
 		}
 	})
+}
+
+func TestFinishedHashesDoNotPileUpEvenIfTheCollectorNeverRuns(t *testing.T) {
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	slot := newSlot(t)
+	for range 8 {
+		slot.Hash(composed)
+		if size := heapBytes(); size > memoryBudget+hashMemory {
+			t.Fatalf("the heap holds %d MiB", size>>20)
+		}
+	}
 }
 
 func BenchmarkBareArgon2id(b *testing.B) {
