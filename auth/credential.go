@@ -195,3 +195,9 @@ func contactOf(value limits.Identifier) Credential {
 	}
 	return Credential{Kind: Email, Value: string(value)}
 }
+
+// Find returns one of the account's present credentials.
+func (a *Account) Find(id string) (Credential, bool) {
+	c, found := a.credential(id)
+	return c, found && c.live()
+}

@@ -20,7 +20,7 @@ func (s *Service) BeginReset(ctx context.Context, c *Client, identifier string) 
 // useResetLink asks for a factor other than where the link went, so that a stolen
 // number alone resets nothing.
 func (s *Service) useResetLink(tx *db.Tx, c *Client, l link, a *Account) (*Flow, error) {
-	f := &Flow{Purpose: Resetting, AccountID: a.ID, Visitor: s.vouch(tx, c, a.ID), Link: l.id}
+	f := &Flow{Purpose: Resetting, AccountID: a.ID, Visitor: s.vouch(tx, c, a.ID), Link: l.id, Draft: Draft{Username: a.Username}}
 	factors := s.factorsOf(a)
 	if sentTo, found := a.credential(l.Contact); found {
 		f.prove(sentTo.ID)

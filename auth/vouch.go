@@ -108,17 +108,17 @@ func (s *Service) SendLink(ctx context.Context, c *Client, identifier string, di
 			id, typed = f.AccountID, f.Visitor.Typed
 		}
 		a, exists := s.accountOrStandIn(tx, id, typed)
-		purpose, kind, contacts := VouchLink, "link", s.contacts(a, Credential.takesLinks)
+		purpose, contacts := VouchLink, s.contacts(a, Credential.takesLinks)
 		if disputing || a.Frozen() {
-			purpose, kind, contacts = DisputeLink, "dispute", s.disputeContacts(tx, a)
+			purpose, contacts = DisputeLink, s.disputeContacts(tx, a)
 		}
 		tx.Rehearse(func() bool {
 			hasLive := tx.Exists("SELECT 1 FROM links WHERE account_id = $1 AND purpose = $2 AND expires > $3",
 				a.ID, purpose, tx.Now.Add(min(linkMargin, s.policy.HoldLinkLife/2)))
 			for _, to := range contacts {
 				l := link{accountID: a.ID, purpose: purpose, linkDetails: linkDetails{Contact: to.ID}}
-				s.queue(tx, c, a, to, notice{kind: kind, link: s.newLink(tx, l, s.policy.HoldLinkLife),
-					life: s.policy.HoldLinkLife, share: limits.StrangersShare})
+				s.queue(tx, c, a, to, notice{kind: "link", vars: map[string]string{"purpose": string(purpose)},
+					link: s.newLink(tx, l, s.policy.HoldLinkLife), life: s.policy.HoldLinkLife, share: limits.StrangersShare})
 			}
 			return s.limits.MaySendLink(tx, a.ID, hasLive) && exists && !a.Disabled
 		})

@@ -8,6 +8,7 @@ package templates
 import (
 	"context"
 	"io"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -29,8 +30,42 @@ type Page struct {
 	Username string // empty when signed out
 	Admin    bool
 	Path     string
+	Next     string // where to go once signed in; each tab carries its own
+	Has      Features
+	Wait     Wait
 	Problems []Problem // layouts sum them up, and each field shows its own
 }
+
+// Wait is how long the visitor must wait before sending this page's form again.
+type Wait struct {
+	Until   time.Time
+	Held    bool // a hold, rather than a short pause
+	Refused bool // this very request came too early
+}
+
+func wait(ctx context.Context) Wait { return PageOf(ctx).Wait }
+
+// Features say what this server offers.
+type Features struct {
+	CodeMode, SMS, Email, Links, Passkeys, Work, SignUp bool
+}
+
+// Carry adds the tab's return address to a path of the sign-in pages.
+func (p *Page) Carry(path string) string {
+	switch {
+	case p.Next == "":
+		return path
+	case strings.Contains(path, "?"):
+		return path + "&next=" + url.QueryEscape(p.Next)
+	}
+	return path + "?next=" + url.QueryEscape(p.Next)
+}
+
+func to(ctx context.Context, path string) string { return PageOf(ctx).Carry(path) }
+
+func has(ctx context.Context) Features { return PageOf(ctx).Has }
+
+func duration(ctx context.Context, d time.Duration) string { return PageOf(ctx).Printer.Duration(d) }
 
 // Problem is something to put right in a submitted form.
 type Problem struct {

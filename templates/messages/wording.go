@@ -129,6 +129,16 @@ func (w writer) expiry() string {
 }
 
 func (w writer) askedLink() (letter, error) {
+	if w.vars["purpose"] == "dispute" {
+		return letter{
+			subject: w.T("Your link to take back your %s account", w.site.Name),
+			body:    []string{w.T("This link proves that this contact is yours, so that you can undo a change or lift a freeze. If you need two proofs, give both in the same browser.")},
+			button:  w.T("Take back your account"),
+			closing: []string{w.ignoreUnasked()},
+			news:    w.T("Use this link to undo a change or lift a freeze."),
+			advice:  w.T("Do not pass it on."),
+		}, nil
+	}
 	return letter{
 		subject: w.T("Your link to continue signing in to %s", w.site.Name),
 		body:    []string{w.T("Open this link in the browser where you want to sign in.")},

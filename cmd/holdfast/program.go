@@ -1,0 +1,127 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/user"
+	"path/filepath"
+
+	"holdfast/auth"
+	"holdfast/internal/db"
+	"holdfast/internal/outbox"
+	"holdfast/internal/secret"
+	"holdfast/internal/send"
+	"holdfast/limits"
+	"holdfast/templates/messages"
+	"holdfast/templates/text"
+)
+
+// program is an open installation: what the server and the commands share.
+type program struct {
+	*world
+	settings  *settings
+	log       *slog.Logger
+	db        *db.DB
+	keys      *secret.Keys
+	languages *text.Catalog
+	limiter   *limits.Limiter
+	outbox    *outbox.Outbox
+	auth      *auth.Service
+}
+
+func (s *settings) databasePath() string { return filepath.Join(s.DataDir, "holdfast.db") }
+func (s *settings) keyPath() string      { return filepath.Join(s.DataDir, "secret.key") }
+
+func (s *settings) limitOptions() limits.Options {
+	return limits.Options{
+		Policy: s.Limits, Region: s.DefaultRegion, Countries: s.SMS.Countries,
+		DailyTexts: s.SMS.DailyLimit, ProofOfWork: s.ProofOfWork,
+	}
+}
+
+func open(ctx context.Context, w *world, s *settings) (p *program, err error) {
+	p = &program{world: w, settings: s, log: slog.New(slog.NewTextHandler(w.stderr, &slog.HandlerOptions{Level: s.LogLevel}))}
+	senders, err := p.senders()
+	if err != nil {
+		return nil, err
+	}
+	if p.languages, err = text.Load(s.MessagesDir); err != nil {
+		return nil, fmt.Errorf("messages_dir: %w", err)
+	}
+	if err := os.MkdirAll(s.DataDir, 0o700); err != nil {
+		return nil, fmt.Errorf("data_dir: %w", err)
+	}
+	if p.db, err = db.Open(ctx, db.Options{Path: s.databasePath(), URL: s.DatabaseURL, Clock: w.clock}); err != nil {
+		return nil, err
+	}
+	if p.keys, err = secret.Unlock(ctx, p.db, s.SecretKey, s.keyPath()); err != nil {
+		return nil, errors.Join(err, p.close())
+	}
+	p.limiter = limits.New(p.db, p.keys, s.limitOptions())
+	p.outbox = outbox.New(p.db, p.keys, outbox.Options{
+		Senders: senders, Render: p.render, Log: p.log,
+		Pay: func(tx *db.Tx, share string) bool { return p.limiter.PayForText(tx, limits.Share(share)) },
+	})
+	p.auth, err = auth.New(p.db, p.keys, p.limiter, p.outbox, auth.Options{
+		Name: s.Name, BaseURL: s.base, Mode: s.SignIn, SignUp: s.SignUp, SignUpDomains: s.SignUpDomains, Log: p.log,
+	})
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("base_url: %w", err), p.close())
+	}
+	return p, nil
+}
+
+func (p *program) close() error { return p.db.Close() }
+
+// senders makes each channel's gateways. With none, a local server prints its messages.
+func (p *program) senders() (map[send.Channel][]send.Sender, error) {
+	s, all := p.settings, map[send.Channel][]send.Sender{}
+	for _, gateway := range []struct {
+		section  string
+		settings send.SMSSettings
+	}{{"sms", s.SMS.SMSSettings}, {"sms.fallback", s.SMS.Fallback}} {
+		if gateway.settings.Gateway == "" {
+			continue
+		}
+		sender, err := send.NewSMS(gateway.settings)
+		if err != nil {
+			return nil, fmt.Errorf("%s.%w", gateway.section, err)
+		}
+		all[send.SMS] = append(all[send.SMS], sender)
+	}
+	if s.Email.URL != "" {
+		sender, err := send.NewEmail(s.Email)
+		if err != nil {
+			return nil, fmt.Errorf("email.%w", err)
+		}
+		all[send.Email] = []send.Sender{sender}
+	}
+	terminal := send.NewTerminal(p.stdout)
+	for _, channel := range []send.Channel{send.SMS, send.Email} {
+		if all[channel] == nil && s.local() {
+			all[channel] = []send.Sender{terminal}
+		}
+	}
+	return all, nil
+}
+
+// render words a message for its channel.
+func (p *program) render(m *send.Message, language string) error {
+	site := messages.Site{Name: p.settings.Name, Host: p.settings.base.Hostname()}
+	words, err := messages.Render(p.languages.Match(language), site, m.Kind, m.Vars)
+	if m.Text = words.SMS; limits.Identifier(m.To).IsEmail() {
+		m.Subject, m.Text, m.HTML = words.Subject, words.Text, words.HTML
+	}
+	return err
+}
+
+// actor names whoever ran the command, for the event log.
+func actor() auth.Actor {
+	if u, err := user.Current(); err == nil {
+		return auth.Command(u.Username)
+	}
+	return auth.Command("unknown user")
+}

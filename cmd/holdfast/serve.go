@@ -1,0 +1,144 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/spf13/cobra"
+
+	"holdfast/static"
+	"holdfast/web"
+	"holdfast/web/site"
+)
+
+const shutdownGrace = 15 * time.Second
+
+func serveCommand(w *world) *cobra.Command {
+	return &cobra.Command{
+		Use: "serve", Short: "Run the server", Args: cobra.NoArgs,
+		Example: "  holdfast serve\n  holdfast serve --config holdfast.toml",
+		RunE:    w.withProgram(func(ctx context.Context, p *program, _ []string) error { return p.serve(ctx) }),
+	}
+}
+
+func (p *program) serve(ctx context.Context) error {
+	s := p.settings
+	if s.DatabaseURL == "" {
+		// Each server would keep its own transient counts, and so double the limits.
+		lock := flock.New(filepath.Join(s.DataDir, "serve.lock"))
+		if locked, err := lock.TryLock(); err != nil || !locked {
+			return errors.Join(err, fmt.Errorf("another server is using %s: stop it, or set database_url and redis_url to run several", s.databasePath()))
+		}
+		defer lock.Close()
+	}
+	handler, err := p.site()
+	if err != nil {
+		return err
+	}
+	server := p.httpServer(handler)
+	listener, err := p.listen(ctx, server)
+	if err != nil {
+		return err
+	}
+	firstAdmin, err := p.auth.FirstAdmin(ctx)
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	if firstAdmin != "" {
+		firstAdmin = fmt.Sprintf("\nCreate the first administrator within %s:\n\n  %s\n\n", p.languages.Match().Duration(s.Limits.ProofLinkLife), firstAdmin)
+	}
+	fmt.Fprintf(p.stdout, "%s is running at %s\n%s", s.Name, s.base, firstAdmin)
+
+	// The workers stop last, so that they see what the last requests queued.
+	working, stopWorking := context.WithCancel(context.WithoutCancel(ctx))
+	var workers sync.WaitGroup
+	workers.Go(func() { p.outbox.Run(working) })
+	workers.Go(func() { p.auth.Run(working) })
+	defer workers.Wait()
+	defer stopWorking()
+	return serveUntil(ctx, server, listener)
+}
+
+func (p *program) httpServer(handler http.Handler) *http.Server {
+	return &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 20 * time.Second, WriteTimeout: 40 * time.Second, IdleTimeout: 2 * time.Minute,
+		MaxHeaderBytes: 64 << 10,
+		ErrorLog:       slog.NewLogLogger(p.log.Handler(), slog.LevelDebug), // mostly scanners' failed handshakes
+	}
+}
+
+func (p *program) listen(ctx context.Context, server *http.Server) (net.Listener, error) {
+	s := p.settings
+	if s.TLSCert != "" {
+		certificate, err := tls.LoadX509KeyPair(s.TLSCert, s.TLSKey)
+		if err != nil {
+			return nil, fmt.Errorf("tls_cert and tls_key: %w", err)
+		}
+		server.TLSConfig = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("%w: free that port, or set listen to another", err)
+	}
+	return listener, nil
+}
+
+// serveUntil serves until ctx ends, and then lets the requests in hand finish.
+func serveUntil(ctx context.Context, server *http.Server, listener net.Listener) error {
+	failed := make(chan error, 1)
+	go func() {
+		if server.TLSConfig != nil {
+			failed <- server.ServeTLS(listener, "", "")
+		} else {
+			failed <- server.Serve(listener)
+		}
+	}()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	defer cancel()
+	if server.Shutdown(ctx) != nil {
+		return server.Close()
+	}
+	return nil
+}
+
+func (p *program) site() (http.Handler, error) {
+	s := p.settings
+	o := web.Options{Site: site.Options{
+		Auth: p.auth, Clock: p.db.Now, CookieKey: p.keys.Derive("cookies"), Languages: p.languages, Log: p.log,
+	}}
+	for _, proxy := range s.TrustedProxies {
+		o.Site.TrustedProxies = append(o.Site.TrustedProxies, proxy.Prefix)
+	}
+	if s.Logo != "" {
+		picture, err := os.ReadFile(s.Logo)
+		if err != nil {
+			return nil, fmt.Errorf("logo: %w", err)
+		}
+		logo := static.NewFile("logo"+filepath.Ext(s.Logo), picture)
+		o.Files, o.Site.LogoURL = append(o.Files, logo), logo.URL
+	}
+	if s.Accent != "" {
+		theme, err := static.Theme(s.Accent)
+		if err != nil {
+			return nil, fmt.Errorf("accent: %w", err)
+		}
+		o.Files, o.Site.ThemeURL = append(o.Files, theme), theme.URL
+	}
+	return web.New(o)
+}

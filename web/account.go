@@ -1,0 +1,113 @@
+package web
+
+import (
+	"net/http"
+
+	"holdfast/auth"
+	"holdfast/templates"
+	"holdfast/web/site"
+)
+
+func credentialView(c auth.Credential) templates.Credential {
+	view := templates.Credential{ID: c.ID, Kind: string(c.Kind), Label: c.Label, State: string(c.State), Added: c.Created}
+	switch c.Kind {
+	case auth.Email, auth.Phone:
+		view.Label = c.Value
+	case auth.RecoveryCodes:
+		view.CodesLeft = c.CodesLeft()
+	}
+	return view
+}
+
+func alertsOf(r *site.Request, o auth.Overview) templates.Alerts {
+	return templates.Alerts{
+		Done: r.QueryParam("done"), Changes: changeViews(o.Changes), CoolingUntil: o.CoolingUntil,
+		RecoveryReady: o.Recovery.Ready, DeleteAt: o.DeleteAt,
+	}
+}
+
+func (p pages) showAccount(r *site.Request) error {
+	o, err := p.auth.Overview(r.Ctx(), r.Session, false)
+	if err != nil {
+		return err
+	}
+	one := func(kind auth.Kind) templates.Credential {
+		c, _ := o.One(kind)
+		return credentialView(c)
+	}
+	view := templates.Account{
+		Alerts: alertsOf(r, o), Username: o.Username, Name: o.Name, Groups: o.Groups,
+		Email: one(auth.Email), Phone: one(auth.Phone), TOTP: one(auth.TOTP), RecoveryCodes: one(auth.RecoveryCodes),
+	}
+	for _, passkey := range o.Live(auth.Passkey) {
+		view.Passkeys = append(view.Passkeys, credentialView(passkey))
+	}
+	return r.Show(http.StatusOK, templates.AccountPage(view))
+}
+
+func (p pages) showSessions(r *site.Request) error {
+	o, err := p.auth.Overview(r.Ctx(), r.Session, true)
+	if err != nil {
+		return err
+	}
+	var sessions, browsers []templates.Browser
+	for _, s := range o.Sessions {
+		sessions = append(sessions, templates.Browser{ID: s.ID, Name: s.Browser, Address: s.Address, Seen: s.Seen, This: s.ID == r.Session.ID})
+	}
+	for _, d := range o.Devices {
+		browsers = append(browsers, templates.Browser{ID: d.ID, Name: d.Browser, Address: d.Address, Seen: d.Seen, This: d.ID == r.Session.DeviceID})
+	}
+	return r.Show(http.StatusOK, templates.SessionsPage(alertsOf(r, o), sessions, browsers))
+}
+
+func (p pages) showActivity(r *site.Request) error {
+	o, err := p.auth.Overview(r.Ctx(), r.Session, true)
+	if err != nil {
+		return err
+	}
+	entries := make([]templates.Activity, len(o.Events))
+	for i, e := range o.Events {
+		entries[i] = templates.Activity{At: e.At, Kind: string(e.Kind), Detail: e.Detail, Browser: e.Browser, Address: e.Address, ByAdmin: e.Actor != ""}
+	}
+	return r.Show(http.StatusOK, templates.ActivityPage(alertsOf(r, o), entries))
+}
+
+func (p pages) export(r *site.Request) error {
+	data, err := p.auth.Export(r.Ctx(), r.Session)
+	if err != nil {
+		return err
+	}
+	r.Response().Header().Set("Content-Disposition", `attachment; filename="account.json"`)
+	return r.JSONPretty(http.StatusOK, data, "  ")
+}
+
+// then goes to a page that says what was done, unless it failed.
+func then(r *site.Request, path string, err error) error {
+	if err != nil {
+		return err
+	}
+	return r.Go(path)
+}
+
+func (p pages) endSession(r *site.Request) error {
+	return then(r, "/account/sessions?done=ended", p.auth.EndSession(r.Ctx(), r.Client, r.Session, r.Field("id")))
+}
+
+func (p pages) forgetBrowser(r *site.Request) error {
+	return then(r, "/account/sessions?done=forgotten", p.auth.ForgetBrowser(r.Ctx(), r.Client, r.Session, r.Field("id")))
+}
+
+func (p pages) cancelRecovery(r *site.Request) error {
+	return then(r, "/account?done=cancelled", p.auth.CancelRecovery(r.Ctx(), r.Client, r.Session))
+}
+
+func (p pages) cancelDeletion(r *site.Request) error {
+	return then(r, "/account?done=cancelled", p.auth.CancelDeletion(r.Ctx(), r.Client, r.Session))
+}
+
+func (p pages) freeze(r *site.Request) error {
+	if err := p.auth.Freeze(r.Ctx(), r.Client, r.Session); err != nil {
+		return err
+	}
+	return r.ShowOutcome(templates.Frozen)
+}

@@ -1,0 +1,115 @@
+package web
+
+import (
+	"net/http"
+
+	"holdfast/auth"
+	"holdfast/templates"
+	"holdfast/web/site"
+)
+
+const saved = "/account?done=saved"
+
+// confirm shows what an action will do before its button does it.
+func (p pages) confirm(action string) site.Handler {
+	return func(r *site.Request) error {
+		o, err := p.auth.Overview(r.Ctx(), r.Session, false)
+		if err != nil {
+			return err
+		}
+		policy := p.auth.Policy()
+		view := templates.Confirm{Action: action, CoolingOff: policy.CoolingOff, DeletionWait: policy.DeletionWait, Changes: changeViews(o.Changes)}
+		if id := r.QueryParam("id"); id != "" {
+			target, found := o.Find(id)
+			if !found {
+				return r.Go("/account")
+			}
+			view.Target = credentialView(target)
+		}
+		return r.Show(http.StatusOK, templates.ConfirmPage(view))
+	}
+}
+
+func (p pages) showName(r *site.Request) error {
+	return r.Show(http.StatusOK, templates.NamePage(r.Session.Name))
+}
+
+func (p pages) setName(r *site.Request) error {
+	if err := p.auth.SetName(r.Ctx(), r.Session, r.Field("name")); err != nil {
+		return r.Again(err, site.Fields{Name: "name"}, templates.NamePage(r.Field("name")))
+	}
+	return r.Go(saved)
+}
+
+func (p pages) showPassword(r *site.Request) error {
+	if p.auth.Mode != auth.PasswordMode {
+		return auth.ErrNotOffered
+	}
+	return r.Show(http.StatusOK, templates.ChangePasswordPage())
+}
+
+func (p pages) changePassword(r *site.Request) error {
+	if err := p.auth.ChangePassword(r.Ctx(), r.Client, r.Session, r.Field("password")); err != nil {
+		return r.Again(err, site.Fields{Password: "password"}, templates.ChangePasswordPage())
+	}
+	return r.Go(saved)
+}
+
+func (p pages) showEmail(r *site.Request) error {
+	return r.Show(http.StatusOK, templates.ChangeEmailPage(""))
+}
+
+func (p pages) changeEmail(r *site.Request) error {
+	if err := p.auth.ChangeEmail(r.Ctx(), r.Client, r.Session, r.Field("email")); err != nil {
+		return r.Again(err, site.Fields{Identifier: "email"}, templates.ChangeEmailPage(r.Field("email")))
+	}
+	return r.Go("/account?done=confirm")
+}
+
+func (p pages) showPhone(r *site.Request) error {
+	return r.Show(http.StatusOK, templates.ChangePhonePage(""))
+}
+
+func (p pages) changePhone(r *site.Request) error {
+	f, err := p.auth.ChangePhone(r.Ctx(), r.Client, r.Session, r.Field("phone"))
+	if err != nil {
+		return r.Again(err, site.Fields{Identifier: "phone"}, templates.ChangePhonePage(r.Field("phone")))
+	}
+	return goToStep(r, f)
+}
+
+func (p pages) showNewPasskey(r *site.Request) error {
+	return r.Show(http.StatusOK, templates.NewPasskeyPage())
+}
+
+func (p pages) addPasskey(r *site.Request) error {
+	f, err := p.auth.SaveNewPasskey(r.Ctx(), r.Client, r.Session, r.Field("state"), r.Field("credential"))
+	if err != nil {
+		return r.Again(err, site.Fields{}, templates.NewPasskeyPage())
+	}
+	return goToStep(r, f)
+}
+
+func (p pages) beginTOTP(r *site.Request) error {
+	f, err := p.auth.BeginTOTP(r.Ctx(), r.Client, r.Session)
+	return p.proceed(r, f, err)
+}
+
+func (p pages) newRecoveryCodes(r *site.Request) error {
+	f, err := p.auth.NewRecoveryCodes(r.Ctx(), r.Client, r.Session)
+	return p.proceed(r, f, err)
+}
+
+func (p pages) remove(r *site.Request) error {
+	return then(r, saved, p.auth.Remove(r.Ctx(), r.Client, r.Session, r.Field("id")))
+}
+
+func (p pages) setState(state auth.State) site.Handler {
+	return func(r *site.Request) error {
+		return then(r, saved, p.auth.SetState(r.Ctx(), r.Client, r.Session, r.Field("id"), state))
+	}
+}
+
+func (p pages) askDeletion(r *site.Request) error {
+	return then(r, "/account", p.auth.AskDeletion(r.Ctx(), r.Client, r.Session))
+}

@@ -1,0 +1,62 @@
+package web
+
+import (
+	"holdfast/auth"
+	"holdfast/web/site"
+)
+
+// accountRoute is a page under /account. Its action says whether a cooling-off
+// refuses it and whether it needs a fresh sign-in.
+type accountRoute struct {
+	path     string
+	action   auth.Action
+	show, do site.Handler
+}
+
+// accountRoutes lists every route under /account; a test fails on any served another way.
+func (p pages) accountRoutes() []accountRoute {
+	return []accountRoute{
+		{"/account", auth.View, p.showAccount, nil},
+		{"/account/sessions", auth.View, p.showSessions, nil},
+		{"/account/activity", auth.View, p.showActivity, nil},
+		{"/account/export", auth.View, p.export, nil},
+
+		{"/account/name", auth.Tidy, p.showName, p.setName},
+		{"/account/sessions/end", auth.Tidy, nil, p.endSession},
+		{"/account/browsers/forget", auth.Tidy, nil, p.forgetBrowser},
+		{"/account/recovery/cancel", auth.Tidy, nil, p.cancelRecovery},
+		{"/account/delete/cancel", auth.Tidy, nil, p.cancelDeletion},
+		{"/account/freeze", auth.Tidy, p.confirm("freeze"), p.freeze},
+
+		{"/account/password", auth.ChangePassword, p.showPassword, p.changePassword},
+		{"/account/passkey", auth.AddPasskey, p.showNewPasskey, p.addPasskey},
+		{"/account/passkey/options", auth.AddPasskey, nil, p.promptNewPasskey},
+		{"/account/authenticator", auth.SetTOTP, p.confirm("authenticator"), p.beginTOTP},
+		{"/account/suspend", auth.SuspendFactor, p.confirm("suspend"), p.setState(auth.Suspended)},
+
+		{"/account/email", auth.ChangeContact, p.showEmail, p.changeEmail},
+		{"/account/phone", auth.ChangeContact, p.showPhone, p.changePhone},
+		{"/account/remove", auth.ChangeFactor, p.confirm("remove"), p.remove},
+		{"/account/resume", auth.ChangeFactor, p.confirm("resume"), p.setState(auth.Active)},
+		{"/account/texts-off", auth.ChangeFactor, p.confirm("texts-off"), p.setState(auth.NoTexts)},
+		{"/account/recovery-codes", auth.ReplaceRecoveryCodes, p.confirm("recovery-codes"), p.newRecoveryCodes},
+		{"/account/delete", auth.DeleteAccount, p.confirm("delete"), p.askDeletion},
+	}
+}
+
+func (route accountRoute) serve(s *site.Site, service *auth.Service) {
+	guarded := func(h site.Handler) site.Handler {
+		return site.SignedIn(func(r *site.Request) error {
+			if err := service.Guard(r.Ctx(), r.Session, route.action); err != nil {
+				return err
+			}
+			return h(r)
+		})
+	}
+	if route.show != nil {
+		s.Get(route.path, guarded(route.show))
+	}
+	if route.do != nil {
+		s.Post(route.path, guarded(route.do))
+	}
+}

@@ -1,0 +1,114 @@
+package web
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/a-h/templ"
+
+	"holdfast/auth"
+	"holdfast/web/site"
+)
+
+var stepPaths = map[auth.Step]string{
+	auth.StepVerify:        "/login/verify",
+	auth.StepDetails:       "/setup",
+	auth.StepPhone:         "/setup/phone",
+	auth.StepFactor:        "/setup/factor",
+	auth.StepRecoveryCodes: "/setup/recovery-codes",
+	auth.StepNewPassword:   "/reset/password",
+	auth.StepDispute:       "/undo/review",
+	auth.StepRecover:       "/recover/start",
+}
+
+// goToStep redirects to the page that a flow waits on, or to where it leads when done.
+func goToStep(r *site.Request, f *auth.Flow) error {
+	switch {
+	case f.Step != auth.Done:
+		return r.Go(r.Page.Carry(stepPaths[f.Step]))
+	case f.Purpose == auth.Adding:
+		return r.Go("/account?done=added")
+	case f.Purpose == auth.Disputing && r.LoadSession() != nil:
+		return r.Go(r.Page.Carry("/login?done=unfrozen"))
+	}
+	return r.GoOn()
+}
+
+// proceed follows an operation that may have sent a text: on to the flow's page, or,
+// if the text was refused, to the code page with the reason.
+func (p pages) proceed(r *site.Request, f *auth.Flow, err error) error {
+	switch {
+	case err == nil:
+		return goToStep(r, f)
+	case f != nil && f.Step == auth.StepVerify:
+		return p.verifyAgain(r, f, err, true)
+	}
+	return err
+}
+
+// inFlow catches up with another tab that has moved the flow on, or finished it.
+func (p pages) inFlow(h site.Handler) site.Handler {
+	return func(r *site.Request) error {
+		err := h(r)
+		if !errors.Is(err, auth.ErrNoFlow) {
+			return err
+		}
+		if f, flowErr := p.auth.Flow(r.Ctx(), r.Client); flowErr == nil {
+			return goToStep(r, f)
+		}
+		if r.LoadSession() == nil {
+			return r.GoOn()
+		}
+		if r.Request().Method != http.MethodPost {
+			return r.Go(r.Page.Carry("/login"))
+		}
+		return err
+	}
+}
+
+// stepPage makes the page of a flow's step.
+type stepPage func(*site.Request, *auth.Flow) (templ.Component, error)
+
+func (p pages) showStep(step auth.Step, page stepPage) site.Handler {
+	return p.inFlow(func(r *site.Request) error {
+		shown, err := p.pageOfStep(r, step, page)
+		if err != nil {
+			return err
+		}
+		return r.Show(http.StatusOK, shown)
+	})
+}
+
+func (p pages) pageOfStep(r *site.Request, step auth.Step, page stepPage) (templ.Component, error) {
+	f, err := p.auth.Flow(r.Ctx(), r.Client)
+	if err != nil {
+		return nil, err
+	}
+	if f.Step != step {
+		return nil, auth.ErrNoFlow
+	}
+	return page(r, f)
+}
+
+// stepResult follows a step's form: on to the next step, or back to this one with the problem.
+func (p pages) stepResult(r *site.Request, f *auth.Flow, err error, step auth.Step, page stepPage, fields site.Fields) error {
+	if err == nil || f != nil && f.Step == auth.StepVerify {
+		return p.proceed(r, f, err)
+	}
+	shown, pageErr := p.pageOfStep(r, step, page)
+	if pageErr != nil {
+		return errors.Join(err, pageErr)
+	}
+	return r.Again(err, fields, shown)
+}
+
+// abandon is "cancel", and also "I have saved my recovery codes".
+func (p pages) abandon(r *site.Request) error {
+	if err := p.auth.Abandon(r.Ctx(), r.Client); err != nil {
+		return err
+	}
+	if r.LoadSession() == nil {
+		return r.GoOn()
+	}
+	return r.Go(r.Page.Carry("/login"))
+}

@@ -1,0 +1,156 @@
+package site
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+
+	"holdfast/auth"
+	"holdfast/templates"
+)
+
+// Request is one visit to a page.
+type Request struct {
+	echo.Context
+	Client  *auth.Client
+	Session *auth.Session // set by LoadSession
+	Page    templates.Page
+
+	site     *Site
+	had      auth.Tokens // what the browser sent
+	lastNext string      // the return address that the browser last had
+	leaves   bool
+}
+
+func (s *Site) newRequest(c echo.Context) *Request {
+	request := c.Request()
+	r := &Request{Context: c, site: s}
+	r.Page = templates.Page{
+		Printer: s.Languages.Match(request.Header.Get("Accept-Language")),
+		Name:    s.Auth.Name, LogoURL: s.LogoURL, ThemeURL: s.ThemeURL, Has: s.features,
+		Path: request.URL.Path,
+	}
+	if request.URL.RawQuery != "" {
+		r.Page.Next = LocalPath(c.QueryParam("next"))
+	}
+	r.readCookies()
+	r.Client = &auth.Client{Source: s.Source(c), UserAgent: request.UserAgent(), Language: r.Page.Printer.Tag(), Tokens: r.had}
+	c.Response().Before(r.writeHeaders)
+	return r
+}
+
+// Ctx is the request's context.
+func (r *Request) Ctx() context.Context { return r.Request().Context() }
+
+// Field returns a posted field. Unlike Echo's FormValue it never reads the query.
+func (r *Request) Field(name string) string { return r.Request().PostForm.Get(name) }
+
+// T translates into the visitor's language.
+func (r *Request) T(format string, args ...any) string { return r.Page.Printer.T(format, args...) }
+
+// LoadSession sets Session, or returns auth.ErrNoSession.
+func (r *Request) LoadSession() (err error) {
+	r.Session, err = r.site.Auth.Session(r.Ctx(), r.Client.Session)
+	return err
+}
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// Show renders a page.
+func (r *Request) Show(status int, page templ.Component) error {
+	buffer := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(buffer)
+	buffer.Reset()
+	r.Page.Now = r.site.Clock()
+	if err := page.Render(templates.WithPage(context.WithoutCancel(r.Ctx()), &r.Page), buffer); err != nil {
+		return err
+	}
+	r.Response().Header()[echo.HeaderContentLength] = []string{strconv.Itoa(buffer.Len())}
+	return r.HTMLBlob(status, buffer.Bytes())
+}
+
+// Go redirects to a path on this site.
+func (r *Request) Go(path string) error { return r.Redirect(http.StatusSeeOther, path) }
+
+// GoOn redirects to where the visitor was heading before they signed in.
+func (r *Request) GoOn() error { return r.Go(cmp.Or(r.Page.Next, "/account")) }
+
+// LeadsAway says that this page's forms may end on another site. Browsers apply
+// form-action to every redirect that follows a form.
+func (r *Request) LeadsAway() { r.leaves = true }
+
+const maxNext = 8 << 10
+
+// LocalPath returns path if a browser would keep it on this site, and otherwise "".
+func LocalPath(path string) string {
+	if !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "//") || len(path) > maxNext ||
+		strings.ContainsFunc(path, func(r rune) bool { return r <= ' ' || r == '\\' || r > '~' }) {
+		return ""
+	}
+	if _, err := url.ParseRequestURI(path); err != nil {
+		return ""
+	}
+	return path
+}
+
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+var (
+	pageHeaders = http.Header{
+		"Cache-Control":           {"no-store"},
+		"Content-Security-Policy": {contentPolicy + "; form-action 'self'"},
+		"Referrer-Policy":         {"same-origin"}, // no-referrer would blank the Origin of forms
+		"X-Content-Type-Options":  {"nosniff"},
+	}
+	leavingPolicy = []string{contentPolicy}
+	alwaysHTTPS   = []string{"max-age=31536000"}
+)
+
+func (r *Request) writeHeaders() {
+	header := r.Response().Header()
+	for name, value := range pageHeaders {
+		header[name] = value
+	}
+	if r.leaves || r.Page.Next != "" {
+		header["Content-Security-Policy"] = leavingPolicy
+	}
+	if r.site.secure {
+		header["Strict-Transport-Security"] = alwaysHTTPS
+	}
+	r.writeCookies()
+}
+
+// extractor believes X-Forwarded-For only as far back as the listed proxies. Echo
+// would otherwise trust every private address.
+func extractor(proxies []netip.Prefix) echo.IPExtractor {
+	if len(proxies) == 0 {
+		return echo.ExtractIPDirect()
+	}
+	trust := []echo.TrustOption{echo.TrustLoopback(false), echo.TrustLinkLocal(false), echo.TrustPrivateNet(false)}
+	for _, p := range proxies {
+		trust = append(trust, echo.TrustIPRange(&net.IPNet{IP: p.Masked().Addr().AsSlice(), Mask: net.CIDRMask(p.Bits(), p.Addr().BitLen())}))
+	}
+	return echo.ExtractIPFromXFFHeader(trust...)
+}
+
+// Source is the address that a request is counted against.
+func (s *Site) Source(c echo.Context) netip.Addr {
+	address, _ := netip.ParseAddr(c.RealIP())
+	return address.Unmap().WithZone("")
+}
+
+// ShowOutcome ends a visit on one of the plain pages that say how things stand.
+func (r *Request) ShowOutcome(outcome templates.Outcome) error {
+	return r.Show(http.StatusOK, templates.OutcomePage(outcome, time.Time{}))
+}

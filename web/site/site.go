@@ -1,0 +1,139 @@
+// Package site is what every page shares: its headers and guards, the browser's
+// cookies, and the way errors become replies. Routes live in web and its other
+// sub-packages.
+package site
+
+import (
+	"errors"
+	"log/slog"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"time"
+
+	"github.com/gorilla/securecookie"
+	"github.com/labstack/echo/v4"
+
+	"holdfast/auth"
+	"holdfast/internal/secret"
+	"holdfast/templates"
+	"holdfast/templates/text"
+)
+
+// Options wire the site to the rest of the program.
+type Options struct {
+	Auth           *auth.Service
+	Clock          func() time.Time
+	CookieKey      []byte
+	TrustedProxies []netip.Prefix
+	Languages      *text.Catalog
+	LogoURL        string
+	ThemeURL       string
+	Log            *slog.Logger
+}
+
+// Site serves pages.
+type Site struct {
+	Options
+	Echo *echo.Echo
+
+	secure   bool
+	features templates.Features
+	signer   *securecookie.SecureCookie
+	origins  *http.CrossOriginProtection
+}
+
+// New makes a site with no routes.
+func New(o Options) (*Site, error) {
+	can := o.Auth.Abilities()
+	s := &Site{
+		Options: o, Echo: echo.New(), secure: o.Auth.BaseURL.Scheme == "https",
+		features: templates.Features{
+			CodeMode: o.Auth.Mode == auth.CodeMode, SignUp: o.Auth.SignUp,
+			SMS: can.SMS, Email: can.Email, Links: can.Links(), Passkeys: can.Passkeys, Work: can.ProofOfWork,
+		},
+		// The database says when a device expires; the library would use the wall clock.
+		signer:  securecookie.New(o.CookieKey, nil).MaxAge(0).SetSerializer(securecookie.NopEncoder{}),
+		origins: http.NewCrossOriginProtection(),
+	}
+	s.Echo.HTTPErrorHandler = s.routerError
+	s.Echo.IPExtractor = extractor(o.TrustedProxies)
+	// A proxy may rewrite Host, which older browsers' Origin is compared with.
+	return s, s.origins.AddTrustedOrigin(o.Auth.BaseURL.String())
+}
+
+// Handler answers one request for a page.
+type Handler func(*Request) error
+
+// Get serves a page. HEAD gets the same, and neither may change anything.
+func (s *Site) Get(path string, h Handler) {
+	s.Echo.Match([]string{http.MethodGet, http.MethodHead}, path, s.Page(h))
+}
+
+// Post serves a form.
+func (s *Site) Post(path string, h Handler) { s.Echo.POST(path, s.Page(h)) }
+
+// maxForm is far above any real form; a passkey's is the largest, at a few kilobytes.
+const maxForm = 64 << 10
+
+// Page wraps a handler in everything that a page needs, in order.
+func (s *Site) Page(h Handler) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		r := s.newRequest(c)
+		defer r.recover()
+		err := r.readForm()
+		if err == nil {
+			err = h(r)
+		}
+		if err != nil {
+			return r.fail(err)
+		}
+		return nil
+	}
+}
+
+func (r *Request) readForm() error {
+	request := r.Request()
+	if request.Method != http.MethodPost {
+		return nil
+	}
+	if r.site.origins.Check(request) != nil {
+		return errCrossSite
+	}
+	request.Body = http.MaxBytesReader(r.Response().Writer, request.Body, maxForm)
+	if err := request.ParseForm(); err != nil {
+		if _, tooBig := errors.AsType[*http.MaxBytesError](err); tooBig {
+			return echo.ErrStatusRequestEntityTooLarge
+		}
+		return echo.ErrBadRequest
+	}
+	r.Client.Work = r.Field("work")
+	return nil
+}
+
+// SignedIn lets only sessions through, and only their own forms.
+func SignedIn(h Handler) Handler {
+	return func(r *Request) error {
+		if err := r.LoadSession(); err != nil {
+			return err
+		}
+		if r.Request().Method == http.MethodPost && !secret.Equal(r.Field("csrf"), r.Session.CSRF) {
+			return errCrossSite
+		}
+		r.Page.CSRF, r.Page.Username, r.Page.Admin = r.Session.CSRF, r.Session.Username, r.Session.Admin
+		return h(r)
+	}
+}
+
+// SignInURL is the path of the sign-in page that leads on to next. With again, it
+// asks even someone who is signed in.
+func SignInURL(next string, again bool) string {
+	query := url.Values{}
+	if next != "" && next != "/account" {
+		query.Set("next", next)
+	}
+	if again {
+		query.Set("again", "1")
+	}
+	return (&url.URL{Path: "/login", RawQuery: query.Encode()}).String()
+}

@@ -1,0 +1,98 @@
+package web
+
+import (
+	"errors"
+	"net/http"
+
+	"holdfast/auth"
+	"holdfast/limits"
+	"holdfast/templates"
+	"holdfast/web/site"
+)
+
+// verifyView describes a flow's code page. For a stranger it holds only what follows
+// from what they typed.
+func (p pages) verifyView(f *auth.Flow) templates.Verify {
+	v := templates.Verify{
+		Purpose: string(f.Purpose), Factor: string(f.Factor), Pair: f.Pair, NewNumber: f.NewNumber,
+		Phone: string(f.Phone), Sent: f.Text.Sent(), ResendAt: f.Text.Again.Until,
+	}
+	if f.Visitor.Lane == limits.Stranger {
+		v.Stranger, v.Typed, v.Phone = true, string(f.Visitor.Typed), string(f.Visitor.Typed)
+	}
+	challenge := f.Text.Challenge
+	if f.Factor == limits.TOTP {
+		challenge = f.Prompt
+	}
+	if challenge.Tries > 0 {
+		v.Expires = challenge.Expires
+	}
+	for _, factor := range f.Offers {
+		if factor != f.Factor {
+			v.Others = append(v.Others, string(factor))
+		}
+	}
+	return v
+}
+
+func (p pages) showVerify(r *site.Request) error {
+	return p.inFlow(func(r *site.Request) error {
+		f, standing, err := p.auth.Verifying(r.Ctx(), r.Client)
+		if err != nil {
+			return err
+		}
+		if f.Step != auth.StepVerify {
+			return goToStep(r, f)
+		}
+		view := p.verifyView(f)
+		view.TextTrouble, view.Done = standing.TextTrouble, r.QueryParam("done")
+		if standing.Hold != nil {
+			r.Page.Wait = templates.Wait{Until: standing.Hold.Until, Held: true}
+		}
+		return r.Show(http.StatusOK, templates.VerifyPage(view))
+	})(r)
+}
+
+// verifyAgain shows the code page after an error in sending a text, or else in checking a code.
+func (p pages) verifyAgain(r *site.Request, f *auth.Flow, err error, sending bool) error {
+	if f == nil || errors.Is(err, auth.ErrNoFlow) {
+		return err
+	}
+	view := p.verifyView(f)
+	view.Sending = sending
+	return r.Again(err, site.Fields{Code: "code"}, templates.VerifyPage(view))
+}
+
+func (p pages) verify(r *site.Request) error {
+	f, err := p.auth.Verify(r.Ctx(), r.Client, limits.Factor(r.Field("factor")), r.Field("code"), r.Field("next_code"))
+	if err != nil {
+		return p.verifyAgain(r, f, err, false)
+	}
+	return goToStep(r, f)
+}
+
+func (p pages) resend(r *site.Request) error {
+	f, err := p.auth.Resend(r.Ctx(), r.Client)
+	if err != nil {
+		return p.verifyAgain(r, f, err, true)
+	}
+	return r.Go(r.Page.Carry("/login/verify?done=resent"))
+}
+
+func (p pages) choose(r *site.Request) error {
+	f, err := p.auth.Choose(r.Ctx(), r.Client, limits.Factor(r.Field("factor")))
+	return p.proceed(r, f, err)
+}
+
+func (p pages) verifyPasskey(r *site.Request) error {
+	f, err := p.auth.UsePasskey(r.Ctx(), r.Client, false, false, r.Field("state"), r.Field("credential"))
+	if err == nil {
+		return goToStep(r, f)
+	}
+	f, flowErr := p.auth.Flow(r.Ctx(), r.Client)
+	if flowErr != nil {
+		return errors.Join(err, flowErr)
+	}
+	f.Factor = limits.Passkey
+	return p.verifyAgain(r, f, err, false)
+}
