@@ -9,6 +9,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"holdfast/auth"
+	"holdfast/auth/apps"
 	"holdfast/static"
 	"holdfast/web/admin"
 	"holdfast/web/site"
@@ -17,6 +18,7 @@ import (
 // Options are what the site needs, and what it serves besides pages.
 type Options struct {
 	Site  site.Options
+	Apps  *apps.List
 	Files []*static.File // the operator's logo and theme
 }
 

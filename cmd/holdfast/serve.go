@@ -119,7 +119,7 @@ func serveUntil(ctx context.Context, server *http.Server, listener net.Listener)
 
 func (p *program) site() (http.Handler, error) {
 	s := p.settings
-	o := web.Options{Site: site.Options{
+	o := web.Options{Apps: s.apps, Site: site.Options{
 		Auth: p.auth, Clock: p.db.Now, CookieKey: p.keys.Derive("cookies"), Languages: p.languages, Log: p.log,
 	}}
 	for _, proxy := range s.TrustedProxies {

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/net/idna"
 
 	"holdfast/auth"
+	"holdfast/auth/apps"
 	"holdfast/internal/config"
 	"holdfast/internal/send"
 	"holdfast/limits"
@@ -45,8 +46,10 @@ type settings struct {
 	SMS    smsSettings        `toml:"sms"`
 	Email  send.EmailSettings `toml:"email"`
 	Limits limits.Policy      `toml:"limits"`
+	Apps   []apps.App         `toml:"app" doc:"The apps to protect, one [[app]] block each."`
 
 	base *url.URL
+	apps *apps.List
 }
 
 type smsSettings struct {
@@ -82,7 +85,16 @@ func (w *world) settings() (*settings, error) {
 	if err := config.Load(s, path, w.environ); err != nil {
 		return nil, err
 	}
-	return s, errors.Join(s.checkAddress(), s.checkChannels(), s.Limits.Check())
+	return s, errors.Join(s.checkAddress(), s.checkChannels(), s.checkApps(), s.Limits.Check())
+}
+
+func (s *settings) checkApps() (err error) {
+	var ownHost string
+	if s.base != nil {
+		ownHost = s.base.Hostname()
+	}
+	s.apps, err = apps.New(s.Apps, ownHost)
+	return err
 }
 
 func isLoopback(host string) bool {

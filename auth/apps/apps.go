@@ -1,0 +1,102 @@
+// Package apps holds the operator's list of protected apps and decides what each
+// address asks of a visitor. Forward-auth and OpenID Connect share it. It does no
+// I/O, and what is not listed is denied.
+package apps
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// App is one [[app]] block.
+type App struct {
+	Host      string   `toml:"host" doc:"The app's host name, such as wiki.example.com. Its rules hold on every port."`
+	Name      string   `toml:"name" doc:"What pages call the app. Unless set, its host."`
+	Groups    []string `toml:"groups" doc:"If any are listed, only their members are let in. Otherwise anyone who is signed in is."`
+	Public    []string `toml:"public" doc:"Paths that need no sign-in, each with everything below it."`
+	Sensitive []string `toml:"sensitive" doc:"Paths that are refused during a cooling-off, each with everything below it."`
+	Rules     []Rule   `toml:"rule"`
+
+	port   string  // as written after Host, if at all
+	guards []guard // Sensitive and Rules
+}
+
+// Rule asks more of some paths than the app does of all. Every rule that matches applies.
+type Rule struct {
+	Paths        []string      `toml:"paths" doc:"The paths that the rule covers, each with everything below it."`
+	Groups       []string      `toml:"groups" doc:"If any are listed, the visitor must also be in one of these."`
+	Sensitive    bool          `toml:"sensitive" doc:"Whether the paths are refused during a cooling-off."`
+	RecentSignIn time.Duration `toml:"recent_sign_in" doc:"If set, someone who signed in longer ago than this, such as 5m, signs in again."`
+}
+
+// Admits reports whether a member of these groups may use the app at all.
+func (a *App) Admits(groups []string) bool { return admits(a.Groups, groups) }
+
+func admits(wanted, held []string) bool {
+	return len(wanted) == 0 || slices.ContainsFunc(wanted, func(group string) bool { return slices.Contains(held, group) })
+}
+
+// List is the checked apps. It and they are shared between requests, so callers only read them.
+type List struct {
+	All    []*App
+	byHost map[string]*App
+}
+
+// New checks and normalises the apps. ownHost is Holdfast's host name. The error
+// has one line for each app that is wrong.
+func New(given []App, ownHost string) (*List, error) {
+	l := &List{byHost: map[string]*App{}}
+	var mistakes []error
+	for i, app := range given {
+		if err := l.add(&app, ownHost); err != nil {
+			mistakes = append(mistakes, fmt.Errorf("[[app]] number %d: %w", i+1, err))
+		}
+	}
+	return l, errors.Join(mistakes...)
+}
+
+func (l *List) add(a *App, ownHost string) (err error) {
+	if a.Groups, err = tidyGroups("app.groups", a.Groups); err != nil {
+		return err
+	}
+	if err := l.addHost(a, ownHost); err != nil {
+		return err
+	}
+	a.Name = cmp.Or(strings.TrimSpace(a.Name), a.Host)
+	l.All = append(l.All, a)
+	return nil
+}
+
+// addHost lists the app for forward-auth.
+func (l *List) addHost(a *App, ownHost string) error {
+	written := a.Host
+	if strings.TrimSpace(written) == "" {
+		return errors.New("app.host is missing: write the app's host name, such as wiki.example.com")
+	}
+	var ok bool
+	switch a.Host, a.port, ok = writtenHost(written); {
+	case !ok:
+		return fmt.Errorf("app.host is %q: write one host name with no path or wildcard, such as wiki.example.com", written)
+	case a.Host == strings.Trim(ownHost, ".") || a.Host == "["+ownHost+"]":
+		return fmt.Errorf("app.host is %q, the host of base_url, so the app would see Holdfast's own cookies on any port: give it another name, such as app.localhost or app.example.com", written)
+	case l.byHost[a.Host] != nil:
+		return fmt.Errorf("app.host %q is listed twice, and browsers share cookies between ports: give each app its own host name, and use [[app.rule]] for paths", a.Host)
+	}
+	l.byHost[a.Host] = a
+	return a.checkPaths()
+}
+
+// tidyGroups refuses a blank name, since dropping it could leave a list that admits everyone.
+func tidyGroups(key string, given []string) (groups []string, err error) {
+	for _, group := range given {
+		if group = strings.TrimSpace(group); group == "" || strings.Contains(group, ",") {
+			return nil, fmt.Errorf(`%s has %q: write each group's name by itself, such as ["staff", "admins"]`, key, group)
+		}
+		groups = append(groups, group)
+	}
+	return groups, nil
+}

@@ -1,0 +1,58 @@
+package apps
+
+import (
+	"net/netip"
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/idna"
+)
+
+// Find returns the app that a Host header names, or nil. Letter case, the port and
+// a trailing dot make no difference.
+func (l *List) Find(authority string) *App {
+	host, _, ok := splitHost(authority)
+	if !ok {
+		return nil
+	}
+	return l.byHost[host]
+}
+
+// splitHost returns the host in the one spelling that the list uses, and the port, if any.
+func splitHost(authority string) (host, port string, ok bool) {
+	host = authority
+	if colon := strings.LastIndexByte(host, ':'); colon > strings.LastIndexByte(host, ']') {
+		host, port = host[:colon], host[colon+1:]
+		if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
+			return "", "", false
+		}
+	}
+	if len(host) > 2 && host[0] == '[' && host[len(host)-1] == ']' {
+		address, err := netip.ParseAddr(host[1 : len(host)-1])
+		return "[" + address.String() + "]", port, err == nil && address.Is6() && address.Zone() == ""
+	}
+	host = strings.TrimSuffix(host, ".")
+	for i := range len(host) {
+		if c := host[i]; !isAlphanumeric(c) && c != '-' && c != '_' && (c != '.' || i == 0 || i == len(host)-1 || host[i-1] == '.') {
+			return "", "", false
+		}
+	}
+	return strings.ToLower(host), port, host != ""
+}
+
+func isAlphanumeric(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' }
+
+// writtenHost also reads what an operator may paste: an origin, or a name in any script.
+func writtenHost(written string) (host, port string, ok bool) {
+	written = strings.TrimSuffix(strings.ToLower(strings.TrimSpace(written)), "/")
+	written = strings.TrimPrefix(strings.TrimPrefix(written, "https://"), "http://")
+	name, rest := written, ""
+	if colon := strings.IndexByte(written, ':'); colon >= 0 {
+		name, rest = written[:colon], written[colon:]
+	}
+	name, err := idna.Punycode.ToASCII(name)
+	if err != nil {
+		return "", "", false
+	}
+	return splitHost(name + rest)
+}
