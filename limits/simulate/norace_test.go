@@ -1,0 +1,5 @@
+//go:build !race
+
+package simulate
+
+var defaultsSize = fullSize

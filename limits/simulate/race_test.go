@@ -1,0 +1,6 @@
+//go:build race
+
+package simulate
+
+// The race detector slows SQLite about twentyfold.
+var defaultsSize = brief
