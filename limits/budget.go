@@ -12,11 +12,25 @@ type Share string
 // The shares. Each may spend further into the budget than the one before.
 const (
 	StrangersShare Share = "strangers"
+	PasswordShare  Share = "password" // browsers that have shown only the password
 	OwnersShare    Share = "owners"
 	ReserveShare   Share = "reserve" // change and recovery notices
 )
 
-const strangersText tag = 1
+// shareTags marks the texts that someone other than an owner may have caused.
+var shareTags = map[Share]tag{StrangersShare: 1, PasswordShare: 2}
+
+// Share returns the share that pays for the codes and hold notices that a lane
+// causes. A list of stolen passwords must not spend known browsers' texts.
+func (lane Lane) Share() Share {
+	switch lane {
+	case Known, Vouched:
+		return OwnersShare
+	case Password:
+		return PasswordShare
+	}
+	return StrangersShare
+}
 
 // ShareOf returns the share that pays for a text about an account made at the given time.
 func (p *Policy) ShareOf(wanted Share, created, now time.Time) Share {
@@ -31,14 +45,18 @@ type Budget struct {
 	Limit     int `json:"limit"`
 	Sent      int `json:"sent"`
 	Strangers int `json:"sent_for_strangers"`
+	Passwords int `json:"sent_on_a_password"`
 }
 
 func (l *Limiter) budget(tx *db.Tx) (counter, Budget) {
 	c := l.load(tx, l.keys.Hash("budget"))
 	b := Budget{Limit: l.options.DailyTexts}
 	for _, m := range c.within(tx.Now, day).marks {
-		if b.Sent += m.n; m.tag == strangersText {
+		switch b.Sent += m.n; m.tag {
+		case shareTags[StrangersShare]:
 			b.Strangers += m.n
+		case shareTags[PasswordShare]:
+			b.Passwords += m.n
 		}
 	}
 	return c, b
@@ -57,6 +75,8 @@ func (p *Policy) Affords(b Budget, share Share) bool {
 		return b.Sent < b.Limit
 	case share == StrangersShare && b.Strangers >= b.Limit*p.StrangersPercent/100:
 		return false
+	case share != OwnersShare && b.Strangers+b.Passwords >= b.Limit*(100-p.ReservePercent-p.KnownPercent)/100:
+		return false
 	}
 	return b.Sent < b.Limit-b.Limit*p.ReservePercent/100
 }
@@ -67,11 +87,7 @@ func (l *Limiter) PayForText(tx *db.Tx, share Share) bool {
 	if !l.Policy.Affords(b, share) {
 		return false
 	}
-	who := untagged
-	if share == StrangersShare {
-		who = strangersText
-	}
-	c.add(coarse(tx.Now, day), who)
+	c.add(coarse(tx.Now, day), shareTags[share])
 	c.save(tx, day)
 	return tx.Err() == nil
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"reflect"
+	"slices"
 	"time"
 
 	"holdfast/internal/config"
@@ -63,6 +64,7 @@ type Policy struct {
 	RangeSends      int `toml:"range_sends" default:"40" doc:"Texts an hour to such numbers."`
 
 	StrangersPercent int           `toml:"strangers_percent" default:"60" doc:"The part of the day's texts that strangers and young accounts may cause."`
+	KnownPercent     int           `toml:"known_percent" default:"15" doc:"The part of the day's texts that is kept for known and vouched browsers."`
 	ReservePercent   int           `toml:"reserve_percent" default:"10" doc:"The last part of the day's texts, kept for change and recovery notices."`
 	YoungAccount     time.Duration `toml:"young_account" default:"7d" doc:"How long an account's texts count as a stranger's."`
 
@@ -126,16 +128,16 @@ func (p Policy) Check() error {
 		}
 	}
 	switch {
-	case len(p.SendWaits) == 0:
-		return fmt.Errorf(`limits.send_waits needs at least one wait, such as ["30s"]`)
+	case len(p.SendWaits) == 0 || slices.Min(p.SendWaits) <= 0:
+		return fmt.Errorf(`limits.send_waits needs at least one wait, each above zero, such as ["30s"]`)
 	case p.ShortHoldAfter > p.MediumHoldAfter || p.MediumHoldAfter > p.LongHoldAfter:
 		return fmt.Errorf("limits.short_hold_after, medium_hold_after and long_hold_after must not fall in that order")
 	case p.CodeRenewUnder >= p.CodeLife:
 		return fmt.Errorf("limits.code_renew_under must be shorter than limits.code_life")
 	case p.WorkEasiest > p.WorkHardest:
 		return fmt.Errorf("limits.work_easiest must not be above limits.work_hardest")
-	case p.StrangersPercent+p.ReservePercent > 100:
-		return fmt.Errorf("limits.strangers_percent and limits.reserve_percent must not add up to more than 100")
+	case p.StrangersPercent+p.KnownPercent+p.ReservePercent > 100:
+		return fmt.Errorf("limits.strangers_percent, known_percent and reserve_percent must not add up to more than 100")
 	}
 	return nil
 }

@@ -94,8 +94,25 @@ func later(a, b time.Time) time.Time {
 	return a
 }
 
-// greedy guesses at both factors as fast as it is let, and sits out every hold.
+// bestFactor is the one at which a short guess is worth most. Strangers always
+// give two codes from an app.
+func (w *world) bestFactor() limits.Factor {
+	if w.mode == codeMode {
+		return limits.SMS
+	}
+	return limits.TOTP
+}
+
+// greedy spends its short guesses where they are worth most, and then goes flat out.
 func greedy(w *world, a *account) {
+	w.start(0, func() {
+		w.spendShortCodes(a, w.bestFactor())
+		w.guessFlatOut(a)
+	})
+}
+
+// guessFlatOut guesses at both factors as fast as it is let, and sits out every hold.
+func (w *world) guessFlatOut(a *account) {
 	for _, f := range []limits.Factor{limits.TOTP, limits.SMS} {
 		w.guessAway(a, f, func() time.Duration { return 0 })
 	}
@@ -123,10 +140,6 @@ func paced(w *world, a *account) {
 // then lies low in the hope that they become short again. It keeps a short text in
 // hand to try afterwards, and tries single app codes and recovery codes regardless.
 func choosy(w *world, a *account) {
-	best := limits.TOTP
-	if w.mode == codeMode {
-		best = limits.SMS
-	}
 	w.repeat(func() {
 		defer w.sleep(day)
 		spare, err := w.intruder(a)
@@ -134,7 +147,7 @@ func choosy(w *world, a *account) {
 			return
 		}
 		if long, err := spare.needsLong(limits.SMS); err == nil && !long && spare.send() == nil {
-			w.spendShortCodes(a, best)
+			w.spendShortCodes(a, w.bestFactor())
 			w.waitOut(spare.guess(limits.SMS))
 		}
 		spare.prompt, spare.pair = w.options.Policy.NewChallenge(w.now()), false

@@ -9,15 +9,24 @@ import (
 )
 
 // besiege does all that can be done to an account without its mailbox or browser:
-// it fills the code and send limits, asks for links, and spends the strangers' texts.
+// it fills the code and send limits, asks for links, and spends the day's texts,
+// as a stranger and with other accounts' passwords.
 func (w *world) besiege(a *account) {
-	greedy(w, a)
+	w.guessFlatOut(a)
 	w.flood(a)
 	w.repeat(func() {
 		if w.askForLink(a) == nil {
 			w.waitOut(w.proving(w.newPhone(), w.newAddress()).send())
 		}
 		w.sleep(2 * time.Minute)
+	})
+	w.repeat(func() {
+		v, reply := w.intruder(w.newAccount())
+		if reply == nil {
+			reply = v.send()
+		}
+		w.waitOut(reply)
+		w.sleep(20 * time.Second)
 	})
 }
 
@@ -51,7 +60,8 @@ func lockOut(s *study) []Row {
 		if w.besiege(a); c.ownAddress {
 			w.spoilAddress(a)
 		}
-		for hour := 0; hour < s.siegeHours; hour += 2 {
+		// The owner's own texts stay within a twentieth of the day's.
+		for hour := 0; hour < s.siegeHours; hour += max(2, 1000/w.options.DailyTexts) {
 			for _, known := range []bool{true, false} {
 				w.start(time.Duration(hour)*time.Hour+w.between(time.Minute, time.Hour), func() { w.signIn(a, known, habits{}) })
 			}

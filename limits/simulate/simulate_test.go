@@ -15,7 +15,7 @@ import (
 )
 
 // brief keeps every scenario's rates, and shortens it.
-var brief = sizes{days: 3, accounts: 6, codeAttempts: 140, siegeHours: 2, signUps: 100, numbers: 400, names: 1100, users: 6}
+var brief = sizes{days: 3, accounts: 6, codeAttempts: 140, siegeHours: 4, signUps: 100, numbers: 400, names: 1100, users: 6}
 
 // options loads a settings file's [limits] section.
 func options(t *testing.T, settings string) limits.Options {
@@ -79,10 +79,10 @@ func TestWeakenedSettingsFail(t *testing.T) {
 		{"code_tries = 6", proxyPool, "guesses_a_code"},
 		{`hold_link_life = "30s"`, proxyPool, "owners_untold"},
 		{`hold_link_life = "30s"`, lockOut, "new_browser_seconds"},
-		{"reserve_percent = 99\nstrangers_percent = 1", lockOut, "known_waits"},
+		{"sends_a_day = 1", lockOut, "known_waits"},
 		{"source_sends = 20", crowd, "sign_ups_finished"},
 		{"range_unanswered = 12", pumping, "range_texts"},
-		{"strangers_percent = 20\nreserve_percent = 80", pumping, "known_without_text"},
+		{"strangers_percent = 19\nknown_percent = 1\nreserve_percent = 80", pumping, "known_without_text"},
 		{"sends_a_day = 20", flooding, "flood_texts"},
 		{"source_wide_times = 20", spraying, "spray_until_held"},
 		{`source_hold = "1m"`, spraying, "spray_rate"},

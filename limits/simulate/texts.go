@@ -13,7 +13,8 @@ const pumpedRanges = "+919800"
 // pumping works through ten ranges for two hours, and then random numbers for over
 // a day. With those it also answers codes, to look like real people.
 func pumping(s *study) []Row {
-	const inRanges, atRandom, owners = 2 * time.Hour, 26 * time.Hour, 20
+	const inRanges, atRandom = 2 * time.Hour, 26 * time.Hour
+	owners := min(1+s.options.DailyTexts/25, 20)
 	share := s.options.DailyTexts * s.options.Policy.StrangersPercent / 100
 	w := playOnce(s, func(w *world) {
 		w.start(0, func() {

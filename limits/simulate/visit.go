@@ -140,14 +140,12 @@ func (v *visit) send() error {
 }
 
 func (v *visit) queueCode(tx *db.Tx, send *limits.Send) (err error) {
-	l, share := v.w.limiter, limits.StrangersShare
+	l, share := v.w.limiter, v.Lane.Share()
 	if err := l.CodeHold(tx, v.Visitor, limits.SMS); err != nil {
 		return err
 	}
-	if v.Lane != limits.Stranger {
-		if share = limits.OwnersShare; !l.Policy.Affords(l.Budget(tx), share) {
-			return errNoTexts
-		}
+	if v.Lane != limits.Stranger && !l.Policy.Affords(l.Budget(tx), share) {
+		return errNoTexts
 	}
 	var receipt limits.Receipt
 	if v.newNumber {
