@@ -17,6 +17,7 @@ type try struct {
 	visitor  Visitor
 	at       time.Time
 	delayID  string
+	before   Tally     // the delay as this try found it
 	next     time.Time // when the delay that this try would earn ends
 	sources  []source
 	full     []int
@@ -58,8 +59,8 @@ func (t *try) charge(ctx context.Context) error {
 		if t.next, early = l.delayEnds(*delay, t.at); early {
 			return false
 		}
-		*delay = delay.within(t.at, delayMemory)
-		failures := delay.count() + 1
+		t.before = delay.within(t.at, delayMemory)
+		failures := t.before.count() + 1
 		t.next = t.at.Add(l.Policy.delay(failures))
 		delay.marks = []mark{{at: t.at.UnixMilli(), n: failures}}
 		delay.until = t.next.UnixMilli()
@@ -94,11 +95,14 @@ func (t *try) refund(ctx context.Context, right bool) {
 	}
 }
 
+// refundDelay puts the delay back as it was, unless a later try has moved it on.
 func (t *try) refundDelay(ctx context.Context) {
 	t.l.transient.Update(ctx, t.delayID, delayMemory, func(delay *Tally) bool {
-		delay.takeBack(t.at, untagged)
-		delay.until = 0
-		return true
+		mine := delay.until == t.next.UnixMilli()
+		if mine {
+			*delay = t.before
+		}
+		return mine
 	})
 }
 

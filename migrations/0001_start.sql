@@ -172,6 +172,7 @@ CREATE TABLE outbox (
     content    BYTEA, -- encrypted; dropped once the message is settled
     state      TEXT NOT NULL,
     attempts   INTEGER NOT NULL DEFAULT 0,
+    refused    BIGINT NOT NULL DEFAULT 0, -- a bit for each gateway that refused it for good
     problem    TEXT NOT NULL DEFAULT '',
     answered   INTEGER NOT NULL DEFAULT 0,
     created    BIGINT NOT NULL,

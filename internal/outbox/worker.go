@@ -3,6 +3,7 @@ package outbox
 import (
 	"context"
 	"errors"
+	"math/bits"
 	"sync"
 	"time"
 
@@ -25,7 +26,8 @@ const (
 type taken struct {
 	Message
 	id       int64
-	attempts int // made before this one
+	attempts int   // made before this one
+	refused  int64 // a bit for each gateway that has refused it for good
 	sealed   []byte
 }
 
@@ -108,24 +110,32 @@ func (o *Outbox) take(ctx context.Context, channel send.Channel, most int) (batc
 
 func due(tx *db.Tx, channel send.Channel, most int) []taken {
 	var all []taken
-	for row := range tx.Rows(`SELECT id, kind, share, content, attempts, expires FROM outbox
+	for row := range tx.Rows(`SELECT id, kind, share, content, attempts, refused, expires FROM outbox
 		WHERE state = 'queued' AND channel = $1 AND due <= $2 ORDER BY due LIMIT $3`, channel, tx.Now, most) {
 		m := taken{Message: Message{Channel: channel}}
-		row.Scan(&m.id, &m.Kind, &m.Share, &m.sealed, &m.attempts, &m.Expires)
+		row.Scan(&m.id, &m.Kind, &m.Share, &m.sealed, &m.attempts, &m.refused, &m.Expires)
 		all = append(all, m)
 	}
 	return all
 }
 
-// deliver makes one attempt. Attempts take the gateways in turn.
+// deliver makes one attempt. Attempts take the gateways in turn, passing over those
+// that have refused for good; the message fails once all have.
 func (o *Outbox) deliver(ctx context.Context, m taken) {
 	senders := o.Senders[m.Channel]
-	problem := o.attempt(ctx, senders[m.attempts%len(senders)], m)
+	gateway := m.attempts % len(senders)
+	for skipped := 0; m.refused&(1<<gateway) != 0 && skipped < len(senders); skipped++ {
+		gateway = (gateway + 1) % len(senders)
+	}
+	problem := o.attempt(ctx, senders[gateway], m)
 	if problem != nil {
 		o.Log.Warn("delivery failed", "channel", m.Channel, "kind", m.Kind, "message", m.id, "reason", problem.Error())
 	}
 	err := o.db.Write(ctx, func(tx *db.Tx) error {
-		var refusal *send.Error
+		if refusal, ok := errors.AsType[*send.Error](problem); ok && refusal.Permanent {
+			m.refused |= 1 << gateway
+			tx.Exec("UPDATE outbox SET refused = $2 WHERE id = $1", m.id, m.refused)
+		}
 		switch {
 		case m.To == "":
 			tx.Exec("DELETE FROM outbox WHERE id = $1", m.id)
@@ -133,7 +143,7 @@ func (o *Outbox) deliver(ctx context.Context, m taken) {
 			settle(tx, m.id, Sent, "")
 		case m.attempts+1 < len(senders):
 			postpone(tx, m, 0, problem.Error())
-		case errors.As(problem, &refusal) && refusal.Permanent:
+		case bits.OnesCount64(uint64(m.refused)) >= len(senders):
 			settle(tx, m.id, Failed, problem.Error())
 		default:
 			postpone(tx, m, min(firstRetry<<min(2*m.attempts, 16), latestRetry), problem.Error())
