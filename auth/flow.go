@@ -88,10 +88,12 @@ func (s *Service) saveFlow(tx *db.Tx, f *Flow) {
 
 // remember keeps a copy from which a refusal can be answered without a query.
 func (s *Service) remember(tx *db.Tx, f *Flow) {
-	if f.Step == StepVerify {
-		snapshot, stamp := *f, s.db.Stamp()
-		tx.AfterCommit(func() { s.flows.Put(snapshot.id, snapshot.id, stamp, snapshot) })
+	if f.Step != StepVerify {
+		s.flows.Remove(f.id)
+		return
 	}
+	snapshot, stamp := *f, s.db.Stamp()
+	tx.AfterCommit(func() { s.flows.Put(snapshot.id, snapshot.id, stamp, snapshot) })
 }
 
 func (s *Service) deleteFlow(tx *db.Tx, id string) {
@@ -143,8 +145,8 @@ func (s *Service) Flow(ctx context.Context, c *Client) (f *Flow, err error) {
 	return f, err
 }
 
-// lastSeenFlow returns the flow as this process last saw it. That is enough to
-// refuse a request; anything more must load it again in a write.
+// lastSeenFlow returns the flow that waits for a factor, as this process last saw it.
+// That is enough to refuse a request; anything more must load it again in a write.
 func (s *Service) lastSeenFlow(ctx context.Context, c *Client) (*Flow, error) {
 	if f, ok := s.flows.Get(s.flowID(c.Flow)); ok && s.db.Now().Before(f.expires) {
 		f.Visitor.Source = c.Source
@@ -152,14 +154,21 @@ func (s *Service) lastSeenFlow(ctx context.Context, c *Client) (*Flow, error) {
 	}
 	stamp := s.db.Stamp()
 	f, err := s.Flow(ctx, c)
-	if err == nil && f.Step == StepVerify {
-		s.flows.Put(f.id, f.id, stamp, *f)
+	if err != nil {
+		return nil, err
 	}
-	return f, err
+	if f.Step != StepVerify {
+		return nil, ErrNoFlow
+	}
+	s.flows.Put(f.id, f.id, stamp, *f)
+	return f, nil
 }
 
 // inFlow runs fn in a write on the browser's flow, and returns the flow as fn left it.
 func (s *Service) inFlow(ctx context.Context, c *Client, steps []Step, fn func(*db.Tx, *Flow) error) (f *Flow, err error) {
+	if c.Flow == "" {
+		return nil, ErrNoFlow
+	}
 	err = s.db.Write(ctx, func(tx *db.Tx) error {
 		if f, err = s.flow(tx, c, steps...); err != nil {
 			return err
@@ -179,6 +188,15 @@ func (s *Service) flowAccount(tx *db.Tx, f *Flow) (*Account, error) {
 		return nil, ErrDisabled
 	}
 	return a, nil
+}
+
+// newChallenge starts a challenge that promises no more time than its flow has left.
+func (s *Service) newChallenge(tx *db.Tx, f *Flow) limits.Challenge {
+	challenge := s.policy.NewChallenge(tx.Now)
+	if !f.expires.IsZero() && f.expires.Before(challenge.Expires) {
+		challenge.Expires = f.expires
+	}
+	return challenge
 }
 
 // proven returns the credentials that a flow has shown and the account still knows.

@@ -152,7 +152,7 @@ func (s *Service) UseLink(ctx context.Context, c *Client, token string) (purpose
 	if err != nil {
 		return purpose, nil, err
 	}
-	if f != nil && f.Purpose != SigningIn {
+	if f != nil {
 		f, err = s.textIfWaiting(ctx, c, f)
 	}
 	return purpose, f, err

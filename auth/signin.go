@@ -3,6 +3,7 @@ package auth
 import (
 	"context"
 	"errors"
+	"time"
 
 	"holdfast/auth/password"
 	"holdfast/internal/db"
@@ -10,17 +11,28 @@ import (
 	"holdfast/limits"
 )
 
-// Puzzle returns a proof of work for a stranger's form.
-func (s *Service) Puzzle(ctx context.Context, identifier string) (limits.Puzzle, error) {
+// Puzzle returns a proof of work for a stranger's form. A known or vouched browser
+// gets none, or others' failures would make it wait.
+func (s *Service) Puzzle(ctx context.Context, c *Client, identifier string) (*limits.Puzzle, error) {
 	typed, _ := s.limits.Parse(identifier) // an unfinished field gets the server's own level
-	return s.limits.NewPuzzle(ctx, typed)
+	if c.hasEvidence() {
+		v, _, err := s.identify(ctx, c, typed, func(limits.Visitor, *Account) error { return nil })
+		if err != nil || v.Lane != limits.Stranger {
+			return nil, err
+		}
+	}
+	puzzle, err := s.limits.NewPuzzle(ctx, typed)
+	return &puzzle, err
 }
+
+// hasEvidence reports whether a browser holds a token that could take it out of the strangers' lane.
+func (c *Client) hasEvidence() bool { return c.Devices != "" || c.Vouch != "" }
 
 // identify finds who a client is counted as when it names an account, unless
 // refuse turns it away. A browser that holds no token can only be a stranger, so
 // it is refused before any query.
 func (s *Service) identify(ctx context.Context, c *Client, typed limits.Identifier, refuse func(limits.Visitor, *Account) error) (v limits.Visitor, a *Account, err error) {
-	if c.Devices == "" && c.Vouch == "" {
+	if !c.hasEvidence() {
 		if err := refuse(limits.Visitor{Lane: limits.Stranger, Typed: typed, Source: c.Source}, &Account{}); err != nil {
 			return v, nil, err
 		}
@@ -82,15 +94,13 @@ func (s *Service) SignInWithPassword(ctx context.Context, c *Client, identifier,
 			tx.Keep()
 			return ErrNotSetUp
 		}
-		if f = s.sharedSignIn(tx, c, v); f == nil {
-			f = &Flow{Purpose: SigningIn, AccountID: a.ID, Visitor: v, Password: true, Remember: remember}
-			s.offer(tx, f, a, s.factorsOf(a))
-			s.begin(tx, c, f)
-		} else {
-			f.Remember = remember
-			s.prompt(tx, f, f.Factor)
-			s.saveFlow(tx, f)
+		if f, _ = s.flow(tx, c, StepVerify); f != nil && s.isShared(f, v, tx.Now) {
+			s.resume(tx, f, f.Factor, remember)
+			return nil
 		}
+		f = &Flow{Purpose: SigningIn, AccountID: a.ID, Visitor: v, Password: true, Remember: remember}
+		s.offer(tx, f, a, s.factorsOf(a))
+		s.begin(tx, c, f)
 		return nil
 	})
 	if err != nil {
@@ -99,19 +109,19 @@ func (s *Service) SignInWithPassword(ctx context.Context, c *Client, identifier,
 	return s.textIfWaiting(ctx, c, f)
 }
 
-// sharedSignIn returns the sign-in that another tab has under way as the same visitor.
-func (s *Service) sharedSignIn(tx *db.Tx, c *Client, v limits.Visitor) *Flow {
-	f, err := s.flow(tx, c, StepVerify)
-	if err != nil || f.Purpose != SigningIn || f.expires.Sub(tx.Now) < s.policy.CodeLife {
-		return nil
-	}
+// isShared reports whether f is a sign-in that another tab has under way as the same visitor.
+func (s *Service) isShared(f *Flow, v limits.Visitor, now time.Time) bool {
 	if v.Lane != limits.Stranger {
 		v.Typed = f.Visitor.Typed // any of the account's identifiers will do
 	}
-	if f.Visitor != v {
-		return nil
-	}
-	return f
+	return f.Purpose == SigningIn && f.Visitor == v && f.expires.Sub(now) >= s.policy.CodeLife
+}
+
+// resume gives a shared sign-in the choices of the latest form.
+func (s *Service) resume(tx *db.Tx, f *Flow, factor limits.Factor, remember bool) {
+	f.Remember = remember
+	s.prompt(tx, f, factor)
+	s.saveFlow(tx, f)
 }
 
 var priorities = map[limits.Lane]password.Priority{limits.Known: password.Known, limits.Vouched: password.Vouched}
@@ -180,7 +190,7 @@ func (s *Service) SignInWithPhone(ctx context.Context, c *Client, number string,
 	if !f.offers(f.Factor) {
 		return nil, ErrNotOffered
 	}
-	if shared, err := s.resumeSignIn(ctx, c, v, f.Factor); !errors.Is(err, ErrNoFlow) {
+	if shared, err := s.resumeSignIn(ctx, c, f); !errors.Is(err, ErrNoFlow) {
 		return shared, err
 	}
 	if f.Factor == limits.SMS {
@@ -197,21 +207,22 @@ func (s *Service) SignInWithPhone(ctx context.Context, c *Client, number string,
 }
 
 // resumeSignIn joins the sign-in that another tab has under way, or returns ErrNoFlow.
-func (s *Service) resumeSignIn(ctx context.Context, c *Client, v limits.Visitor, factor limits.Factor) (*Flow, error) {
-	var f *Flow
-	if c.Flow != "" {
-		err := s.db.Read(ctx, func(tx *db.Tx) error {
-			f = s.sharedSignIn(tx, c, v)
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
+func (s *Service) resumeSignIn(ctx context.Context, c *Client, asked *Flow) (*Flow, error) {
+	f, err := s.lastSeenFlow(ctx, c)
+	if err != nil {
+		return nil, err
 	}
-	if f == nil {
+	if !s.isShared(f, asked.Visitor, s.db.Now()) {
 		return nil, ErrNoFlow
 	}
-	return s.Choose(ctx, c, factor)
+	f, err = s.inFlow(ctx, c, []Step{StepVerify}, func(tx *db.Tx, f *Flow) error {
+		s.resume(tx, f, asked.Factor, asked.Remember)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.textIfWaiting(ctx, c, f)
 }
 
 // signIn completes a sign-in whose last proof was factor. It is the only way to a session.

@@ -129,7 +129,7 @@ func (s *Service) queueCode(tx *db.Tx, c *Client, send *limits.Send, f *Flow) (e
 	// A stranger's challenge keeps its time and tries even when its code must grow,
 	// or the page would show that an account is behind it.
 	if !s.policy.Repeats(t.Challenge, tx.Now) || outgrown && v.Lane != limits.Stranger {
-		t.Challenge, t.OldCode, t.Code = s.policy.NewChallenge(tx.Now), t.Code, newCode(digits)
+		t.Challenge, t.OldCode, t.Code = s.newChallenge(tx, f), t.Code, newCode(digits)
 	} else if outgrown {
 		t.Code = newCode(digits)
 	}

@@ -54,7 +54,7 @@ func (s *Service) prompt(tx *db.Tx, f *Flow, factor limits.Factor) {
 		return
 	}
 	if !f.Prompt.Live(tx.Now) {
-		f.Prompt = s.policy.NewChallenge(tx.Now)
+		f.Prompt = s.newChallenge(tx, f)
 	}
 	f.Pair = s.needsPair(tx, f)
 }

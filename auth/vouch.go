@@ -145,7 +145,7 @@ func (s *Service) VouchWithRecoveryCode(ctx context.Context, c *Client, identifi
 		right = slices.ContainsFunc(a.Live(RecoveryCodes), func(set Credential) bool {
 			_, had := s.without(set, a.ID, code)
 			return had
-		}) && exists
+		}) && exists && !a.Disabled
 		return nil
 	}); err != nil {
 		return nil, err
@@ -160,5 +160,8 @@ func (s *Service) VouchWithRecoveryCode(ctx context.Context, c *Client, identifi
 		f, err = s.useVouchLink(tx, c, link{}, a)
 		return err
 	})
-	return f, err
+	if err != nil || f == nil {
+		return nil, err
+	}
+	return s.textIfWaiting(ctx, c, f)
 }

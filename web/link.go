@@ -85,10 +85,10 @@ func (p pages) vouchWithRecoveryCode(r *site.Request) error {
 	identifier := r.Field("identifier")
 	f, err := p.auth.VouchWithRecoveryCode(r.Ctx(), r.Client, identifier, r.Field("code"))
 	switch {
+	case f != nil:
+		return p.proceed(r, f, err)
 	case err != nil:
 		return r.Again(err, site.Fields{Identifier: "code-identifier", Code: "code"}, templates.AskLinkPage("", identifier))
-	case f != nil:
-		return goToStep(r, f)
 	}
 	return r.Go(r.Page.Carry("/login?done=vouched"))
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"errors"
 	"net/http"
 
 	"holdfast/auth"
@@ -39,6 +40,7 @@ func (p pages) signIn(r *site.Request) error {
 	if f != nil {
 		return p.proceed(r, f, err)
 	}
+	form.NoTexts = errors.Is(err, auth.ErrNoTexts)
 	return r.Again(err, signInFields, templates.SignInPage(form))
 }
 
@@ -46,9 +48,12 @@ func (p pages) puzzle(r *site.Request) error {
 	if !r.Page.Has.Work {
 		return auth.ErrNotOffered
 	}
-	puzzle, err := p.auth.Puzzle(r.Ctx(), r.QueryParam("identifier"))
+	puzzle, err := p.auth.Puzzle(r.Ctx(), r.Client, r.QueryParam("identifier"))
 	if err != nil {
 		return err
+	}
+	if puzzle == nil {
+		return r.NoContent(http.StatusNoContent)
 	}
 	return r.JSON(http.StatusOK, puzzle)
 }

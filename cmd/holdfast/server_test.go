@@ -30,7 +30,7 @@ const (
 
 // server is one installation. Its clock stands still until a test moves it.
 type server struct {
-	t       *testing.T
+	t       testing.TB
 	URL     string
 	Clock   *rig.Clock
 	Inbox   *rig.Inbox
@@ -80,7 +80,7 @@ func freePort(t testing.TB) string {
 // install prepares an installation with texts and mail going to an inbox. Settings
 // are written as variables without their prefix, such as "SIGN_IN=code"; an empty
 // value unsets one.
-func install(t *testing.T, settings ...string) *server {
+func install(t testing.TB, settings ...string) *server {
 	t.Helper()
 	port := freePort(t)
 	s := &server{
@@ -97,7 +97,7 @@ func install(t *testing.T, settings ...string) *server {
 }
 
 // start installs and starts a server.
-func start(t *testing.T, settings ...string) *server {
+func start(t testing.TB, settings ...string) *server {
 	t.Helper()
 	s := install(t, settings...)
 	s.Start()

@@ -1,13 +1,16 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"net"
 	"net/netip"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/net/idna"
@@ -106,7 +109,7 @@ func isLoopback(host string) bool {
 // or every visitor would be counted as one proxy.
 func (s *settings) checkAddress() error {
 	host, port, err := net.SplitHostPort(s.Listen)
-	if err != nil {
+	if number, _ := strconv.Atoi(port); err != nil || number < 1 || number > math.MaxUint16 {
 		return fmt.Errorf("listen is %q: write an address and a port, such as 127.0.0.1:8080", s.Listen)
 	}
 	if (s.TLSCert == "") != (s.TLSKey == "") {
@@ -142,12 +145,13 @@ func parseOrigin(address string) (*url.URL, error) {
 	if err != nil {
 		return nil, err
 	}
-	defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
+	defaultPort := map[string]string{"http": "80", "https": "443"}[u.Scheme]
 	if defaultPort == "" || u.Hostname() == "" || u.Path != "" || u.RawQuery != "" || u.Fragment != "" || u.User != nil {
 		return nil, errors.New("not an origin")
 	}
-	host, err := idna.Punycode.ToASCII(strings.TrimSuffix(strings.ToLower(u.Host), defaultPort))
-	return &url.URL{Scheme: u.Scheme, Host: host}, err
+	name, err := idna.Punycode.ToASCII(strings.ToLower(u.Hostname()))
+	host := net.JoinHostPort(name, cmp.Or(u.Port(), defaultPort))
+	return &url.URL{Scheme: u.Scheme, Host: strings.TrimSuffix(host, ":"+defaultPort)}, err
 }
 
 // local reports whether only this machine can use the server. Messages with no

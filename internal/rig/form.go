@@ -86,7 +86,11 @@ func (f *Form) solveWork() {
 	t := f.page.v.t
 	t.Helper()
 	identifier := f.Values.Get(f.element.Find("[data-work-for]").AttrOr("name", ""))
-	reply := f.page.Get("/login/work?identifier=" + url.QueryEscape(identifier)).WantStatus(http.StatusOK)
+	reply := f.page.Get("/login/work?identifier=" + url.QueryEscape(identifier))
+	if reply.Status == http.StatusNoContent {
+		return
+	}
+	reply.WantStatus(http.StatusOK)
 	var payload altcha.Payload
 	must(t, json.Unmarshal([]byte(reply.Body), &payload.Challenge))
 	solution, err := altcha.SolveChallenge(altcha.SolveChallengeOptions{Challenge: payload.Challenge, DeriveKey: altcha.DeriveKeyPBKDF2(), Timeout: patience})

@@ -29,7 +29,7 @@ async function proof(identifier, controller) {
   let timer = setTimeout(() => controller.abort(), 10000);
   try {
     const reply = await fetch("/login/work?" + new URLSearchParams({ identifier }), { signal, cache: "no-store" });
-    if (!reply.ok) return "";
+    if (reply.status !== 200) return ""; // a known browser is asked for none
     const challenge = await reply.json();
     clearTimeout(timer);
     timer = setTimeout(() => controller.abort(), 60000);
