@@ -2,13 +2,17 @@ LINT_VERSION := v2.15.0
 GOLANGCI_LINT ?= .tools/$(LINT_VERSION)/golangci-lint
 TESTFLAGS ?=
 
-.PHONY: run test generate lint check
+.PHONY: run test test-postgres generate lint check
 
 run:
 	go run ./cmd/holdfast serve
 
 test:
 	go test $(TESTFLAGS) ./...
+
+# The same suite on a throwaway PostgreSQL and Redis, with the tests of several instances.
+test-postgres:
+	scripts/with-servers go test $(TESTFLAGS) ./...
 
 generate:
 	go tool templ generate
@@ -20,7 +24,7 @@ lint: $(GOLANGCI_LINT)
 
 # Everything that CI runs.
 check: lint
-	$(MAKE) test TESTFLAGS="-race -count=1 -timeout=30m"
+	$(MAKE) test test-postgres TESTFLAGS="-race -count=1 -timeout=30m"
 
 .tools/$(LINT_VERSION)/golangci-lint:
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

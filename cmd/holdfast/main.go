@@ -47,6 +47,7 @@ func run(ctx context.Context, w *world) int {
 	}
 	root.PersistentFlags().StringVar(&w.configPath, "config", "", "read settings from this TOML `FILE`")
 	root.AddCommand(serveCommand(w), userCommand(w), holdCommand(w))
+	root.AddCommand(copyCommand(w))
 	root.SetArgs(w.args)
 	root.SetIn(w.stdin)
 	root.SetOut(w.stdout)

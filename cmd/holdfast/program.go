@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"os/user"
 	"path/filepath"
 
@@ -25,6 +24,7 @@ type program struct {
 	settings  *settings
 	log       *slog.Logger
 	db        *db.DB
+	redis     *limits.Redis // nil without redis_url
 	keys      *secret.Keys
 	languages *text.Catalog
 	limiter   *limits.Limiter
@@ -51,8 +51,8 @@ func open(ctx context.Context, w *world, s *settings) (p *program, err error) {
 	if p.languages, err = text.Load(s.MessagesDir); err != nil {
 		return nil, fmt.Errorf("messages_dir: %w", err)
 	}
-	if err := os.MkdirAll(s.DataDir, 0o700); err != nil {
-		return nil, fmt.Errorf("data_dir: %w", err)
+	if err := s.prepareDataDir(); err != nil {
+		return nil, err
 	}
 	if p.db, err = db.Open(ctx, db.Options{Path: s.databasePath(), URL: s.DatabaseURL, Clock: w.clock}); err != nil {
 		return nil, err
@@ -60,7 +60,14 @@ func open(ctx context.Context, w *world, s *settings) (p *program, err error) {
 	if p.keys, err = secret.Unlock(ctx, p.db, s.SecretKey, s.keyPath()); err != nil {
 		return nil, errors.Join(err, p.close())
 	}
-	p.limiter = limits.New(p.db, p.keys, s.limitOptions())
+	limitOptions := s.limitOptions()
+	if s.RedisURL != "" {
+		if p.redis, err = limits.NewRedis(s.RedisURL, p.keys, p.log); err != nil {
+			return nil, errors.Join(err, p.close())
+		}
+		limitOptions.Transient = p.redis
+	}
+	p.limiter = limits.New(p.db, p.keys, limitOptions)
 	p.outbox = outbox.New(p.db, p.keys, outbox.Options{
 		Senders: senders, Render: p.render, Log: p.log,
 		Pay: func(tx *db.Tx, share string) bool { return p.limiter.PayForText(tx, limits.Share(share)) },
@@ -74,7 +81,12 @@ func open(ctx context.Context, w *world, s *settings) (p *program, err error) {
 	return p, nil
 }
 
-func (p *program) close() error { return p.db.Close() }
+func (p *program) close() error {
+	if p.redis != nil {
+		return errors.Join(p.redis.Close(), p.db.Close())
+	}
+	return p.db.Close()
+}
 
 // senders makes each channel's gateways. With none, a local server prints its messages.
 func (p *program) senders() (map[send.Channel][]send.Sender, error) {

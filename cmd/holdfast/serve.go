@@ -13,7 +13,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/spf13/cobra"
 
 	"holdfast/static"
@@ -35,9 +34,9 @@ func (p *program) serve(ctx context.Context) error {
 	s := p.settings
 	if s.DatabaseURL == "" {
 		// Each server would keep its own transient counts, and so double the limits.
-		lock := flock.New(filepath.Join(s.DataDir, "serve.lock"))
-		if locked, err := lock.TryLock(); err != nil || !locked {
-			return errors.Join(err, fmt.Errorf("another server is using %s: stop it, or set database_url and redis_url to run several", s.databasePath()))
+		lock, err := s.lockSQLite("stop it, or set database_url and redis_url to run several")
+		if err != nil {
+			return err
 		}
 		defer lock.Close()
 	}
@@ -64,6 +63,9 @@ func (p *program) serve(ctx context.Context) error {
 	var workers sync.WaitGroup
 	workers.Go(func() { p.outbox.Run(working) })
 	workers.Go(func() { p.auth.Run(working) })
+	if p.redis != nil {
+		workers.Go(p.redis.Check)
+	}
 	defer workers.Wait()
 	defer stopWorking()
 	return serveUntil(ctx, server, listener)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pquerna/otp/totp"
 
+	"holdfast/internal/db/dbtest"
 	"holdfast/internal/rig"
 )
 
@@ -25,6 +26,7 @@ const (
 	ownerEmail    = "owner@example.com"
 	ownerPhone    = "+12025550119"
 	ownerTOTP     = "JBSWY3DPEHPK3PXPJBSWY3DPEHPK3PXP"
+	sharedKey     = "the secret key that every instance is given"
 	webhookSecret = "whsec_c2lnbmluZyBzZWNyZXQgZm9yIHRoZSB0ZXN0cw=="
 )
 
@@ -92,9 +94,16 @@ func install(t testing.TB, settings ...string) *server {
 		"SMS_GATEWAY=webhook", "SMS_URL="+s.Inbox.SMSURL, "SMS_SECRET="+webhookSecret,
 		"EMAIL_URL=smtp+plain://"+s.Inbox.SMTPAddr, "EMAIL_FROM=sign-in@example.com",
 	)
+	if dbtest.OnPostgres() {
+		s.Set("DATABASE_URL="+dbtest.PostgresURL(t), "REDIS_URL="+dbtest.RedisURL(t), "SECRET_KEY="+sharedKey)
+	}
 	s.Set(settings...)
 	return s
 }
+
+// onSQLite are the settings for a test of the files in data_dir, whichever set-up the
+// suite is running on.
+var onSQLite = []string{"DATABASE_URL=", "REDIS_URL=", "SECRET_KEY="}
 
 // start installs and starts a server.
 func start(t testing.TB, settings ...string) *server {

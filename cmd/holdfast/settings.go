@@ -32,7 +32,8 @@ type settings struct {
 
 	DataDir     string `toml:"data_dir" default:"data" doc:"The folder for the SQLite database and the secret key."`
 	DatabaseURL string `toml:"database_url" secret:"true" doc:"A PostgreSQL address, in place of SQLite."`
-	SecretKey   string `toml:"secret_key" secret:"true" doc:"The key that protects stored secrets. Unless set, it is made and kept in data_dir."`
+	RedisURL    string `toml:"redis_url" secret:"true" doc:"A Redis or Valkey address, where several instances share their transient counts."`
+	SecretKey   string `toml:"secret_key" secret:"true" doc:"The key that protects stored secrets. With SQLite, unless set, it is made and kept in data_dir. Every instance needs the same one."`
 
 	SignIn        auth.Mode `toml:"sign_in" default:"password" doc:"The first step: password, or code for a phone number."`
 	SignUp        bool      `toml:"sign_up" default:"false" doc:"Whether anyone may create an account."`
@@ -88,7 +89,7 @@ func (w *world) settings() (*settings, error) {
 	if err := config.Load(s, path, w.environ); err != nil {
 		return nil, err
 	}
-	return s, errors.Join(s.checkAddress(), s.checkChannels(), s.checkApps(), s.Limits.Check())
+	return s, errors.Join(s.checkAddress(), s.checkServers(), s.checkChannels(), s.checkApps(), s.Limits.Check())
 }
 
 func (s *settings) checkApps() (err error) {

@@ -65,17 +65,27 @@ func (d *DB) runWatch(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-			_ = d.poll(ctx) // while this fails the caches fall silent, and requests report why
+			// While polls fail the caches fall silent, and requests report why.
+			asked := time.Now()
+			if err := d.poll(ctx); d.postgres && ctx.Err() == nil {
+				d.heard(err, time.Since(asked))
+			}
 		}
 	}
 }
 
 func (d *DB) poll(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, trustFor)
-	defer cancel()
+	read := d.Read
+	if d.postgres {
+		read = func(ctx context.Context, fn func(*Tx) error) error {
+			ctx, cancel := context.WithTimeout(ctx, silenceLimit)
+			defer cancel()
+			return d.read(ctx, d.poller, fn)
+		}
+	}
 	w, asked := &d.watch, time.Since(started)
 	var newest int64
-	err := d.Read(ctx, func(tx *Tx) error {
+	err := read(ctx, func(tx *Tx) error {
 		tx.Row("SELECT COALESCE(MAX(id), 0) FROM signals").Scan(&newest)
 		switch behind := newest - w.seen; {
 		case behind < 0 || behind > maxSignals:

@@ -3,7 +3,7 @@
 // thinking about races; writes that wait together share one synced commit.
 //
 // Queries use $1 placeholders. A time.Time travels as Unix milliseconds and a
-// bool as 0 or 1.
+// bool as 0 or 1. Text compares and sorts by its bytes on both engines.
 package db
 
 import (
@@ -18,8 +18,7 @@ import (
 	"sync"
 	"time"
 
-	_ "github.com/jackc/pgx/v5/stdlib" // registers "pgx"
-	_ "modernc.org/sqlite"             // registers "sqlite"
+	_ "modernc.org/sqlite" // registers "sqlite"
 )
 
 // ErrUnavailable wraps every failure of the database itself.
@@ -38,7 +37,9 @@ type DB struct {
 	clock    func() time.Time
 	postgres bool
 	readers  *sql.DB
-	reads    sync.Map // query → *sql.Stmt
+	reads    sync.Map // query → *sql.Stmt, for SQLite
+	poller   *sql.DB  // for PostgreSQL
+	line     line     // for PostgreSQL
 	writer   writer
 	watch    watch
 	stop     context.CancelFunc
@@ -48,26 +49,20 @@ type DB struct {
 // Open opens the database and brings its tables up to date.
 func Open(ctx context.Context, o Options) (*DB, error) {
 	d := &DB{clock: o.Clock, postgres: o.URL != ""}
-	driver, source, readers := "pgx", o.URL, 16
-	if !d.postgres {
-		var err error
-		if source, err = sqliteSource(o); err != nil {
-			return nil, err
-		}
-		driver, readers = "sqlite", min(2*runtime.GOMAXPROCS(0), 16)
-	}
 	var err error
-	if d.readers, err = openPool(driver, source, readers); err != nil {
-		return nil, err
+	if d.postgres {
+		err = d.openPostgres(ctx, o.URL)
+	} else {
+		err = d.openSQLite(o)
 	}
-	if d.writer.pool, err = openPool(driver, source, 1); err != nil {
-		return nil, errors.Join(err, d.readers.Close())
+	if err == nil {
+		err = d.migrate(ctx)
 	}
-	if err = d.migrate(ctx); err == nil {
+	if err == nil {
 		err = d.poll(ctx)
 	}
 	if err != nil {
-		return nil, errors.Join(err, d.readers.Close(), d.writer.pool.Close())
+		return nil, errors.Join(err, d.closePools())
 	}
 	d.writer.queue = make(chan *write, maxBatch*4)
 	d.writer.closed = make(chan struct{})
@@ -77,14 +72,27 @@ func Open(ctx context.Context, o Options) (*DB, error) {
 	return d, nil
 }
 
-func openPool(driver, source string, size int) (*sql.DB, error) {
-	pool, err := sql.Open(driver, source)
-	if err != nil {
-		return nil, err
-	}
+func sized(pool *sql.DB, size int) *sql.DB {
 	pool.SetMaxOpenConns(size)
 	pool.SetMaxIdleConns(size)
-	return pool, nil
+	return pool
+}
+
+func (d *DB) openSQLite(o Options) error {
+	source, err := sqliteSource(o)
+	if err != nil {
+		return err
+	}
+	readers, err := sql.Open("sqlite", source)
+	if err != nil {
+		return err
+	}
+	d.readers = sized(readers, min(2*runtime.GOMAXPROCS(0), 16))
+	writers, err := sql.Open("sqlite", source)
+	if err == nil {
+		d.writer.pool = sized(writers, 1)
+	}
+	return err
 }
 
 func sqliteSource(o Options) (string, error) {
@@ -113,7 +121,16 @@ func sqliteSource(o Options) (string, error) {
 func (d *DB) Close() error {
 	d.stop()
 	d.running.Wait()
-	return errors.Join(d.writer.pool.Close(), d.readers.Close())
+	return d.closePools()
+}
+
+func (d *DB) closePools() (err error) {
+	for _, pool := range []*sql.DB{d.writer.pool, d.readers, d.poller} {
+		if pool != nil {
+			err = errors.Join(err, pool.Close())
+		}
+	}
+	return err
 }
 
 // Now reads the program's one clock, at the precision that the database keeps.
@@ -121,9 +138,18 @@ func (d *DB) Now() time.Time { return time.UnixMilli(d.clock().UnixMilli()).UTC(
 
 // Read runs queries that write nothing. Each sees the latest commit.
 func (d *DB) Read(ctx context.Context, fn func(tx *Tx) error) error {
-	ctx, cancel := d.queryContext(ctx)
-	defer cancel()
-	tx := &Tx{Now: d.Now(), db: d, ctx: ctx, prepare: d.prepareRead}
+	// A visitor who hangs up cancels nothing: that would cost SQLite a goroutine for
+	// each query, and PostgreSQL a connection for each visitor.
+	if !d.postgres {
+		return d.read(context.Background(), prepared(d.prepareRead), fn)
+	}
+	on, done := d.remote(d.readers, readLimit)
+	defer done()
+	return d.read(ctx, on, fn)
+}
+
+func (d *DB) read(ctx context.Context, on querier, fn func(tx *Tx) error) error {
+	tx := &Tx{Now: d.Now(), db: d, ctx: ctx, on: on}
 	err := fn(tx)
 	if tx.err != nil {
 		return tx.err
@@ -145,13 +171,23 @@ func (d *DB) prepareRead(ctx context.Context, query string) (*sql.Stmt, error) {
 	return stmt, nil
 }
 
-// queryContext drops cancellation for SQLite, where watching for it costs a
-// goroutine a query and no network can hang.
-func (d *DB) queryContext(ctx context.Context) (context.Context, context.CancelFunc) {
-	if d.postgres {
-		return context.WithCancel(ctx)
+// prepared runs queries on SQLite, whose driver keeps no statements of its own.
+type prepared func(ctx context.Context, query string) (*sql.Stmt, error)
+
+func (prepare prepared) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
+	stmt, err := prepare(ctx, query)
+	if err != nil {
+		return nil, err
 	}
-	return context.Background(), func() {}
+	return stmt.ExecContext(ctx, args...)
+}
+
+func (prepare prepared) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	stmt, err := prepare(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	return stmt.QueryContext(ctx, args...)
 }
 
 func unavailable(err error) error { return fmt.Errorf("%w: %w", ErrUnavailable, err) }

@@ -5,10 +5,10 @@ import (
 	"database/sql"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"strings"
 
 	"github.com/pressly/goose/v3"
-	"github.com/pressly/goose/v3/lock"
 
 	"holdfast/migrations"
 )
@@ -19,6 +19,10 @@ var forSQLite = strings.NewReplacer(
 	"/* clustered */", "WITHOUT ROWID",
 )
 
+// textType finds the columns that PostgreSQL must compare by bytes, as SQLite does.
+// Range and prefix searches rely on it, and no update to a locale can upset an index.
+var textType = regexp.MustCompile(`\bTEXT\b`)
+
 func (d *DB) migrate(ctx context.Context) error {
 	steps, err := d.migrations()
 	if err != nil {
@@ -26,11 +30,7 @@ func (d *DB) migrate(ctx context.Context) error {
 	}
 	dialect, options := goose.DialectSQLite3, []goose.ProviderOption{goose.WithGoMigrations(steps...)}
 	if d.postgres {
-		locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 300))
-		if err != nil {
-			return err
-		}
-		dialect, options = goose.DialectPostgres, append(options, goose.WithSessionLocker(locker))
+		dialect, options = goose.DialectPostgres, append(options, goose.WithSessionLocker(migrationLock{}))
 	}
 	provider, err := goose.NewProvider(dialect, d.readers, nil, options...)
 	if err != nil {
@@ -63,7 +63,9 @@ func (d *DB) migrations() ([]*goose.Migration, error) {
 				return err
 			}
 			script := string(text)
-			if !d.postgres {
+			if d.postgres {
+				script = textType.ReplaceAllString(script, `TEXT COLLATE "C"`)
+			} else {
 				script = forSQLite.Replace(script)
 			}
 			_, err = tx.ExecContext(ctx, script)

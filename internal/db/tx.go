@@ -5,7 +5,10 @@ import (
 	"database/sql"
 	"fmt"
 	"iter"
+	"reflect"
+	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // Tx runs queries for one Read or Write. Like bufio.Writer it remembers its
@@ -16,13 +19,18 @@ import (
 type Tx struct {
 	Now time.Time // read once, so that one decision sees one time
 
-	db      *DB
-	ctx     context.Context
-	prepare func(context.Context, string) (*sql.Stmt, error)
-	err     error
-	keep    bool
-	after   []func()
-	later   []func(context.Context)
+	db    *DB
+	ctx   context.Context
+	on    querier
+	err   error
+	keep  bool
+	after []func()
+	later []func(context.Context)
+}
+
+type querier interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
 }
 
 // Err is the first failure, if any.
@@ -55,11 +63,10 @@ func (tx *Tx) Afterwards(fn func(context.Context)) { tx.later = append(tx.later,
 
 // Exec runs a statement and returns how many rows it touched.
 func (tx *Tx) Exec(query string, args ...any) int64 {
-	stmt := tx.statement(query, args)
-	if stmt == nil {
+	if tx.err != nil {
 		return 0
 	}
-	result, err := stmt.ExecContext(tx.ctx, args...)
+	result, err := tx.on.ExecContext(tx.ctx, query, portable(args)...)
 	if !tx.ok(err) {
 		return 0
 	}
@@ -133,21 +140,18 @@ func Column[T any](tx *Tx, query string, args ...any) []T {
 }
 
 func (tx *Tx) query(query string, args []any) *sql.Rows {
-	stmt := tx.statement(query, args)
-	if stmt == nil {
+	if tx.err != nil {
 		return nil
 	}
-	rows, err := stmt.QueryContext(tx.ctx, args...)
+	rows, err := tx.on.QueryContext(tx.ctx, query, portable(args)...)
 	if !tx.ok(err) {
 		return nil
 	}
 	return rows
 }
 
-func (tx *Tx) statement(query string, args []any) *sql.Stmt {
-	if tx.err != nil {
-		return nil
-	}
+// portable rewrites arguments as values that both engines treat alike.
+func portable(args []any) []any {
 	for i, arg := range args {
 		switch v := arg.(type) {
 		case time.Time:
@@ -160,13 +164,16 @@ func (tx *Tx) statement(query string, args []any) *sql.Stmt {
 			if v {
 				args[i] = int64(1)
 			}
+		default:
+			// PostgreSQL fails a query whose text has a NUL or is not UTF-8, and visitors can send both.
+			if value := reflect.ValueOf(arg); value.Kind() == reflect.String {
+				if text := value.String(); !utf8.ValidString(text) || strings.Contains(text, "\x00") {
+					args[i] = strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+				}
+			}
 		}
 	}
-	stmt, err := tx.prepare(tx.ctx, query)
-	if !tx.ok(err) {
-		return nil
-	}
-	return stmt
+	return args
 }
 
 type millis time.Time

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"sync/atomic"
 )
 
 const maxBatch = 64
@@ -15,7 +16,8 @@ const maxBatch = 64
 type writer struct {
 	pool       *sql.DB
 	conn       *sql.Conn
-	statements map[string]*sql.Stmt
+	statements map[string]*sql.Stmt // for SQLite
+	stale      atomic.Bool          // conn may have died unnoticed
 	queue      chan *write
 	closed     chan struct{}
 }
@@ -80,16 +82,22 @@ func (d *DB) runWriter(ctx context.Context) {
 
 // commit runs the batch, and whatever joins the queue meanwhile, in one transaction.
 func (d *DB) commit(batch []*write) ([]*write, error) {
-	ctx, cancel := d.queryContext(context.Background())
-	defer cancel()
-	frame := &Tx{db: d, ctx: ctx, prepare: d.writer.prepare}
+	frame := &Tx{db: d, ctx: context.Background(), on: prepared(d.writer.prepare)}
 	if d.postgres {
-		frame.Exec("BEGIN")
-		frame.Exec("SELECT pg_advisory_xact_lock(hashtext(current_schema()))")
-	} else {
-		frame.Exec("BEGIN IMMEDIATE")
+		on, done := d.remote(&d.writer, writeLimit)
+		defer done()
+		frame.on = on
+	}
+	if d.begin(frame); frame.err != nil {
+		// Those in the queue would each wait as long for the same answer.
+		for range len(d.writer.queue) {
+			batch = append(batch, <-d.writer.queue)
+		}
 	}
 	for i := 0; i < len(batch) && frame.err == nil; i++ {
+		if i > 0 {
+			d.script(frame, "RELEASE one", "SAVEPOINT one")
+		}
 		d.run(frame, batch[i])
 		if len(batch) < maxBatch && len(d.writer.queue) > 0 {
 			batch = append(batch, <-d.writer.queue)
@@ -99,12 +107,41 @@ func (d *DB) commit(batch []*write) ([]*write, error) {
 	return batch, frame.err
 }
 
-// run gives one write a savepoint, so that its failure spares its neighbours.
-func (d *DB) run(frame *Tx, w *write) {
-	if frame.Exec("SAVEPOINT one"); frame.err != nil {
+// begin takes the write lock, and sets the first write's savepoint.
+func (d *DB) begin(frame *Tx) {
+	if !d.postgres {
+		d.script(frame, "BEGIN IMMEDIATE", "SAVEPOINT one")
 		return
 	}
-	tx := &Tx{Now: d.Now(), db: d, ctx: frame.ctx, prepare: frame.prepare}
+	if d.writer.stale.Swap(false) {
+		d.writer.disconnect()
+	}
+	reused := d.writer.conn != nil
+	d.script(frame, beginPostgres, "SAVEPOINT one")
+	if frame.err != nil && reused && !lockTimedOut(frame.err) {
+		// The server may have closed the connection while it was idle. Nothing has run yet.
+		d.writer.disconnect()
+		frame.err = nil
+		d.script(frame, beginPostgres, "SAVEPOINT one")
+	}
+}
+
+// script runs two statements, in one round trip where there is a network.
+func (d *DB) script(frame *Tx, first, second string) {
+	if d.postgres {
+		frame.Exec(first + "; " + second)
+		return
+	}
+	frame.Exec(first)
+	frame.Exec(second)
+}
+
+// run undoes a failed write as far as its savepoint, which spares its neighbours.
+func (d *DB) run(frame *Tx, w *write) {
+	if frame.err != nil {
+		return
+	}
+	tx := &Tx{Now: d.Now(), db: d, ctx: frame.ctx, on: frame.on}
 	defer func() {
 		if cause := recover(); cause != nil {
 			tx.Fail(fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
@@ -117,21 +154,38 @@ func (d *DB) run(frame *Tx, w *write) {
 		} else {
 			frame.Exec("ROLLBACK TO one")
 		}
-		frame.Exec("RELEASE one")
 	}()
 	w.err = w.fn(tx)
+}
+
+func (w *writer) connect(ctx context.Context) (err error) {
+	if w.conn == nil {
+		w.conn, err = w.pool.Conn(ctx)
+		w.statements = map[string]*sql.Stmt{}
+	}
+	return err
+}
+
+func (w *writer) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
+	if err := w.connect(ctx); err != nil {
+		return nil, err
+	}
+	return w.conn.ExecContext(ctx, query, args...)
+}
+
+func (w *writer) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	if err := w.connect(ctx); err != nil {
+		return nil, err
+	}
+	return w.conn.QueryContext(ctx, query, args...)
 }
 
 func (w *writer) prepare(ctx context.Context, query string) (*sql.Stmt, error) {
 	if stmt, ok := w.statements[query]; ok {
 		return stmt, nil
 	}
-	if w.conn == nil {
-		conn, err := w.pool.Conn(ctx)
-		if err != nil {
-			return nil, err
-		}
-		w.conn, w.statements = conn, map[string]*sql.Stmt{}
+	if err := w.connect(ctx); err != nil {
+		return nil, err
 	}
 	stmt, err := w.conn.PrepareContext(ctx, query)
 	if err == nil {

@@ -14,6 +14,9 @@ import (
 // Options names a new, empty database that lasts as long as the test. Opening
 // the same options again is a restart, or a second instance.
 func Options(t testing.TB, clock func() time.Time) db.Options {
+	if OnPostgres() {
+		return db.Options{URL: PostgresURL(t), Clock: clock}
+	}
 	return db.Options{Path: filepath.Join(t.TempDir(), "holdfast.db"), Scratch: true, Clock: clock}
 }
 
