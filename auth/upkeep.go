@@ -38,7 +38,7 @@ func (s *Service) upkeep(ctx context.Context, round int) error {
 		s.carryOutDeletions(tx)
 		s.forgetOldChanges(tx)
 		tx.SweepSignals()
-		for _, table := range []string{"flows", "links", "counters"} {
+		for _, table := range []string{"flows", "handoffs", "links", "counters"} {
 			tx.Sweep(table, uint8(round))
 		}
 		if round%slowSweeps == 0 {

@@ -104,6 +104,16 @@ CREATE TABLE sessions (
 ) /* clustered */;
 CREATE INDEX sessions_account ON sessions (account_id);
 
+-- One-use codes that carry a session to a protected host.
+CREATE TABLE handoffs (
+    id         TEXT PRIMARY KEY, -- the code's hash
+    account_id TEXT NOT NULL,
+    session_id TEXT NOT NULL,
+    proof      TEXT NOT NULL,    -- a hash of the sign-in, host and browser that it is for
+    expires    BIGINT NOT NULL
+) /* clustered */;
+CREATE INDEX handoffs_session ON handoffs (account_id, session_id);
+
 -- Sign-ins, resets and enrolments under way. The state is encrypted.
 CREATE TABLE flows (
     id         TEXT PRIMARY KEY,

@@ -12,6 +12,7 @@ import (
 	"holdfast/auth/apps"
 	"holdfast/static"
 	"holdfast/web/admin"
+	"holdfast/web/forwardauth"
 	"holdfast/web/site"
 )
 
@@ -91,6 +92,7 @@ func New(o Options) (*echo.Echo, error) {
 	for _, route := range p.accountRoutes() {
 		route.serve(s, p.auth)
 	}
+	forwardauth.Serve(s, o.Apps)
 	admin.Serve(s)
 	return s.Echo, nil
 }

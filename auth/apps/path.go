@@ -1,18 +1,19 @@
 package apps
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
-	"path"
+	"slices"
 	"strings"
 	"time"
 )
 
 // guard is one path of a rule.
 type guard struct {
-	path string
-	rule *Rule
+	prefix []string // its segments, as read
+	rule   *Rule
 }
 
 func (a *App) checkPaths() (err error) {
@@ -40,12 +41,17 @@ func (a *App) checkPaths() (err error) {
 		}
 		a.guard(rule)
 	}
+	for _, public := range a.Public {
+		if slices.ContainsFunc(a.guards, func(g guard) bool { return read(public).mayBeUnder(g.prefix) }) {
+			return fmt.Errorf("app.public has %q, but app.sensitive or an app.rule covers it, and the stricter wins: narrow that rule, or remove the public path", cmp.Or(public, "/"))
+		}
+	}
 	return nil
 }
 
 func (a *App) guard(rule Rule) {
 	for _, p := range rule.Paths {
-		a.guards = append(a.guards, guard{path: p, rule: &rule})
+		a.guards = append(a.guards, guard{prefix: read(p).segments(), rule: &rule})
 	}
 }
 
@@ -53,10 +59,19 @@ func (a *App) guard(rule Rule) {
 func tidyPaths(key string, given []string) (paths []string, err error) {
 	for _, written := range given {
 		p, err := url.PathUnescape(strings.TrimSpace(written))
-		if err != nil || !strings.HasPrefix(p, "/") || strings.ContainsAny(p, `*?#;\%`) || path.Clean(p) != p && path.Clean(p)+"/" != p {
+		if err != nil || !isPlain(p) {
 			return nil, fmt.Errorf(`%s has %q: write a plain path with no wildcard or query, such as "/reports", which also covers everything below it`, key, written)
 		}
-		paths = append(paths, strings.TrimRight(p, "/"))
+		paths = append(paths, strings.TrimSuffix(p, "/"))
 	}
 	return paths, nil
+}
+
+// isPlain reports whether a path has no wildcard, and one meaning to every backend.
+func isPlain(path string) bool {
+	if !strings.HasPrefix(path, "/") || strings.ContainsAny(path, "*%") {
+		return false
+	}
+	r := read(strings.TrimSuffix(path, "/") + "/")
+	return !r.opaque && !r.drops
 }

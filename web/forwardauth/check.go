@@ -1,0 +1,177 @@
+package forwardauth
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"holdfast/auth"
+	"holdfast/auth/apps"
+	"holdfast/internal/secret"
+)
+
+// check is one question from a proxy. It runs for every request to every app, so
+// it does without site.Request.
+type check struct {
+	*gate
+	echo.Context
+	dialect *dialect
+	at      apps.Address
+}
+
+func (g *gate) handler(d *dialect) echo.HandlerFunc {
+	return func(ctx echo.Context) (err error) {
+		c, header := check{gate: g, Context: ctx, dialect: d}, ctx.Request().Header
+		switch c.at, err = d.locate(g.apps, header); {
+		case errors.Is(err, apps.ErrUnlisted):
+			return c.refuse(http.StatusForbidden, "This host is not listed. It needs an [[app]] block in the sign-in service's settings.")
+		case err != nil:
+			return c.refuse(d.malformed, "The address is malformed, or the proxy did not send it to the sign-in service.")
+		case posesAsIdentity(header):
+			return c.refuse(d.malformed, "The request has a header that an app could mistake for its user's identity.")
+		case strings.HasPrefix(c.at.Target, reservedPrefix):
+			return c.reserved()
+		}
+		return c.answer()
+	}
+}
+
+func (c *check) answer() error {
+	session, verdict, err := c.decide(c.at)
+	switch {
+	case verdict.Passes():
+		identify(c.Response().Header(), verdict, session, c.site.Clock)
+		return c.NoContent(http.StatusOK)
+	case err != nil:
+		return c.unavailable(err)
+	case c.isPageLoad():
+		return c.sendToEnter(trip{to: c.at})
+	case verdict == apps.NotInGroup:
+		return c.refuse(http.StatusForbidden, "Your account is not in a group that may open this.")
+	case verdict == apps.CoolingOff:
+		return c.refuse(http.StatusForbidden, "Your account was changed recently. This has to wait until "+timestamp(session.CoolingUntil)+".")
+	case verdict == apps.SignInAgain:
+		return c.refuse(http.StatusUnauthorized, "This needs a recent sign-in. Open this address in your browser.")
+	}
+	return c.refuse(http.StatusUnauthorized, "Sign in first.")
+}
+
+// decide judges an address by the request's app cookie. If that cannot be checked,
+// the verdict is the one for a stranger.
+func (c *check) decide(at apps.Address) (*auth.Session, apps.Verdict, error) {
+	session, err := c.site.Auth.AppSession(c.Request().Context(), at.App.Host, c.cookie(appCookie))
+	if err == nil {
+		return session, c.verdict(at, session), nil
+	}
+	if errors.Is(err, auth.ErrNoSession) {
+		err = nil
+	}
+	return nil, at.Decide(nil, time.Time{}), err
+}
+
+func (g *gate) verdict(at apps.Address, s *auth.Session) apps.Verdict {
+	return at.Decide(&apps.Visitor{Groups: s.Groups, SignedIn: s.Authenticated, CoolingUntil: s.CoolingUntil}, g.site.Clock())
+}
+
+// isPageLoad tells a person, who can follow a redirect to a form, from a script.
+// Browsers send Sec-Fetch-Mode only over https and to localhost.
+func (c *check) isPageLoad() bool {
+	header := c.Request().Header
+	switch header.Get(c.dialect.method) {
+	case "", http.MethodGet, http.MethodHead, http.MethodPost:
+	default:
+		return false
+	}
+	switch header.Get("Sec-Fetch-Mode") {
+	case "navigate":
+		return true
+	case "", "same-origin": // the second is a page load that a service worker passed on
+		return strings.Contains(header.Get("Accept"), "text/html") && header.Get("X-Requested-With") != "XMLHttpRequest"
+	}
+	return false
+}
+
+func (c *check) reserved() error {
+	switch c.at.Path() {
+	case arrivePath:
+		return c.arrive()
+	case leavePath:
+		c.setCookie(appCookie, "", 0)
+		home := c.at
+		home.Target = "/"
+		return c.redirect(c.site.Auth.BaseURL.String() + trip{to: home}.path(signOutPath))
+	}
+	return c.refuse(http.StatusForbidden, "The sign-in service keeps this path for itself.")
+}
+
+// sendToEnter starts a hand-off. Tabs share the binding, so an existing one is kept.
+func (c *check) sendToEnter(t trip) error {
+	binding := c.cookie(bindingCookie)
+	if binding == "" {
+		binding = secret.NewToken()
+		c.setCookie(bindingCookie, binding, 0)
+	}
+	t.digest = c.site.Auth.BindingDigest(binding)
+	return c.redirect(c.site.Auth.BaseURL.String() + t.path(enterPath))
+}
+
+// arrive ends a hand-off in two visits. The first trades the code for a cookie. The
+// second sees that the cookie came back, so that a loop is counted where it happens.
+// Tabs that set out together overwrite each other's binding; those that lose find
+// the winner's cookie, or go round again.
+func (c *check) arrive() error {
+	_, rawQuery, _ := strings.Cut(c.at.Target, "?")
+	query, _ := url.ParseQuery(rawQuery) // what it skips counts as missing
+	t, err := readTrip(query, c.at.At)
+	if err != nil {
+		return c.refuse(c.dialect.malformed, "The address is malformed.")
+	}
+	t.lost = cookiesLost
+	if code := query.Get("code"); code != "" {
+		binding := c.cookie(bindingCookie)
+		token, life, err := c.site.Auth.TakeHandOff(c.Request().Context(), c.site.Source(c.Context), code, c.at.App.Host, binding)
+		switch {
+		case err == nil:
+			c.setCookie(appCookie, token, life)
+			return c.redirect(t.arrival(""))
+		case !errors.Is(err, auth.ErrHandOff):
+			return c.unavailable(err)
+		case binding != "":
+			t.lost = codeLost
+		}
+	}
+	switch _, verdict, err := c.decide(t.to); {
+	case verdict.Passes():
+		return c.redirect(t.to.URL())
+	case err != nil:
+		return c.unavailable(err)
+	}
+	t.failures++
+	return c.sendToEnter(t)
+}
+
+func (c *check) redirect(to string) error {
+	header := c.Response().Header()
+	header.Set("Cache-Control", "no-store")
+	header.Set("Location", to)
+	return c.NoContent(c.dialect.redirect)
+}
+
+// refuse repeats its reason in a header, since nginx drops the body.
+func (c *check) refuse(status int, reason string) error {
+	header := c.Response().Header()
+	header.Set("Cache-Control", "no-store")
+	header.Set("Holdfast-Reason", reason)
+	return c.String(status, reason+"\n")
+}
+
+func (c *check) unavailable(err error) error {
+	if c.Request().Context().Err() == nil {
+		c.site.Log.Error("request failed", "route", c.Path(), "error", err)
+	}
+	return c.refuse(http.StatusServiceUnavailable, "Sign-in is unavailable. Try again in a minute.")
+}

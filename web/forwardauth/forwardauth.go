@@ -1,0 +1,75 @@
+// Package forwardauth answers a reverse proxy that asks whether to pass a request
+// on to an app. Package apps decides, and this one speaks each proxy's dialect.
+//
+// The check answers for the app's host, where it has no styles and, under nginx, no
+// body. So it sends every page load that may not pass to Holdfast's own host, which
+// signs the visitor in, explains the refusal, or hands the session over.
+package forwardauth
+
+import (
+	"net/http"
+
+	"holdfast/auth/apps"
+	"holdfast/web/site"
+)
+
+const (
+	// On Holdfast's host.
+	enterPath   = "/app/enter"
+	signOutPath = "/app/sign-out"
+
+	// On every protected host. The check answers these itself, so no app sees them.
+	reservedPrefix = "/.holdfast/"
+	arrivePath     = reservedPrefix + "arrive"
+	leavePath      = reservedPrefix + "sign-out"
+)
+
+type gate struct {
+	site      *site.Site
+	apps      *apps.List
+	httpsOnly bool // Holdfast uses https, so app cookies may not travel without it
+}
+
+// dialect is how one kind of proxy describes a request, and what replies it
+// understands. Proxies pass the visitor's other headers along, so neither dialect
+// ever reads the other's.
+type dialect struct {
+	locate    func(*apps.List, http.Header) (apps.Address, error)
+	method    string // the header that holds it
+	redirect  int
+	malformed int
+}
+
+// forwarded is for Caddy and Traefik, which give any refusal to the browser as it is.
+var forwarded = dialect{
+	locate: func(list *apps.List, h http.Header) (apps.Address, error) {
+		return list.Locate(only(h, "X-Forwarded-Proto"), only(h, "X-Forwarded-Host"), only(h, "X-Forwarded-Uri"))
+	},
+	method: "X-Forwarded-Method", redirect: http.StatusFound, malformed: http.StatusBadRequest,
+}
+
+// original is for nginx, which turns all refusals but 401 and 403 into 500.
+var original = dialect{
+	locate: func(list *apps.List, h http.Header) (apps.Address, error) {
+		return list.Parse(only(h, "X-Original-Url"))
+	},
+	method: "X-Original-Method", redirect: http.StatusUnauthorized, malformed: http.StatusForbidden,
+}
+
+// only returns a header that was sent exactly once. The name must be canonical.
+func only(h http.Header, name string) string {
+	if values := h[name]; len(values) == 1 {
+		return values[0]
+	}
+	return ""
+}
+
+// Serve adds the checks and their pages to the site.
+func Serve(s *site.Site, list *apps.List) {
+	g := &gate{site: s, apps: list, httpsOnly: s.Auth.BaseURL.Scheme == "https"}
+	s.Echo.Any("/forward-auth", g.handler(&forwarded))
+	s.Echo.Any("/auth-request", g.handler(&original))
+	s.Get(enterPath, g.enter)
+	s.Get(signOutPath, g.showSignOut)
+	s.Post(signOutPath, site.SignedIn(g.signOut))
+}

@@ -1,0 +1,84 @@
+package forwardauth
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"holdfast/auth"
+	"holdfast/auth/apps"
+)
+
+// identityHeaders are all sent with every request that passes, and never empty: some
+// versions of Caddy would otherwise keep the visitor's own.
+var identityHeaders = [...]string{"Remote-User", "Remote-Email", "Remote-Name", "Remote-Groups", "Remote-Cooling-Off-Until"}
+
+// nothing is the value of a header that has none.
+const nothing = "-"
+
+func identify(header http.Header, verdict apps.Verdict, s *auth.Session, clock func() time.Time) {
+	values := [len(identityHeaders)]string{nothing, nothing, nothing, nothing, nothing}
+	if verdict == apps.Allowed {
+		values[0], values[1], values[2] = headerText(s.Username), headerText(s.Email), headerText(cmp.Or(s.Name, s.Username))
+		if s.Email == "" { // apps that go by email would take a shared placeholder for one person
+			values[1] = s.AccountID + "@no-email.invalid"
+		}
+		values[3] = headerText(strings.Join(s.Groups, ","))
+		if !s.CoolingUntil.IsZero() && clock().Before(s.CoolingUntil) {
+			values[4] = timestamp(s.CoolingUntil)
+		}
+	}
+	for i, name := range identityHeaders {
+		header[name] = values[i : i+1 : i+1]
+	}
+}
+
+// timestamp rounds up, so that a cooling-off never seems to end early.
+func timestamp(t time.Time) string { return t.Add(time.Second - 1).UTC().Format(time.RFC3339) }
+
+// headerText percent-encodes what is not printable ASCII, and whatever would let two
+// texts look alike. The url package would also encode spaces, commas and @.
+func headerText(text string) string {
+	unsafe := func(r rune) bool { return r < ' ' || r > '~' || r == '%' }
+	switch {
+	case text == "":
+		return nothing
+	case text == nothing:
+		return "%2D"
+	case !strings.ContainsFunc(text, unsafe):
+		return text
+	}
+	var encoded []byte
+	for _, c := range []byte(text) {
+		if unsafe(rune(c)) {
+			encoded = fmt.Appendf(encoded, "%%%02X", c)
+		} else {
+			encoded = append(encoded, c)
+		}
+	}
+	return string(encoded)
+}
+
+// posesAsIdentity reports whether a visitor sent a header such as Remote_User. Most
+// proxies replace only Remote-User, and CGI-style backends read the two as one.
+func posesAsIdentity(header http.Header) bool {
+	for name := range header {
+		if len(name) < len("Remote-User") || !strings.EqualFold(name[:len("Remote")], "Remote") {
+			continue
+		}
+		dashed := strings.Map(func(r rune) rune {
+			if strings.ContainsRune("!#$%&'*+.^_`|~", r) {
+				return '-'
+			}
+			return r
+		}, name)
+		for _, identity := range identityHeaders {
+			if name != identity && strings.EqualFold(dashed, identity) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,85 @@
+package forwardauth
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"holdfast/auth"
+	"holdfast/auth/apps"
+	"holdfast/templates"
+	"holdfast/web/site"
+)
+
+// tripOf refuses to lead anywhere but to a listed app.
+func (g *gate) tripOf(r *site.Request) (trip, templates.Gate, error) {
+	t, err := readTrip(r.QueryParams(), g.apps.Parse)
+	if err != nil {
+		return t, templates.Gate{}, echo.ErrBadRequest
+	}
+	return t, templates.Gate{
+		App: t.to.App.Name, Host: t.to.App.Host, Home: t.to.Origin() + "/", Retry: t.to.URL(),
+		SignOut: trip{to: t.to}.path(signOutPath),
+	}, nil
+}
+
+// enter is where every page load lands that the check did not pass.
+func (g *gate) enter(r *site.Request) error {
+	t, view, err := g.tripOf(r)
+	switch {
+	case err != nil:
+		return err
+	case g.httpsOnly && !t.to.Secure:
+		return r.Show(http.StatusForbidden, templates.GateNeedsHTTPS(view))
+	case t.failures >= mostFailures:
+		return r.Show(http.StatusLoopDetected, templates.GateLoop(view, t.lost == codeLost))
+	}
+	return site.SignedIn(func(r *site.Request) error {
+		switch g.verdict(t.to, r.Session) {
+		case apps.NotInGroup:
+			return r.Show(http.StatusForbidden, templates.GateNotInGroup(view, t.to.App.Admits(r.Session.Groups)))
+		case apps.CoolingOff:
+			return r.Show(http.StatusForbidden, templates.GateCoolingOff(view, r.Session.CoolingUntil))
+		case apps.SignInAgain:
+			return auth.ErrStale
+		}
+		if t.digest == "" { // the app's host has yet to bind this browser
+			return r.Redirect(http.StatusSeeOther, t.to.URL())
+		}
+		code, err := g.site.Auth.HandOff(r.Ctx(), r.Session, t.to.App.Host, t.digest)
+		if err != nil {
+			return err
+		}
+		return r.Redirect(http.StatusSeeOther, t.arrival(code))
+	})(r)
+}
+
+// showSignOut asks first, since any site can link here.
+func (g *gate) showSignOut(r *site.Request) error {
+	t, view, err := g.tripOf(r)
+	if err != nil {
+		return err
+	}
+	err = site.SignedIn(func(r *site.Request) error { return r.Show(http.StatusOK, templates.GateSignOut(view)) })(r)
+	if errors.Is(err, auth.ErrNoSession) {
+		return signedOut(r, t)
+	}
+	return err
+}
+
+func (g *gate) signOut(r *site.Request) error {
+	t, _, err := g.tripOf(r)
+	if err != nil {
+		return err
+	}
+	if err := g.site.Auth.SignOut(r.Ctx(), r.Client, r.Session); err != nil {
+		return err
+	}
+	return signedOut(r, t)
+}
+
+// signedOut shows a sign-in page that leads back to the app.
+func signedOut(r *site.Request, t trip) error {
+	return r.Go(site.SignInURL(trip{to: t.to}.path(enterPath), false) + "&done=signed_out")
+}
