@@ -39,10 +39,11 @@ func (l *Limiter) Parse(typed string) (Identifier, error) {
 	if len(typed) > 4*maxIdentifier || !utf8.ValidString(typed) {
 		return "", ErrIdentifier
 	}
-	typed = fold(typed)
+	typed = tidy(typed)
 	if strings.Contains(typed, "@") {
 		return parseEmail(typed)
 	}
+	typed = fold(typed)
 	if number, ok := parsePhone(typed, l.options.Region); ok {
 		return number, nil
 	}
@@ -76,19 +77,20 @@ func (l *Limiter) ParsePhone(typed string) (Identifier, error) {
 	return "", ErrPhone
 }
 
-// fold drops case, width and the invisible marks that copying a contact adds.
-func fold(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
-		return strings.ToLower(strings.TrimSpace(text))
-	}
+// tidy drops width, and the spaces and invisible marks that copying a contact adds.
+func tidy(text string) string {
 	text = strings.Map(func(r rune) rune {
 		if unicode.Is(unicode.Cf, r) {
 			return -1
 		}
 		return r
 	}, text)
-	// Lowering last settles the scripts whose folding swaps case each time.
-	return strings.TrimSpace(norm.NFKC.String(strings.ToLower(cases.Fold().String(norm.NFKC.String(text)))))
+	return strings.TrimSpace(norm.NFKC.String(text))
+}
+
+// fold drops case. Lowering last settles the scripts whose folding swaps case each time.
+func fold(text string) string {
+	return norm.NFKC.String(strings.ToLower(cases.Fold().String(text)))
 }
 
 func notInUsername(r rune) bool {
@@ -96,13 +98,14 @@ func notInUsername(r rune) bool {
 }
 
 func parseEmail(typed string) (Identifier, error) {
-	parsed, err := mail.ParseAddress(typed)
+	parsed, err := mail.ParseAddress(strings.TrimPrefix(typed, "mailto:"))
 	if err != nil {
 		return "", ErrEmail
 	}
 	local, domain, _ := strings.Cut(parsed.Address, "@")
+	// The domain is not folded: ß and ss name different domains, with different owners.
 	domain, err = idna.Lookup.ToASCII(domain)
-	address := local + "@" + domain
+	address := fold(local) + "@" + domain
 	// Reading it again refuses local parts that only stood inside quotes.
 	if again, againErr := mail.ParseAddress(address); err != nil || againErr != nil ||
 		again.Address != address || len(address) > maxIdentifier {

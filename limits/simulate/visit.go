@@ -52,7 +52,8 @@ func (w *world) held(tx *db.Tx, v limits.Visitor, h limits.Hold) {
 // askForLink is "send me a link".
 func (w *world) askForLink(a *account) error {
 	return w.checked(w.db.Write(w.ctx, func(tx *db.Tx) error {
-		if w.limiter.MaySendLink(tx, a.id, a.linkEnds.After(tx.Now)) {
+		// A link that is about to lapse does not count as live.
+		if w.limiter.MaySendLink(tx, a.id, a.linkEnds.Sub(tx.Now) > min(30*time.Minute, w.options.Policy.HoldLinkLife/2)) {
 			a.linkEnds = tx.Now.Add(w.options.Policy.HoldLinkLife)
 		}
 		return nil
