@@ -12,8 +12,10 @@ import (
 
 const (
 	fullYear = 365 * day
-	// tooManyGuesses ends a run early. Two factors at 30 a day cannot reach it in a year.
-	tooManyGuesses = 25_000
+	// Guessing stops at either of these, far past the promise, so that weak
+	// settings fail quickly.
+	hopelessOdds = 1e-3
+	hopelessADay = 100
 )
 
 // intruder begins a visit from a fresh address, with the password if one is asked for.
@@ -58,9 +60,10 @@ func (v *visit) guess(f limits.Factor) error {
 			w.odds += 10 * math.Exp2(-120)
 			return false
 		}
-		w.guesses[budget{v.Lane, f}] = append(w.guesses[budget{v.Lane, f}], w.now())
-		if w.guessed++; w.guessed == tooManyGuesses {
-			w.end = w.now()
+		made := append(w.guesses[budget{v.Lane, f}], w.now())
+		w.guesses[budget{v.Lane, f}] = made
+		if w.odds > hopelessOdds || len(made) >= hopelessADay && w.now().Sub(made[len(made)-hopelessADay]) < day {
+			w.end, w.cutShort = w.now(), true
 		}
 		return false
 	})
@@ -198,7 +201,7 @@ func yearOfGuessing(s *study) []Row {
 	var anHour, aDay int
 	var cutShort bool
 	for _, w := range worlds {
-		odds, cutShort = max(odds, min(w.odds, 1)), cutShort || w.guessed >= tooManyGuesses
+		odds, cutShort = max(odds, min(w.odds, 1)), cutShort || w.cutShort
 		for _, times := range w.guesses {
 			anHour, aDay = max(anHour, busiest(times, time.Hour)), max(aDay, busiest(times, day))
 		}

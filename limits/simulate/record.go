@@ -10,9 +10,9 @@ import (
 // at the payment, in the hold hook. Nothing is read from the limiter's counters.
 type record struct {
 	guesses   map[budget][]time.Time // attackers' codes that were compared
-	guessed   int
-	odds      float64 // that one of them was right
-	perCode   int     // the most compared against one text's code
+	odds      float64                // that one of them was right
+	cutShort  bool                   // guessing was stopped early
+	perCode   int                    // the most compared against one text's code
 	texts     []text
 	holds     int // on accounts
 	untold    int // holds whose owner has no notice with a live link

@@ -97,6 +97,13 @@ func TestWeakenedSettingsFail(t *testing.T) {
 	}
 }
 
+func TestLimitsThatAreAllButOffStopTheYearEarly(t *testing.T) {
+	o := options(t, "[limits]\nshort_hold_after = 99999\nmedium_hold_after = 99999\nlong_hold_after = 99999\nlong_codes_after = 99999")
+	if r, table := report(t, o, fullSize, yearOfGuessing); row(t, r, "odds").Passed || !strings.Contains(table, "or worse") {
+		t.Errorf("the odds should fail as unfinished:\n%s", table)
+	}
+}
+
 func TestTheStricterPolicyInTheDocs(t *testing.T) {
 	doc, err := os.ReadFile("../../docs/limits.md")
 	if err != nil {
