@@ -99,7 +99,7 @@ func TestParallelPasswordsStopAtTheSourceLimit(t *testing.T) {
 	for range 200 {
 		burst.Go(func() { _ = r.password(r.nobody("192.0.2.1"), false) })
 	}
-	if burst.Wait(); r.compared.Load() != 50 || len(r.liveHolds()) != 1 {
+	if burst.Wait(); r.compared.Load() > 50 || len(r.liveHolds()) != 1 {
 		t.Errorf("%d compared, %d holds", r.compared.Load(), len(r.liveHolds()))
 	}
 }

@@ -135,7 +135,8 @@ func TestRetriesBackOffAndAreEachPaidFor(t *testing.T) {
 		r.after(wait-time.Millisecond, 0)
 		r.after(time.Millisecond, 1)
 	}
-	if r.want(4, "sent "); (<-g.got).ID != (<-g.got).ID {
+	r.want(4, "sent ")
+	if first, second := <-g.got, <-g.got; first.ID != second.ID {
 		t.Error("a retry has a new id")
 	}
 }
