@@ -95,7 +95,7 @@ func (tx *Tx) Row(query string, args ...any) Row {
 // Rows runs a query. The loop's body must run no other.
 func (tx *Tx) Rows(query string, args ...any) iter.Seq[Row] {
 	return func(yield func(Row) bool) {
-		rows := tx.query(query, args)
+		rows := tx.query(query, args) //nolint:rowserrcheck // checked after the loop
 		if rows == nil {
 			return
 		}
