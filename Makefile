@@ -2,7 +2,7 @@ LINT_VERSION := v2.15.0
 GOLANGCI_LINT ?= .tools/$(LINT_VERSION)/golangci-lint
 TESTFLAGS ?=
 
-.PHONY: run test test-postgres generate lint check
+.PHONY: run test test-postgres bench dist generate lint check
 
 run:
 	go run ./cmd/holdfast serve
@@ -13,6 +13,9 @@ test:
 # The same suite on a throwaway PostgreSQL and Redis, with the tests of several instances.
 test-postgres:
 	scripts/with-servers go test $(TESTFLAGS) ./...
+
+dist:
+	scripts/dist
 
 generate:
 	go tool templ generate

@@ -57,8 +57,13 @@ type process struct {
 // s.Clock: set that to time.Now() before running a command or making a TOTP code.
 func (s *server) StartProcess(variables ...string) *process {
 	s.t.Helper()
-	p := &process{command: exec.Command(builtBinary(s.t), "serve"), ended: make(chan struct{})}
-	p.command.Env = append(variables, s.environ...)
+	return s.startProgram(builtBinary(s.t), variables...)
+}
+
+func (s *server) startProgram(binary string, variables ...string) *process {
+	s.t.Helper()
+	p := &process{command: exec.Command(binary, "serve"), ended: make(chan struct{})}
+	p.command.Dir, p.command.Env = s.DataDir, append(variables, s.environ...)
 	p.command.Stdout, p.command.Stderr = s.Output, s.Output
 	starts := strings.Count(s.Output.String(), "is running at")
 	if err := p.command.Start(); err != nil {

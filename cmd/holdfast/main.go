@@ -42,7 +42,7 @@ const (
 
 func run(ctx context.Context, w *world) int {
 	root := &cobra.Command{
-		Use: "holdfast", Short: "A self-hosted sign-in server",
+		Use: "holdfast", Short: "A self-hosted sign-in server", Version: version(),
 		SilenceErrors: true, SilenceUsage: true,
 	}
 	root.PersistentFlags().StringVar(&w.configPath, "config", "", "read settings from this TOML `FILE`")
