@@ -222,7 +222,7 @@ func (s *Service) sendProofLink(ctx context.Context, c *Client, identifier strin
 		tx.Rehearse(func() bool {
 			l := link{accountID: a.ID, purpose: purpose, linkDetails: linkDetails{Contact: to.ID, Receipt: receipt}}
 			s.queue(tx, c, a, to, notice{
-				kind: string(purpose), link: s.newLink(tx, l, s.policy.ProofLinkLife), life: s.policy.ProofLinkLife, share: shareOf(v.Lane),
+				kind: string(purpose), link: s.newLink(tx, l, s.policy.ProofLinkLife), life: s.policy.ProofLinkLife, share: v.Lane.Share(),
 			})
 			return send.Reaches(tx, limits.Identifier(to.Value)) && exists && found && !a.Disabled && eligible(a)
 		})

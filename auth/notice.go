@@ -29,13 +29,6 @@ func (s *Service) reachable(contact Credential) bool {
 	return contact.Kind == Email && s.outbox.Has(send.Email)
 }
 
-func shareOf(lane limits.Lane) limits.Share {
-	if lane == limits.Stranger {
-		return limits.StrangersShare
-	}
-	return limits.OwnersShare
-}
-
 func (s *Service) message(c *Client, a *Account, to Credential, kind string, vars map[string]string) outbox.Message {
 	m := outbox.Message{
 		Channel: send.Email, Kind: kind, AccountID: a.ID,

@@ -107,7 +107,7 @@ func (s *Service) queueCode(tx *db.Tx, c *Client, send *limits.Send, f *Flow) (e
 	a, share := &Account{}, limits.StrangersShare
 	if v.Lane != limits.Stranger {
 		a, _ = s.account(tx, f.AccountID)
-		share = s.policy.ShareOf(limits.OwnersShare, a.Created, tx.Now)
+		share = s.policy.ShareOf(v.Lane.Share(), a.Created, tx.Now)
 		if f.Phone == "" || !s.policy.Affords(s.limits.Budget(tx), share) {
 			return ErrNoTexts
 		}

@@ -68,7 +68,7 @@ func (s *Service) tellOfHold(tx *db.Tx, v limits.Visitor, h limits.Hold) {
 	}
 	tx.Rehearse(func() bool {
 		for _, to := range s.contacts(a, Credential.live) {
-			n := notice{kind: "hold", vars: map[string]string{"cause": cause}, life: s.policy.HoldLinkLife, share: shareOf(v.Lane)}
+			n := notice{kind: "hold", vars: map[string]string{"cause": cause}, life: s.policy.HoldLinkLife, share: v.Lane.Share()}
 			if to.takesLinks() {
 				n.link = s.newLink(tx, link{accountID: a.ID, purpose: VouchLink}, s.policy.HoldLinkLife)
 			}
