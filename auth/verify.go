@@ -132,6 +132,7 @@ func (s *Service) Verify(ctx context.Context, c *Client, factor limits.Factor, c
 	if !wellFormed {
 		return f, ErrCodeForm
 	}
+	var replaced bool
 	err = s.limits.TryCode(ctx, f.Visitor, f.id, factor, func(tx *db.Tx, try *limits.CodeTry) error {
 		if f, err = s.flow(tx, c, StepVerify); err != nil {
 			return err
@@ -140,8 +141,8 @@ func (s *Service) Verify(ctx context.Context, c *Client, factor limits.Factor, c
 			return ErrNotOffered
 		}
 		proof, err := kind.check(s, tx, try, f, code, next)
-		var wrong *limits.Wrong
-		if errors.As(err, &wrong) {
+		replaced = errors.Is(err, ErrOldCode)
+		if _, wrong := errors.AsType[*limits.Wrong](err); wrong {
 			s.saveFlow(tx, f)
 			events.Record(tx, events.Event{Kind: events.WrongCode, AccountID: f.Visitor.Account,
 				Address: c.address(), Key: try.Key(), Detail: string(factor)})
@@ -151,6 +152,9 @@ func (s *Service) Verify(ctx context.Context, c *Client, factor limits.Factor, c
 		}
 		return s.passed(tx, c, f, proof)
 	})
+	if _, wrong := errors.AsType[*limits.Wrong](err); wrong && replaced { // the limiter returns its own verdict alone
+		err = errors.Join(err, ErrOldCode)
+	}
 	return f, err
 }
 

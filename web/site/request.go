@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
@@ -129,25 +127,6 @@ func (r *Request) writeHeaders() {
 		header["Strict-Transport-Security"] = alwaysHTTPS
 	}
 	r.writeCookies()
-}
-
-// extractor believes X-Forwarded-For only as far back as the listed proxies. Echo
-// would otherwise trust every private address.
-func extractor(proxies []netip.Prefix) echo.IPExtractor {
-	if len(proxies) == 0 {
-		return echo.ExtractIPDirect()
-	}
-	trust := []echo.TrustOption{echo.TrustLoopback(false), echo.TrustLinkLocal(false), echo.TrustPrivateNet(false)}
-	for _, p := range proxies {
-		trust = append(trust, echo.TrustIPRange(&net.IPNet{IP: p.Masked().Addr().AsSlice(), Mask: net.CIDRMask(p.Bits(), p.Addr().BitLen())}))
-	}
-	return echo.ExtractIPFromXFFHeader(trust...)
-}
-
-// Source is the address that a request is counted against.
-func (s *Site) Source(c echo.Context) netip.Addr {
-	address, _ := netip.ParseAddr(c.RealIP())
-	return address.Unmap().WithZone("")
 }
 
 // ShowOutcome ends a visit on one of the plain pages that say how things stand.

@@ -57,7 +57,6 @@ func New(o Options) (*Site, error) {
 		origins: http.NewCrossOriginProtection(),
 	}
 	s.Echo.HTTPErrorHandler = s.routerError
-	s.Echo.IPExtractor = extractor(o.TrustedProxies)
 	// A proxy may rewrite Host, which older browsers' Origin is compared with.
 	return s, s.origins.AddTrustedOrigin(o.Auth.BaseURL.String())
 }

@@ -1,0 +1,36 @@
+package site
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+)
+
+// Source is the address that a request is counted against. X-Forwarded-For is
+// believed only as far back as the listed proxies. Echo's own reader would count all
+// visitors as the proxy where that adds their port, as IIS and Azure's gateway do.
+func (s *Site) Source(c echo.Context) netip.Addr {
+	source := parseHop(c.Request().RemoteAddr)
+	hops := strings.Join(c.Request().Header[echo.HeaderXForwardedFor], ",")
+	for hops != "" && slices.ContainsFunc(s.TrustedProxies, func(p netip.Prefix) bool { return p.Contains(source) }) {
+		comma := strings.LastIndexByte(hops, ',')
+		hop := parseHop(strings.TrimSpace(hops[comma+1:]))
+		if !hop.IsValid() {
+			break
+		}
+		source, hops = hop, hops[:max(comma, 0)]
+	}
+	return source
+}
+
+// parseHop reads an address with or without a port. Anything else is the zero Addr.
+func parseHop(text string) netip.Addr {
+	withPort, err := netip.ParseAddrPort(text)
+	address := withPort.Addr()
+	if err != nil {
+		address, _ = netip.ParseAddr(strings.Trim(text, "[]"))
+	}
+	return address.Unmap().WithZone("")
+}
