@@ -48,10 +48,19 @@ func (s *Service) change(tx *db.Tx, c *Client, a *Account, kind ChangeKind, appl
 	tx.Exec("INSERT INTO changes (account_id, version, undo_to, kind, at) VALUES ($1, $2, $3, $4, $5)",
 		a.ID, a.version, a.coolingFrom, kind, tx.Now)
 	c.record(tx, events.Changed, a.ID, string(kind))
+	if kind != Unfrozen {
+		s.cancelRecovery(tx, c, a) // it may rest on the very password or contact that changed
+	}
 
 	older := s.contacts(a, func(c Credential) bool { return c.olderThan(a.coolingFrom) })
-	n := notice{kind: "change", vars: map[string]string{"change": string(kind), "until": a.CoolingUntil.Format(time.RFC3339)}}
-	s.tell(tx, c, a, older, n, first, func(to Credential) string {
+	n := notice{kind: "change", vars: map[string]string{
+		"change": string(kind), "until": a.CoolingUntil.Format(time.RFC3339), "undo_life": s.policy.UndoLife.String(),
+	}}
+	if kind == DeletionAsked {
+		n.vars["deletion_wait"] = s.policy.DeletionWait.String()
+	}
+	// Freezing and lifting can be repeated at will, so it must not spend the reserve.
+	s.tell(tx, c, a, older, n, first && kind != Unfrozen, func(to Credential) string {
 		if to.State == Unproven {
 			return "" // or a stranger with the number could freeze the account after every change
 		}
@@ -127,6 +136,9 @@ func (s *Service) SetState(ctx context.Context, c *Client, session *Session, cre
 	return s.act(ctx, session, action, func(tx *db.Tx, a *Account) error {
 		target, _ := a.credential(credentialID)
 		kind, possible := stateChanges[[2]State{target.State, state}]
+		if target.State == Unproven && target.Kind == Phone { // only a code sent to it proves it
+			possible = false
+		}
 		if !possible || !target.live() || target.Kind != Phone && (state == NoTexts || target.Kind != TOTP && target.Kind != Passkey) {
 			return ErrNotOffered
 		}
@@ -144,7 +156,7 @@ func (s *Service) SetState(ctx context.Context, c *Client, session *Session, cre
 
 var stateChanges = map[[2]State]ChangeKind{
 	{Active, Suspended}: FactorSuspended, {NoTexts, Suspended}: FactorSuspended, {Suspended, Active}: FactorResumed,
-	{Active, NoTexts}: TextsOff, {NoTexts, Active}: TextsOn,
+	{Active, NoTexts}: TextsOff, {NoTexts, Active}: TextsOn, {Unproven, Active}: FactorResumed,
 }
 
 func (s *Service) hasOtherFactor(a *Account, than Credential, countRecoveryCodes bool) bool {
@@ -153,13 +165,17 @@ func (s *Service) hasOtherFactor(a *Account, than Credential, countRecoveryCodes
 	})
 }
 
-// forgetOldChanges drops the changes that can no longer be undone and, once an
-// account has none left, the credentials that were kept for undoing them.
+// forgetOldChanges drops the changes that can no longer be undone.
 func (s *Service) forgetOldChanges(tx *db.Tx) {
 	cutoff := tx.Now.Add(-max(s.policy.UndoLife, s.policy.CoolingOff))
 	for _, id := range db.Column[string](tx, "SELECT account_id FROM changes WHERE at <= $1 LIMIT $2", cutoff, sweepBatch) {
 		tx.Exec("DELETE FROM changes WHERE account_id = $1 AND at <= $2", id, cutoff)
-		tx.Exec(`DELETE FROM credentials WHERE account_id = $1 AND removed_in > 0
-			AND NOT EXISTS (SELECT 1 FROM changes WHERE account_id = $1)`, id)
+		forgetRemoved(tx, id)
 	}
+}
+
+// forgetRemoved drops the credentials that no undo can bring back any more.
+func forgetRemoved(tx *db.Tx, accountID string) {
+	tx.Exec(`DELETE FROM credentials WHERE account_id = $1 AND removed_in > 0
+		AND NOT EXISTS (SELECT 1 FROM changes WHERE account_id = $1)`, accountID)
 }

@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"time"
@@ -30,8 +31,9 @@ const (
 	Active    State = ""
 	NoTexts   State = "no_texts"  // a phone that gets notices but no codes
 	Suspended State = "suspended" // lost: gets notices and counts as older, but signs nobody in
-	// Unproven is a phone that an undo put back. The number may have a new holder,
-	// so it gets no code, and no link once the freeze is lifted.
+	// Unproven is a factor that an undo left in doubt: it may be in a thief's hands.
+	// It counts towards lifting that freeze, which proves it. Failing that it signs
+	// nobody in, undoes nothing and gets no link.
 	Unproven State = "unproven"
 )
 
@@ -55,6 +57,12 @@ func (c Credential) live() bool { return c.removedIn == 0 }
 // olderThan reports whether the account had it just before a version.
 func (c Credential) olderThan(version int64) bool {
 	return c.addedIn < version && (c.live() || c.removedIn >= version)
+}
+
+// sameAs reports whether two rows are for one address, number, app, passkey or set of codes.
+func (c Credential) sameAs(other Credential) bool {
+	return c.ID == other.ID || c.Value != "" && c.Value == other.Value ||
+		c.Kind == TOTP && other.Kind == TOTP && bytes.Equal(c.secret, other.secret)
 }
 
 func (c Credential) isContact() bool { return c.Kind == Email || c.Kind == Phone }

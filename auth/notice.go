@@ -45,6 +45,7 @@ func (s *Service) message(c *Client, a *Account, to Credential, kind string, var
 func (s *Service) queue(tx *db.Tx, c *Client, a *Account, to Credential, n notice) {
 	vars := map[string]string{
 		"account": a.Username, "at": tx.Now.Format(time.RFC3339), "browser": c.browser(), "address": c.address(), "link": n.link,
+		"until": tx.Now.Add(n.life).Format(time.RFC3339),
 	}
 	maps.Copy(vars, n.vars)
 	maps.DeleteFunc(vars, func(_, value string) bool { return value == "" })

@@ -17,9 +17,11 @@ type Overview struct {
 	*Account
 	Changes  []Change // those of a running cooling-off
 	Recovery Recovery // zero unless one is pending
-	Sessions []SessionEntry
-	Devices  []Device
-	Events   []events.Event
+	// ProofKinds is how many kinds of proof would count towards lifting a freeze begun now.
+	ProofKinds int
+	Sessions   []SessionEntry
+	Devices    []Device
+	Events     []events.Event
 }
 
 func (s *Service) overview(tx *db.Tx, a *Account, mostEvents int) Overview {
@@ -27,6 +29,13 @@ func (s *Service) overview(tx *db.Tx, a *Account, mostEvents int) Overview {
 	if a.Cooling(tx.Now) {
 		o.Changes = changesFrom(tx, a.ID, a.coolingFrom)
 	}
+	kinds := map[Kind]bool{}
+	for _, c := range a.credentials {
+		if c.olderThan(a.freezeVersion(tx.Now)) && s.canProve(c) {
+			kinds[c.Kind] = true
+		}
+	}
+	o.ProofKinds = len(kinds)
 	o.Recovery, _ = recoveryOf(tx, a.ID)
 	if mostEvents > 0 {
 		o.Sessions, o.Devices, o.Events = s.sessionsOf(tx, a.ID), devicesOf(tx, a.ID), events.OfAccount(tx, a.ID, mostEvents)

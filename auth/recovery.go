@@ -25,7 +25,7 @@ type Recovery struct {
 func recoveryOf(tx *db.Tx, accountID string) (r Recovery, pending bool) {
 	var contacts string
 	pending = tx.Row("SELECT contacts, started, ready FROM recoveries WHERE account_id = $1", accountID).Scan(&contacts, &r.Started, &r.Ready)
-	r.contacts = strings.Split(contacts, ",")
+	r.contacts = strings.FieldsFunc(contacts, func(r rune) bool { return r == ',' })
 	return r, pending
 }
 
@@ -217,7 +217,7 @@ func (s *Service) CancelRecoveryByLink(ctx context.Context, c *Client, token str
 
 func (s *Service) useFinishRecoveryLink(tx *db.Tx, c *Client, l link, a *Account) (*Flow, error) {
 	r, pending := recoveryOf(tx, a.ID)
-	if !pending {
+	if !pending || len(r.contacts) > 0 && !mayRecover(a) { // it may have become an administrator's meanwhile
 		return nil, ErrLink
 	}
 	if tx.Now.Before(r.Ready) {

@@ -10,22 +10,38 @@ import (
 	"holdfast/limits"
 )
 
-// freeze puts an account back to just before a version, voids its password, and ends
-// everything that anyone holds on it. Older contacts get a link towards lifting it.
-func (s *Service) freeze(tx *db.Tx, c *Client, a *Account, version int64) {
-	undone := tx.Exec("DELETE FROM changes WHERE account_id = $1 AND version >= $2", a.ID, version)
-	phone := a.Phone()
+// goBack gives an account the contacts and factors that it had just before a version.
+// Whoever asked may be a thief undoing the owner's defence, so what they showed
+// comes back Unproven if the owner had stopped it, or had lifted a freeze without it.
+func goBack(tx *db.Tx, a *Account, version int64, asked func(Credential) bool) {
+	undoesLifting := slices.ContainsFunc(changesFrom(tx, a.ID, version), func(c Change) bool { return c.Kind == Unfrozen })
 	tx.Exec("DELETE FROM credentials WHERE account_id = $1 AND added_in >= $2", a.ID, version)
-	for _, old := range a.where(func(c Credential) bool { return !c.live() && c.olderThan(version) }) {
-		if old.Kind == Phone && old.Value != string(phone) {
+	for _, old := range a.where(func(c Credential) bool { return c.olderThan(version) }) {
+		now, kept := a.first(func(c Credential) bool { return c.live() && c.sameAs(old) })
+		stopped := !kept || now.State == Suspended || now.State == Unproven || !old.live() && now.State == NoTexts
+		replacedNumber := old.Kind == Phone && !kept // it may have a new holder, whoever asked
+		if replacedNumber || old.Kind != Email && asked(old) && (stopped || undoesLifting) {
 			old.State = Unproven
 		}
-		if old.isContact() && contactFree(tx, limits.Identifier(old.Value), a.ID) != nil {
+		if old.isContact() && !kept && contactFree(tx, limits.Identifier(old.Value), a.ID) != nil {
 			tx.Exec("DELETE FROM credentials WHERE account_id = $1 AND id = $2", a.ID, old.ID) // someone else has proved it since
 		}
 		tx.Exec("UPDATE credentials SET removed_in = 0, state = $3 WHERE account_id = $1 AND id = $2", a.ID, old.ID, old.State)
 	}
 	a.credentials = credentialsOf(tx, a.ID)
+}
+
+// freeze puts an account back to just before a version, voids its password, and ends
+// everything that anyone holds on it. Older contacts get a link towards lifting it.
+func (s *Service) freeze(tx *db.Tx, c *Client, a *Account, version int64, asked func(Credential) bool) {
+	phone, hadPhone := a.One(Phone)
+	goBack(tx, a, version, asked)
+	undone := tx.Exec("DELETE FROM changes WHERE account_id = $1 AND version >= $2", a.ID, version)
+	forgetRemoved(tx, a.ID)
+	if back, has := a.One(Phone); hadPhone && has && !back.sameAs(phone) && asked(back) && s.reachable(phone) {
+		// The old number may be a stranger's by now, and the new one all that the owner reads.
+		s.tell(tx, &Client{}, a, []Credential{phone}, notice{kind: "number_undone"}, false, nil)
+	}
 	a.version, a.frozenFrom = max(a.version, version), version
 	a.CoolingUntil, a.DeleteAt, a.setUpUntil = time.Time{}, time.Time{}, endedAt(a.setUpUntil, tx.Now)
 	s.setPassword(tx, a, "", "", "")
@@ -48,24 +64,41 @@ func openDispute(tx *db.Tx, accountID string, kind events.Kind) {
 	tx.Exec("INSERT INTO disputes (account_id, kind, at) VALUES ($1, $2, $3)", accountID, kind, tx.Now)
 }
 
+// freezeVersion is the first version that a freeze from the account page distrusts.
+func (a *Account) freezeVersion(now time.Time) int64 {
+	if a.Cooling(now) {
+		return a.coolingFrom
+	}
+	return a.version + 1
+}
+
 // Freeze freezes a signed-in person's account, undoing any running cooling-off's changes.
 func (s *Service) Freeze(ctx context.Context, c *Client, session *Session) error {
 	return s.act(ctx, session, Tidy, func(tx *db.Tx, a *Account) error {
-		version := a.version + 1
-		if a.Cooling(tx.Now) {
-			version = a.coolingFrom
-		}
-		s.freeze(tx, c, a, version)
+		// A session outlives the factor that opened it, and may share a stolen device with others.
+		s.freeze(tx, c, a, a.freezeVersion(tx.Now), func(c Credential) bool {
+			return c.Kind != RecoveryCodes || slices.Contains(session.Methods, string(limits.Recovery))
+		})
 		tx.AfterCommit(func() { c.Session = "" })
 		return nil
 	})
 }
 
 func (s *Service) useUndoLink(tx *db.Tx, c *Client, l link, a *Account) (*Flow, error) {
-	s.freeze(tx, c, a, l.undoTo)
+	if sentTo, _ := a.credential(l.Contact); sentTo.State == Unproven && !a.Frozen() {
+		return nil, ErrLink
+	}
 	f := &Flow{AccountID: a.ID, Proofs: []string{l.Contact}}
+	s.freeze(tx, c, a, l.undoTo, f.showed(a))
 	s.beginDispute(tx, c, f)
 	return f, nil
+}
+
+// showed tells which of an account's credentials a flow has proved. A suspended and
+// resumed one has several rows, and proving any of them proves all.
+func (f *Flow) showed(a *Account) func(Credential) bool {
+	proofs := f.proven(a)
+	return func(c Credential) bool { return slices.ContainsFunc(proofs, c.sameAs) }
 }
 
 // useDisputeLink adds a contact to the proofs that the browser has already shown.
@@ -83,7 +116,7 @@ func (s *Service) useDisputeLink(tx *db.Tx, c *Client, l link, a *Account) (*Flo
 func (s *Service) disputeContacts(tx *db.Tx, a *Account) []Credential {
 	changes := s.undoable(tx, a)
 	return s.contacts(a, func(c Credential) bool {
-		return a.Frozen() && c.live() || c.State != Unproven && undoVersion(changes, []Credential{c}) > 0
+		return a.Frozen() && c.live() || a.undoVersion(changes, []Credential{c}) > 0
 	})
 }
 
@@ -125,9 +158,10 @@ func (s *Service) undoable(tx *db.Tx, a *Account) []Change {
 
 // undoVersion is the furthest back that the proofs can take an account, or 0. Going
 // furthest matters: an intruder may have waited out one cooling-off and begun another.
-func undoVersion(changes []Change, proofs []Credential) int64 {
+// An Unproven credential starts no freeze, or its holder could repeat one for ever.
+func (a *Account) undoVersion(changes []Change, proofs []Credential) int64 {
 	for _, change := range changes {
-		if slices.ContainsFunc(proofs, func(c Credential) bool { return c.olderThan(change.undoTo) }) {
+		if slices.ContainsFunc(proofs, func(c Credential) bool { return c.olderThan(change.undoTo) && (a.Frozen() || c.State != Unproven) }) {
 			return change.undoTo
 		}
 	}
@@ -148,19 +182,28 @@ func (d Dispute) Enough() bool { return d.Frozen && len(d.Proven) >= 2 }
 
 func (s *Service) dispute(tx *db.Tx, f *Flow, a *Account) (d Dispute, version int64) {
 	d = Dispute{Username: a.Username, Frozen: a.Frozen()}
-	proofs := f.proven(a)
-	if version = undoVersion(s.undoable(tx, a), proofs); version > 0 {
+	proofs := a.where(f.showed(a))
+	if version = a.undoVersion(s.undoable(tx, a), proofs); version > 0 {
 		d.Undoable = changesFrom(tx, a.ID, version)
 	}
 	for _, kind := range []Kind{Email, Phone, TOTP, Passkey, RecoveryCodes} {
 		older := func(c Credential) bool { return c.Kind == kind && c.olderThan(a.frozenFrom) }
 		if slices.ContainsFunc(proofs, older) {
 			d.Proven = append(d.Proven, kind)
-		} else if c, has := a.first(older); has && (!c.isContact() || s.reachable(c)) {
+		} else if c, has := a.first(older); has && s.canProve(c) {
 			d.Missing = append(d.Missing, kind)
 		}
 	}
 	return d, version
+}
+
+// canProve reports whether a credential could be shown on this server today.
+func (s *Service) canProve(c Credential) bool {
+	if c.isContact() {
+		return s.reachable(c)
+	}
+	c.State, c.removedIn = Active, 0
+	return s.signsIn(c)
 }
 
 // Dispute describes the browser's dispute.
@@ -190,7 +233,7 @@ func (s *Service) Undo(ctx context.Context, c *Client) (*Flow, error) {
 		if version == 0 {
 			return ErrNotEnough
 		}
-		s.freeze(tx, c, a, version)
+		s.freeze(tx, c, a, version, f.showed(a))
 		s.beginDispute(tx, c, f)
 		return nil
 	})
@@ -220,14 +263,15 @@ func (s *Service) Unfreeze(ctx context.Context, c *Client, plain string) (*Flow,
 		if d, _ := s.dispute(tx, f, a); !d.Enough() {
 			return ErrNotEnough
 		}
-		if phone, _ := a.One(Phone); phone.State == Unproven && slices.Contains(f.Proofs, phone.ID) {
-			tx.Exec("UPDATE credentials SET state = $3 WHERE account_id = $1 AND id = $2", a.ID, phone.ID, Active)
-			a.credentials = credentialsOf(tx, a.ID)
+		showed := f.showed(a)
+		for _, proof := range a.where(showed) {
+			tx.Exec("UPDATE credentials SET state = $3 WHERE account_id = $1 AND id = $2 AND state = $4", a.ID, proof.ID, Active, Unproven)
 		}
+		a.credentials = credentialsOf(tx, a.ID)
 		s.unfreeze(tx, c, a, hash)
 		// Phones come last, so that a stronger proof opens the session.
 		for _, kind := range []Kind{Passkey, TOTP, RecoveryCodes, Phone} {
-			for _, proof := range f.proven(a) {
+			for _, proof := range a.where(showed) {
 				if proof.Kind == kind && proof.live() && proof.State == Active {
 					f.Password = hash != ""
 					s.signIn(tx, c, f, a, proof)

@@ -19,8 +19,9 @@ func (p pages) confirm(action string) site.Handler {
 		}
 		policy := p.auth.Policy()
 		view := templates.Confirm{Action: action, CoolingOff: policy.CoolingOff, DeletionWait: policy.DeletionWait, Changes: changeViews(o.Changes)}
-		if id := r.QueryParam("id"); id != "" {
-			target, found := o.Find(id)
+		view.FewProofs = o.ProofKinds < 2
+		if view.HasTarget() {
+			target, found := o.Find(r.QueryParam("id"))
 			if !found {
 				return r.Go("/account")
 			}

@@ -23,6 +23,7 @@ var kinds = map[string]func(writer) (letter, error){
 	"change":             writer.change,
 	"added":              writer.added,
 	"frozen":             writer.frozen,
+	"number_undone":      writer.numberUndone,
 	"recovery_started":   writer.recoveryStarted,
 	"recovery_reminder":  writer.recoveryReminder,
 	"recovery_ready":     writer.recoveryReady,
@@ -124,6 +125,15 @@ func (w writer) ignoreUnasked() string {
 	return w.T("If you did not ask for this, ignore this message. Nothing has changed.")
 }
 
+// duration words a variable that holds a length of time, or returns "".
+func (w writer) duration(name string) string {
+	length, err := time.ParseDuration(w.vars[name])
+	if err != nil {
+		return ""
+	}
+	return w.Duration(length)
+}
+
 func (w writer) expiry() string {
 	return when(w.until, w.T("The link works until %s.", w.until))
 }
@@ -215,11 +225,16 @@ func (w writer) change() (letter, error) {
 	l, err := w.changed()
 	l.body = []string{
 		join(" ", l.news, w.T("If you made this change to your account, there is nothing more to do.")),
+		when(w.duration("deletion_wait"), w.T("The account will be deleted for good in %s. Until then you can sign in and keep it.", w.duration("deletion_wait"))),
 		when(w.until, w.T("To protect you, some other changes are blocked until %s.", w.until)),
 	}
 	if w.link != "" {
-		l.closing = []string{w.T("If this was not you, undo it. That puts your contacts and ways to sign in back, signs everyone out and freezes the account until you prove that it is yours. The link works for 7 days.")}
-		l.advice = w.T("Not you? Undo it within 7 days:")
+		life := w.duration("undo_life")
+		l.closing = []string{
+			w.T("If this was not you, undo it. That puts your contacts and ways to sign in back, signs everyone out and freezes the account until you prove that it is yours."),
+			when(life, w.T("The link works for %s.", life)),
+		}
+		l.advice = cmp.Or(when(life, w.T("Not you? Undo it within %s:", life)), w.T("Not you? Undo it:"))
 	}
 	return l, err
 }
@@ -240,12 +255,19 @@ func (w writer) frozen() (letter, error) {
 		button:  w.T("Lift the freeze"),
 		closing: []string{w.T("To lift it, prove that the account is yours in two different ways, or ask your administrator.")},
 		news:    w.T("Your account is frozen."),
-		advice:  w.T("Sign in to begin lifting the freeze."),
+		advice:  w.T(`Use "This wasn't me" on the sign-in page.`),
 	}
 	if w.link != "" {
 		l.advice = w.T("To lift the freeze:")
 	}
 	return l, nil
+}
+
+// numberUndone goes to a new number that an undo from the old one took off the account.
+func (w writer) numberUndone() (letter, error) {
+	news := w.T("Your old number undid the move to this one. The account is frozen.")
+	advice := w.T(`Use "This wasn't me" on the sign-in page, with your old number.`)
+	return letter{subject: w.T("Your %s account is frozen", w.site.Name), body: []string{news, advice}, news: news, advice: advice}, nil
 }
 
 // recovering is the part that the notices of a recovery under way share.
@@ -302,7 +324,7 @@ func (w writer) recoveryCancelled() (letter, error) {
 	return letter{
 		notice:  true,
 		subject: w.T("Recovery of your %s account was cancelled", w.site.Name),
-		body:    []string{w.T("Your password and ways to sign in have not changed.")},
+		body:    []string{w.T("The recovery gave nobody access to your account.")},
 		button:  w.T("Sign in"),
 		closing: []string{w.T("If you did not start the recovery, someone else may be able to read your email or texts, so secure those. If you started it and did not cancel it, ask your administrator.")},
 		news:    w.T("Account recovery was cancelled."),
