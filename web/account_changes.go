@@ -57,6 +57,9 @@ func (p pages) changePassword(r *site.Request) error {
 }
 
 func (p pages) showEmail(r *site.Request) error {
+	if !r.Page.Has.Email {
+		return auth.ErrNotOffered
+	}
 	return r.Show(http.StatusOK, templates.ChangeEmailPage(""))
 }
 
@@ -68,6 +71,9 @@ func (p pages) changeEmail(r *site.Request) error {
 }
 
 func (p pages) showPhone(r *site.Request) error {
+	if !r.Page.Has.SMS {
+		return auth.ErrNotOffered
+	}
 	return r.Show(http.StatusOK, templates.ChangePhonePage(""))
 }
 
@@ -80,6 +86,9 @@ func (p pages) changePhone(r *site.Request) error {
 }
 
 func (p pages) showNewPasskey(r *site.Request) error {
+	if !r.Page.Has.Passkeys {
+		return auth.ErrNotOffered
+	}
 	return r.Show(http.StatusOK, templates.NewPasskeyPage())
 }
 
