@@ -77,19 +77,25 @@ func (s *Service) proveNumber(ctx context.Context, c *Client, f *Flow, typed str
 	if _, textable := s.limits.Textable(phone); !textable {
 		return nil, ErrNotTextable
 	}
-	f.Visitor = limits.Visitor{Lane: limits.Stranger, Typed: phone, Source: c.Source}
-	if err := s.limits.SendWait(f.Visitor, phone); err != nil {
-		return nil, err
-	}
-	// The number's owner, if it has one, is told of any hold.
-	if err := s.db.Read(ctx, func(tx *db.Tx) error {
-		f.Visitor.Account = ownerOf(tx, phone)
-		return nil
-	}); err != nil {
+	if f.Visitor, err = s.strangerTo(ctx, c, phone); err != nil {
 		return nil, err
 	}
 	f.Step, f.Offers, f.Phone, f.NewNumber, f.Text = StepVerify, []limits.Factor{limits.SMS}, phone, true, Text{}
 	return s.text(ctx, c, f, true)
+}
+
+// strangerTo is who a send to an unproved contact is counted as, unless it must wait.
+// The contact's owner, if it has one, is told of any hold.
+func (s *Service) strangerTo(ctx context.Context, c *Client, contact limits.Identifier) (limits.Visitor, error) {
+	v := limits.Visitor{Lane: limits.Stranger, Typed: contact, Source: c.Source}
+	if err := s.limits.SendWait(v, contact); err != nil {
+		return v, err
+	}
+	err := s.db.Read(ctx, func(tx *db.Tx) error {
+		v.Account = ownerOf(tx, contact)
+		return nil
+	})
+	return v, err
 }
 
 func (s *Service) numberProved(tx *db.Tx, c *Client, f *Flow) error {

@@ -33,7 +33,7 @@ const (
 	Suspended State = "suspended" // lost: gets notices and counts as older, but signs nobody in
 	// Unproven is a factor that an undo left in doubt: it may be in a thief's hands.
 	// It counts towards lifting that freeze, which proves it. Failing that it signs
-	// nobody in, undoes nothing and gets no link.
+	// nobody in, gets no link and undoes nothing later.
 	Unproven State = "unproven"
 )
 
@@ -50,6 +50,7 @@ type Credential struct {
 	secret             []byte
 	lastStep           int64
 	addedIn, removedIn int64
+	doubtedIn          int64 // the version whose undo left it Unproven
 }
 
 func (c Credential) live() bool { return c.removedIn == 0 }
@@ -57,6 +58,13 @@ func (c Credential) live() bool { return c.removedIn == 0 }
 // olderThan reports whether the account had it just before a version.
 func (c Credential) olderThan(version int64) bool {
 	return c.addedIn < version && (c.live() || c.removedIn >= version)
+}
+
+// undoes reports whether it is proof enough to reverse a change. An Unproven one
+// reverses nothing later, or its holder could freeze the account for ever. It keeps
+// its hold on earlier changes, or an intruder could disarm it with an undo of their own.
+func (c Credential) undoes(change Change) bool {
+	return c.olderThan(change.undoTo) && (c.State != Unproven || change.undoTo < c.doubtedIn)
 }
 
 // sameAs reports whether two rows are for one address, number, app, passkey or set of codes.
@@ -144,10 +152,10 @@ func (a *Account) Phone() limits.Identifier {
 }
 
 func credentialsOf(tx *db.Tx, accountID string) (all []Credential) {
-	for row := range tx.Rows(`SELECT id, kind, value, label, state, created, secret, last_step, added_in, removed_in
+	for row := range tx.Rows(`SELECT id, kind, value, label, state, created, secret, last_step, added_in, removed_in, doubted_in
 		FROM credentials WHERE account_id = $1`, accountID) {
 		var c Credential
-		row.Scan(&c.ID, (*string)(&c.Kind), &c.Value, &c.Label, (*string)(&c.State), &c.Created, &c.secret, &c.lastStep, &c.addedIn, &c.removedIn)
+		row.Scan(&c.ID, (*string)(&c.Kind), &c.Value, &c.Label, (*string)(&c.State), &c.Created, &c.secret, &c.lastStep, &c.addedIn, &c.removedIn, &c.doubtedIn)
 		all = append(all, c)
 	}
 	slices.SortFunc(all, func(a, b Credential) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID)) })

@@ -232,7 +232,10 @@ func (s *Service) sendProofLink(ctx context.Context, c *Client, identifier strin
 
 // sendToNewEmail sends a link to an address that nobody has proved yet.
 func (s *Service) sendToNewEmail(ctx context.Context, c *Client, purpose LinkPurpose, address limits.Identifier, owner func(*db.Tx) (*Account, error)) error {
-	v := limits.Visitor{Lane: limits.Stranger, Typed: address, Source: c.Source}
+	v, err := s.strangerTo(ctx, c, address)
+	if err != nil {
+		return err
+	}
 	return s.limits.TrySend(ctx, v, address, func(tx *db.Tx, send *limits.Send) error {
 		a, err := owner(tx)
 		if err != nil {

@@ -165,6 +165,7 @@ func (s *Service) EndSession(ctx context.Context, c *Client, session *Session, i
 		} else {
 			endSession(tx, a.ID, tokenID(id))
 		}
+		endLinks(tx, a.ID, ConfirmLink) // an ended session may have asked for it
 		c.record(tx, events.SignedOut, a.ID, "elsewhere")
 		return nil
 	})

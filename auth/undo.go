@@ -18,15 +18,16 @@ func goBack(tx *db.Tx, a *Account, version int64, asked func(Credential) bool) {
 	tx.Exec("DELETE FROM credentials WHERE account_id = $1 AND added_in >= $2", a.ID, version)
 	for _, old := range a.where(func(c Credential) bool { return c.olderThan(version) }) {
 		now, kept := a.first(func(c Credential) bool { return c.live() && c.sameAs(old) })
-		stopped := !kept || now.State == Suspended || now.State == Unproven || !old.live() && now.State == NoTexts
+		stopped := !kept || now.State == Suspended || !old.live() && now.State == NoTexts
 		replacedNumber := old.Kind == Phone && !kept // it may have a new holder, whoever asked
-		if replacedNumber || old.Kind != Email && asked(old) && (stopped || undoesLifting) {
-			old.State = Unproven
+		if old.State != Unproven && (replacedNumber || now.State == Unproven || old.Kind != Email && asked(old) && (stopped || undoesLifting)) {
+			old.State, old.doubtedIn = Unproven, version
 		}
 		if old.isContact() && !kept && contactFree(tx, limits.Identifier(old.Value), a.ID) != nil {
 			tx.Exec("DELETE FROM credentials WHERE account_id = $1 AND id = $2", a.ID, old.ID) // someone else has proved it since
 		}
-		tx.Exec("UPDATE credentials SET removed_in = 0, state = $3 WHERE account_id = $1 AND id = $2", a.ID, old.ID, old.State)
+		tx.Exec("UPDATE credentials SET removed_in = 0, state = $3, doubted_in = $4 WHERE account_id = $1 AND id = $2",
+			a.ID, old.ID, old.State, old.doubtedIn)
 	}
 	a.credentials = credentialsOf(tx, a.ID)
 }
@@ -45,6 +46,7 @@ func (s *Service) freeze(tx *db.Tx, c *Client, a *Account, version int64, asked 
 	a.version, a.frozenFrom = max(a.version, version), version
 	a.CoolingUntil, a.DeleteAt, a.setUpUntil = time.Time{}, time.Time{}, endedAt(a.setUpUntil, tx.Now)
 	s.setPassword(tx, a, "", "", "")
+	s.limits.Frozen(tx, a.ID, a.Phone())
 	a.save(tx)
 	// An earlier undo link survives: it may be the owner's, and this freeze the intruder's.
 	tx.Exec("DELETE FROM links WHERE account_id = $1 AND (purpose <> $2 OR undo_to >= $3)", a.ID, UndoLink, version)
@@ -85,9 +87,6 @@ func (s *Service) Freeze(ctx context.Context, c *Client, session *Session) error
 }
 
 func (s *Service) useUndoLink(tx *db.Tx, c *Client, l link, a *Account) (*Flow, error) {
-	if sentTo, _ := a.credential(l.Contact); sentTo.State == Unproven && !a.Frozen() {
-		return nil, ErrLink
-	}
 	f := &Flow{AccountID: a.ID, Proofs: []string{l.Contact}}
 	s.freeze(tx, c, a, l.undoTo, f.showed(a))
 	s.beginDispute(tx, c, f)
@@ -116,7 +115,7 @@ func (s *Service) useDisputeLink(tx *db.Tx, c *Client, l link, a *Account) (*Flo
 func (s *Service) disputeContacts(tx *db.Tx, a *Account) []Credential {
 	changes := s.undoable(tx, a)
 	return s.contacts(a, func(c Credential) bool {
-		return a.Frozen() && c.live() || a.undoVersion(changes, []Credential{c}) > 0
+		return a.Frozen() && c.live() || undoVersion(changes, []Credential{c}) > 0
 	})
 }
 
@@ -158,10 +157,9 @@ func (s *Service) undoable(tx *db.Tx, a *Account) []Change {
 
 // undoVersion is the furthest back that the proofs can take an account, or 0. Going
 // furthest matters: an intruder may have waited out one cooling-off and begun another.
-// An Unproven credential starts no freeze, or its holder could repeat one for ever.
-func (a *Account) undoVersion(changes []Change, proofs []Credential) int64 {
+func undoVersion(changes []Change, proofs []Credential) int64 {
 	for _, change := range changes {
-		if slices.ContainsFunc(proofs, func(c Credential) bool { return c.olderThan(change.undoTo) && (a.Frozen() || c.State != Unproven) }) {
+		if slices.ContainsFunc(proofs, func(c Credential) bool { return c.undoes(change) }) {
 			return change.undoTo
 		}
 	}
@@ -183,7 +181,7 @@ func (d Dispute) Enough() bool { return d.Frozen && len(d.Proven) >= 2 }
 func (s *Service) dispute(tx *db.Tx, f *Flow, a *Account) (d Dispute, version int64) {
 	d = Dispute{Username: a.Username, Frozen: a.Frozen()}
 	proofs := a.where(f.showed(a))
-	if version = a.undoVersion(s.undoable(tx, a), proofs); version > 0 {
+	if version = undoVersion(s.undoable(tx, a), proofs); version > 0 {
 		d.Undoable = changesFrom(tx, a.ID, version)
 	}
 	for _, kind := range []Kind{Email, Phone, TOTP, Passkey, RecoveryCodes} {

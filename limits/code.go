@@ -220,10 +220,20 @@ func (l *Limiter) SignedIn(tx *db.Tx, v Visitor, flow string, phone Identifier) 
 func (l *Limiter) NewPassword(tx *db.Tx, account string, phone Identifier) {
 	v := Visitor{Lane: Password, Account: account}
 	drop(tx, l.longID(v))
+	l.clearLane(tx, v, phone, "new password")
+}
+
+// Frozen clears the vouched lane, which the owner needs for lifting the freeze and
+// an intruder could have filled from a contact of their own.
+func (l *Limiter) Frozen(tx *db.Tx, account string, phone Identifier) {
+	l.clearLane(tx, Visitor{Lane: Vouched, Account: account}, phone, "account frozen")
+}
+
+func (l *Limiter) clearLane(tx *db.Tx, v Visitor, phone Identifier, why string) {
 	for _, id := range []string{l.CodeKey(v, SMS), l.CodeKey(v, TOTP), l.sendID(v, phone)} {
 		drop(tx, id)
 		tx.Signal(id)
 	}
-	tx.Exec(`UPDATE holds SET released = $2, release_why = 'new password'
-		WHERE account_id = $1 AND lane = 'password' AND ends > $2 AND released = 0`, account, tx.Now)
+	tx.Exec(`UPDATE holds SET released = $2, release_why = $4
+		WHERE account_id = $1 AND lane = $3 AND ends > $2 AND released = 0`, v.Account, tx.Now, string(v.Lane), why)
 }

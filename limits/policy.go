@@ -21,7 +21,8 @@ import (
 //   - A complete sign-in forgives the wrong codes of that one sign-in, and clears
 //     that browser's failures and its wait between sends. Hourly and daily send
 //     caps, other sign-ins and the source keep their counts.
-//   - A new password clears the password lane and the long-code count.
+//   - A new password clears the password lane and the long-code count. A freeze
+//     also clears the vouched lane's codes.
 //   - Releasing a hold empties the one counter behind it. Long codes stay.
 //   - A restart forgets delays, source counts and proof-of-work levels, unless
 //     they are in Redis. It forgets no hold and no other count.

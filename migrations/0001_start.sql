@@ -44,6 +44,7 @@ CREATE TABLE credentials (
     last_step  BIGINT NOT NULL, -- the last TOTP step accepted
     added_in   BIGINT NOT NULL,
     removed_in BIGINT NOT NULL DEFAULT 0,
+    doubted_in BIGINT NOT NULL DEFAULT 0, -- the version whose undo left it unproven
     PRIMARY KEY (account_id, id)
 ) /* clustered */;
 CREATE INDEX credentials_value ON credentials (value) WHERE value <> '';

@@ -38,7 +38,7 @@ func (l LinkView) wording(ctx context.Context) (title, body, button string) {
 	case "reset":
 		return t(ctx, "Reset your password"), t(ctx, "To reset the password of %s, you will also need one of your other ways to sign in.", l.Username), t(ctx, "Continue")
 	case "undo":
-		return t(ctx, "Undo these changes?"), t(ctx, "These changes were made to %s:", l.Username), t(ctx, "Undo and freeze")
+		return t(ctx, "Undo these changes?"), t(ctx, "These changes were made to the account %s:", l.Username), t(ctx, "Undo and freeze")
 	case "dispute":
 		return t(ctx, "Take back your account"), t(ctx, "This link counts as one proof that %s is yours.", l.Username), t(ctx, "Continue")
 	case "recover":
@@ -47,7 +47,7 @@ func (l LinkView) wording(ctx context.Context) (title, body, button string) {
 		return t(ctx, "Cancel the recovery?"), t(ctx, "Someone has asked to recover %s. If that was not you, cancel it.", l.Username), t(ctx, "Cancel the recovery")
 	}
 	if l.waiting(ctx) {
-		return t(ctx, "Your recovery is under way"), t(ctx, "Come back to this page to finish recovering %s. We have sent you its address.", l.Username), ""
+		return t(ctx, "Your recovery is under way"), t(ctx, "When the wait is over, come back here to finish recovering the account %s. We have sent you a link to this page.", l.Username), ""
 	}
 	return t(ctx, "Finish your recovery"), t(ctx, "The wait is over. Set up new ways to sign in to %s; the old ones will stop working.", l.Username), t(ctx, "Finish the recovery")
 }

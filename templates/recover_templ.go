@@ -176,7 +176,7 @@ func StartRecoveryPage(username string, length, quick time.Duration) templ.Compo
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = say("You can get back into %s after a wait of %s.", Strong(username), Strong(duration(ctx, length))).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = say("You can get back into the account %s after a wait of %s.", Strong(username), Strong(duration(ctx, length))).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

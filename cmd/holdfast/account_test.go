@@ -19,6 +19,7 @@ var refusedWhileCooling = map[string]bool{
 	"/account/name": false, "/account/sessions/end": false, "/account/browsers/forget": false,
 	"/account/recovery/cancel": false, "/account/delete/cancel": false, "/account/freeze": false,
 	"/account/password": false, "/account/passkey": false, "/account/passkey/options": false, "/account/suspend": false,
+	"/account/apps": false, "/account/apps/revoke": false,
 
 	"/account/authenticator": true, // unless it is the first
 	"/account/email":         true, "/account/phone": true, "/account/remove": true, "/account/resume": true,
@@ -140,7 +141,9 @@ func TestSessionsBrowsersAndActivity(t *testing.T) {
 	theirs.Press("End session", "id", end.Values.Get("id"))
 	second.Get("/account").WantPath("/account")
 
+	second.Get("/account/email").Press("Send a link", "email", thiefEmail)
 	end.Send()
+	wantDeadLinks(second, s.Inbox.Next(thiefEmail, "confirm").Link)
 	second.Get("/account").WantPath("/login")
 	third.Get("/account").WantPath("/account")
 	v.Get("/account/sessions").Within("Known browsers").Within(second.Address).Press("Forget").WantNoText(second.Address).

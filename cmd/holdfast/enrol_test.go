@@ -237,3 +237,31 @@ func TestOneNumberHasOneCounter(t *testing.T) {
 		})
 	}
 }
+
+func TestOwnerIsToldWhenSignUpsFillTheirCounter(t *testing.T) {
+	t.Parallel()
+	for _, contact := range []string{ownerEmail, ownerPhone} {
+		s := startLife(t, "SIGN_UP=true", "LIMITS_SENDS_AN_HOUR=1")
+		s.AddOwner()
+		s.Visitor().Post("/signup", "identifier", contact)
+		s.Visitor().Post("/signup", "identifier", contact).WantText("its owner has been told")
+		s.wantSent(1, ownerEmail, "hold")
+	}
+}
+
+func TestSetUpHourEndsOnTimeOrWithAReset(t *testing.T) {
+	t.Parallel()
+	for _, end := range []string{"hour", "reset"} {
+		s := startLife(t)
+		v := s.Visitor()
+		secret, codes := s.invited(v, "--email", ownerEmail)
+		if end == "hour" {
+			s.pass(59 * time.Minute)
+			s.signInWith(v, ownerPassword, secret)
+		} else {
+			v.Get(s.resetLink(v, ownerEmail)).Press("Continue").Press("Continue", "code", codes[0]).Press("Save the password", "password", laterPassword)
+		}
+		withNewPasskey(v)
+		v.Get("/account").WantText("cooling-off", "Passkey added")
+	}
+}

@@ -253,3 +253,42 @@ func TestEveryWayOfEndingARecovery(t *testing.T) {
 		wantDeadLinks(s.Visitor(), countdown.Path)
 	}
 }
+
+func TestIntruderCannotDisarmTheOwnersProofs(t *testing.T) {
+	t.Parallel()
+	for _, way := range []string{"link", "app"} {
+		t.Run(way, func(t *testing.T) {
+			t.Parallel()
+			s := startLife(t)
+			intruder := s.owner()
+			s.moveEmail(intruder, thiefEmail)
+			key, undo := withNewPasskey(intruder), s.Inbox.Next(ownerPhone, "change").Link
+			s.pass(lifeDay)
+			byPasskey(intruder, key)
+			s.movePhone(intruder, laterPhone)
+			onRow(intruder, "Authenticator app", "I lost it", "Suspend")
+			intruder.Get("/account/freeze").Press("Freeze my account")
+			intruder.Get(s.Inbox.Next(thiefEmail, "frozen").Link).Press("Continue").
+				PressWithPasskey("Use a passkey", key).Press("Lift the freeze", "password", thiefPassword).WantText("Not confirmed")
+
+			owner := s.Visitor()
+			if way == "link" {
+				s.liftWithApp(owner.Get(undo).Press("Undo and freeze"), ownerTOTP)
+			} else {
+				s.givePair(disputeAs(owner, "owner"), ownerTOTP).Press("Undo and freeze")
+				s.disputeByLink(owner, ownerPhone).Press("Lift the freeze", "password", laterPassword)
+			}
+			owner.Get("/account").WantText(ownerEmail, ownerPhone).WantNoText("Not confirmed")
+		})
+	}
+}
+
+func TestIntrudersHoldDoesNotOutliveTheUndo(t *testing.T) {
+	t.Parallel()
+	s := startLife(t, "LIMITS_SHORT_HOLD_AFTER=1")
+	s.moveEmail(s.owner(), thiefEmail)
+	s.Clock.Advance(time.Minute)
+	burner := s.Visitor()
+	burner.Get(s.resetLink(burner, thiefEmail)).Press("Continue").Press("Continue", "code", "000000").WantText("Too many attempts")
+	s.liftWithApp(s.Visitor().Get(s.Inbox.Next(ownerEmail, "change").Link).Press("Undo and freeze"), ownerTOTP)
+}
