@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -73,24 +74,24 @@ func (a *Account) save(tx *db.Tx) {
 	tx.Signal(a.ID)
 }
 
-// ownerOf returns the id of the account that has an identifier, or "".
-func ownerOf(tx *db.Tx, typed limits.Identifier) (id string) {
+// ownerOf returns the id of the account that has an identifier, or "". It makes the
+// same queries whichever of them finds one, so that its time tells nothing.
+func ownerOf(tx *db.Tx, typed limits.Identifier) string {
+	var byContact, byName string
 	if typed.IsEmail() || typed.IsPhone() {
-		tx.Row("SELECT account_id FROM credentials WHERE value = $1 AND value <> '' AND removed_in = 0", typed).Scan(&id)
+		tx.Row("SELECT account_id FROM credentials WHERE value = $1 AND value <> '' AND removed_in = 0", typed).Scan(&byContact)
 	}
-	if id == "" && !typed.IsPhone() { // imported usernames may be email addresses
-		tx.Row("SELECT id FROM accounts WHERE username = $1", typed).Scan(&id)
+	if !typed.IsPhone() { // imported usernames may be email addresses
+		tx.Row("SELECT id FROM accounts WHERE username = $1", typed).Scan(&byName)
 	}
-	return id
+	return cmp.Or(byContact, byName)
 }
 
 // formerOwnerOf also knows the contacts that an intruder may have replaced.
 func formerOwnerOf(tx *db.Tx, typed limits.Identifier) string {
-	id := ownerOf(tx, typed)
-	if id == "" {
-		tx.Row("SELECT account_id FROM credentials WHERE value = $1 AND value <> '' ORDER BY created DESC LIMIT 1", typed).Scan(&id)
-	}
-	return id
+	var former string
+	tx.Row("SELECT account_id FROM credentials WHERE value = $1 AND value <> '' ORDER BY created DESC LIMIT 1", typed).Scan(&former)
+	return cmp.Or(ownerOf(tx, typed), former)
 }
 
 // accountOrStandIn loads an account. Where there is none it loads a stand-in,

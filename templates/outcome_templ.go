@@ -164,6 +164,15 @@ func OutcomePage(o Outcome, coolingUntil time.Time) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
+			case o == Busy && PageOf(ctx).Username == "":
+				templ_7745c5c3_Err = LinkButton(t(ctx, "Go to sign in"), to(ctx, "/login"), Primary).Render(ctx, templ_7745c5c3_Buffer)
+				if templ_7745c5c3_Err != nil {
+					return templ_7745c5c3_Err
+				}
+				templ_7745c5c3_Err = LinkButton(t(ctx, "Skip the wait"), to(ctx, "/login/link"), Secondary).Render(ctx, templ_7745c5c3_Buffer)
+				if templ_7745c5c3_Err != nil {
+					return templ_7745c5c3_Err
+				}
 			case o == WeakSignIn:
 				templ_7745c5c3_Err = LinkButton(t(ctx, "Sign in again"), "/login?again=1&next=%2Fadmin", Primary).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {

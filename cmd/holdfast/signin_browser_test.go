@@ -76,7 +76,7 @@ func TestChromiumSignsInWithoutJavaScript(t *testing.T) {
 	b.Press("Continue")
 	b.WaitText("Available in 30 seconds")
 	b.Press("Send the code again")
-	b.WaitText("Try again in 30 seconds")
+	b.WaitText("Try again in 30 seconds.")
 	typeCode(b, s.textedCode())
 	b.WaitPath("/account")
 }

@@ -193,7 +193,7 @@ func (s *server) timeLast(requests []string, who string) (took time.Duration) {
 	client := http.Client{Jar: jar, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	for _, request := range requests {
 		_, target, form := parseRequest(request, who)
-		time.Sleep(5 * time.Millisecond) // a real text is not to be delivered, to this same process, during the timing
+		time.Sleep(10 * time.Millisecond) // for the inbox, which is in this same process, to take the last message
 		began := time.Now()
 		reply, err := client.PostForm(s.URL+target, form)
 		if err != nil {

@@ -74,13 +74,17 @@ func New(store *db.DB, keys *secret.Keys, o Options) *Outbox {
 // Has reports whether a channel is configured.
 func (o *Outbox) Has(channel send.Channel) bool { return o.wake[channel] != nil }
 
+// replyFirst lets the request that queued a message be answered before the worker
+// competes with it, which would show in the reply's time that there was a message.
+const replyFirst = 2 * time.Millisecond
+
 // Add queues a message and returns its number.
 func (o *Outbox) Add(tx *db.Tx, m Message) (id int64) {
 	m.ID = "msg_" + secret.NewID()
 	tx.Row(`INSERT INTO outbox (channel, kind, account_id, share, country, content, state, created, due, expires)
 		VALUES ($1, $2, $3, $4, $5, $6, 'queued', $7, $7, $8) RETURNING id`,
 		m.Channel, m.Kind, m.AccountID, m.Share, m.Country, o.keys.SealJSON("outbox", m.Content), tx.Now, m.Expires).Scan(&id)
-	tx.AfterCommit(func() { o.nudge(m.Channel) })
+	tx.AfterCommit(func() { time.AfterFunc(replyFirst, func() { o.nudge(m.Channel) }) })
 	return id
 }
 
