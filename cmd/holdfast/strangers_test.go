@@ -170,12 +170,15 @@ func BenchmarkReplyTimes(b *testing.B) {
 			var times [2][]time.Duration
 			for b.Loop() {
 				s.Clock.Advance(25 * time.Hour) // past every limit
-				for _, account := range random.Perm(2) {
-					times[account] = append(times[account], s.timeLast(c.requests, phones[account]))
-				}
+				// Each draw is on its own, so both follow the same mix of requests.
+				account := random.IntN(2)
+				times[account] = append(times[account], s.timeLast(c.requests, phones[account]))
 			}
 			var medians [2]float64
 			for i, all := range times {
+				if len(all) == 0 {
+					b.Skip("too few requests: raise -benchtime")
+				}
 				slices.Sort(all)
 				medians[i] = all[len(all)/2].Seconds() * 1e6
 			}
