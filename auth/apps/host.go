@@ -8,16 +8,6 @@ import (
 	"golang.org/x/net/idna"
 )
 
-// Find returns the app that a Host header names, or nil. Letter case, the port and
-// a trailing dot make no difference.
-func (l *List) Find(authority string) *App {
-	host, _, ok := splitHost(authority)
-	if !ok {
-		return nil
-	}
-	return l.byHost[host]
-}
-
 // splitHost returns the host in the one spelling that the list uses, and the port, if any.
 func splitHost(authority string) (host, port string, ok bool) {
 	host = authority
