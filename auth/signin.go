@@ -172,7 +172,7 @@ func (s *Service) SignInWithPhone(ctx context.Context, c *Client, number string,
 		if c.Flow != "" || v.Lane != limits.Stranger || factor != "" && factor != limits.SMS {
 			return nil
 		}
-		return s.limits.SendWait(v, phone)
+		return s.textWait(v, phone)
 	})
 	if err != nil {
 		return nil, err

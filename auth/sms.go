@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -71,10 +72,16 @@ func (s *Service) textIfWaiting(ctx context.Context, c *Client, f *Flow) (*Flow,
 	return s.text(ctx, c, f, false)
 }
 
+// textWait returns the refusal that a text would meet, as far as memory knows. It asks
+// in the order that queueCode does, so the answer is the same with or without a query.
+func (s *Service) textWait(v limits.Visitor, to limits.Identifier) error {
+	return cmp.Or(s.limits.CodeWait(v, limits.SMS), s.limits.SendWait(v, to))
+}
+
 // text sends a flow's code. A new flow is stored only if the send is allowed.
 func (s *Service) text(ctx context.Context, c *Client, f *Flow, isNew bool) (*Flow, error) {
 	f.Factor = limits.SMS
-	err := s.limits.SendWait(f.Visitor, f.Phone)
+	err := s.textWait(f.Visitor, f.Phone)
 	if err == nil {
 		err = s.limits.Admit(ctx, f.Visitor, c.Work)
 	}

@@ -82,6 +82,11 @@ func (l *Limiter) CodeHold(tx *db.Tx, v Visitor, f Factor) error {
 	return l.sourceHold(tx, l.sources(v))
 }
 
+// CodeWait returns the hold that a code for this factor would meet, as far as memory knows.
+func (l *Limiter) CodeWait(v Visitor, f Factor) error {
+	return l.remembered(l.CodeKey(v, f), l.db.Now())
+}
+
 // CodeTry is one code on its way to being compared.
 type CodeTry struct {
 	try

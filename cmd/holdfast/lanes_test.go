@@ -356,6 +356,16 @@ func TestSMSBudgetKeepsSharesForOwnersAndNotices(t *testing.T) {
 	rig.Eventually(t, "the reserve to carry a notice", func() bool { return s.Inbox.SMSAttempts() == 10 })
 }
 
+// hideTables makes any request that runs a query fail.
+func (s *server) hideTables() {
+	file := s.sqliteFile()
+	for _, table := range []string{"accounts", "credentials", "sessions", "devices", "flows", "links", "counters", "holds", "events"} {
+		if _, err := file.Exec("ALTER TABLE " + table + " RENAME TO hidden_" + table); err != nil {
+			s.t.Fatal(err)
+		}
+	}
+}
+
 func TestRefusalsCostNoQuery(t *testing.T) {
 	t.Parallel()
 	s := start(t, onlySQLite)
@@ -374,13 +384,7 @@ func TestRefusalsCostNoQuery(t *testing.T) {
 	guessing.Post("/login", "identifier", "owner", "password", "a guess")
 	s.holdAddress(blocked)
 
-	// With its tables gone, any query would get a 503.
-	file := s.sqliteFile()
-	for _, table := range []string{"accounts", "credentials", "sessions", "devices", "flows", "links", "counters", "holds", "events"} {
-		if _, err := file.Exec("ALTER TABLE " + table + " RENAME TO hidden_" + table); err != nil {
-			t.Fatal(err)
-		}
-	}
+	s.hideTables()
 	wantRetryAfter(t, tryCode(held, "000000"), "900")
 	wantRetryAfter(t, tryCode(delayed, "000000"), "1")
 	wantRetryAfter(t, texted.Post("/login/verify/resend"), "30")
@@ -390,6 +394,17 @@ func TestRefusalsCostNoQuery(t *testing.T) {
 	signedIn.NoRedirects = true
 	signedIn.Get("/login").WantStatus(http.StatusSeeOther) // nor does a session check
 	s.GivePassword(s.Visitor(), "owner").WantStatus(http.StatusServiceUnavailable)
+}
+
+func TestTextDuringAHoldIsRefusedWithoutAQuery(t *testing.T) {
+	t.Parallel()
+	s := start(t, onlySQLite, "SIGN_IN=code", "LIMITS_SHORT_HOLD_AFTER=1")
+	v := s.Visitor()
+	v.Post("/login", "identifier", ownerPhone).Press("Continue", "code", "000000").WantText(paused)
+	s.Clock.Advance(time.Minute)
+	s.hideTables()
+	wantRetryAfter(t, v.Post("/login/verify/resend"), "840")
+	wantRetryAfter(t, s.Visitor().Post("/login", "identifier", ownerPhone), "840").WantText("Use an authenticator app")
 }
 
 func TestProofOfWorkIsUsedOnceAndSparesKnownBrowsers(t *testing.T) {

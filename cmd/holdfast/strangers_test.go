@@ -196,7 +196,6 @@ func (s *server) timeLast(requests []string, who string) (took time.Duration) {
 	client := http.Client{Jar: jar, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	for _, request := range requests {
 		_, target, form := parseRequest(request, who)
-		time.Sleep(10 * time.Millisecond) // for the inbox, which is in this same process, to take the last message
 		began := time.Now()
 		reply, err := client.PostForm(s.URL+target, form)
 		if err != nil {

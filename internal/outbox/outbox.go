@@ -5,6 +5,7 @@ package outbox
 
 import (
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"holdfast/internal/db"
@@ -55,9 +56,10 @@ type Options struct {
 // Outbox is the queue.
 type Outbox struct {
 	Options
-	db   *db.DB
-	keys *secret.Keys
-	wake map[send.Channel]chan struct{}
+	db    *db.DB
+	keys  *secret.Keys
+	wake  map[send.Channel]chan struct{}
+	added atomic.Uint64 // messages, by this process
 }
 
 // New makes an outbox. Nothing is delivered until Run.
@@ -74,17 +76,14 @@ func New(store *db.DB, keys *secret.Keys, o Options) *Outbox {
 // Has reports whether a channel is configured.
 func (o *Outbox) Has(channel send.Channel) bool { return o.wake[channel] != nil }
 
-// replyFirst lets the request that queued a message be answered before the worker
-// competes with it, which would show in the reply's time that there was a message.
-const replyFirst = 2 * time.Millisecond
-
 // Add queues a message and returns its number.
 func (o *Outbox) Add(tx *db.Tx, m Message) (id int64) {
 	m.ID = "msg_" + secret.NewID()
 	tx.Row(`INSERT INTO outbox (channel, kind, account_id, share, country, content, state, created, due, expires)
 		VALUES ($1, $2, $3, $4, $5, $6, 'queued', $7, $7, $8) RETURNING id`,
 		m.Channel, m.Kind, m.AccountID, m.Share, m.Country, o.keys.SealJSON("outbox", m.Content), tx.Now, m.Expires).Scan(&id)
-	tx.AfterCommit(func() { time.AfterFunc(replyFirst, func() { o.nudge(m.Channel) }) })
+	// Waking the worker would slow this very reply, and so show that there was a message.
+	tx.AfterCommit(func() { o.added.Add(1) })
 	return id
 }
 

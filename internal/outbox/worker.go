@@ -14,6 +14,7 @@ import (
 const (
 	atOnce      = 32 // deliveries under way on each channel
 	pollEvery   = 500 * time.Millisecond
+	glanceEvery = 20 * time.Millisecond // at what this process has added, which costs no query
 	sendTimeout = 15 * time.Second
 	// lease is how long a taken message waits before another worker may take it.
 	lease       = 2 * sendTimeout
@@ -44,11 +45,11 @@ func (o *Outbox) Run(ctx context.Context) {
 func (o *Outbox) work(ctx context.Context, channel send.Channel) {
 	var deliveries sync.WaitGroup
 	defer deliveries.Wait()
-	ticker := time.NewTicker(pollEvery)
+	ticker := time.NewTicker(glanceEvery)
 	defer ticker.Stop()
 	busy := make(chan struct{}, atOnce)
 	for {
-		free := atOnce - len(busy)
+		free, added := atOnce-len(busy), o.added.Load()
 		batch, more, err := o.take(ctx, channel, free)
 		if err != nil && ctx.Err() == nil {
 			o.Log.Error("cannot read the outbox", "error", err)
@@ -64,11 +65,24 @@ func (o *Outbox) work(ctx context.Context, channel send.Channel) {
 		if more && ctx.Err() == nil {
 			continue
 		}
+		if o.rest(ctx, channel, ticker, added); ctx.Err() != nil {
+			return
+		}
+	}
+}
+
+// rest waits until there may be more to deliver.
+func (o *Outbox) rest(ctx context.Context, channel send.Channel, glances *time.Ticker, added uint64) {
+	for range pollEvery / glanceEvery {
 		select {
 		case <-ctx.Done():
 			return
 		case <-o.wake[channel]:
-		case <-ticker.C:
+			return
+		case <-glances.C:
+			if o.added.Load() != added {
+				return
+			}
 		}
 	}
 }
