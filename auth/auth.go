@@ -9,6 +9,7 @@ package auth
 
 import (
 	"errors"
+	"hash/maphash"
 	"log/slog"
 	"net/netip"
 	"net/url"
@@ -58,6 +59,9 @@ type Service struct {
 	flows    *db.Cache[Flow]
 	sessions *db.Cache[*Session]
 	activity activity
+
+	keyring     keyring
+	secretTries secretTries
 }
 
 const (
@@ -73,6 +77,7 @@ func New(store *db.DB, keys *secret.Keys, limiter *limits.Limiter, box *outbox.O
 		flows:    db.NewCache[Flow](store, cachedFlows),
 		sessions: db.NewCache[*Session](store, cachedSessions),
 	}
+	s.secretTries.process, s.secretTries.seed = secret.NewID(), maphash.MakeSeed()
 	limiter.Hooks = limits.Hooks{Held: s.tellOfHold, Revoke: s.revokeFailingDevice}
 	var err error
 	s.webauthn, err = newWebAuthn(o)

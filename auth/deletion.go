@@ -47,7 +47,7 @@ func (s *Service) carryOutDeletions(tx *db.Tx) {
 
 // accountTables are those with an account_id. A test checks the list against the schema.
 var accountTables = []string{
-	"credentials", "changes", "recoveries", "disputes", "devices", "sessions", "handoffs", "flows", "links", "holds", "events", "outbox",
+	"credentials", "changes", "recoveries", "disputes", "devices", "sessions", "grants", "handoffs", "flows", "links", "holds", "events", "outbox",
 }
 
 // deleteAccount leaves one event, which names nobody.

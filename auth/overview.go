@@ -88,6 +88,7 @@ type Export struct {
 	Credentials []ExportedCredential `json:"contacts_and_factors"`
 	Sessions    []SessionEntry       `json:"sessions"`
 	Devices     []Device             `json:"known_browsers"`
+	Apps        []AppEntry           `json:"apps"`
 	Events      []events.Event       `json:"activity"`
 }
 
@@ -110,6 +111,9 @@ func (s *Service) Export(ctx context.Context, session *Session) (Export, error) 
 	}
 	e := Export{ID: o.ID, Username: o.Username, Name: o.Name, Language: o.Language, Groups: o.Groups, Admin: o.Admin,
 		Created: o.Created, Sessions: o.Sessions, Devices: o.Devices, Events: o.Events}
+	if e.Apps, err = s.AppsOf(ctx, session); err != nil {
+		return Export{}, err
+	}
 	for _, c := range o.where(Credential.live) {
 		e.Credentials = append(e.Credentials, ExportedCredential{Kind: c.Kind, Value: c.Value, Label: c.Label, State: c.State, Added: c.Created})
 	}

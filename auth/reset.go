@@ -101,6 +101,7 @@ func (s *Service) ChangePassword(ctx context.Context, c *Client, session *Sessio
 func (s *Service) setPassword(tx *db.Tx, a *Account, hash, keepSession, keepDevice string) {
 	a.passwordHash = hash
 	endSessions(tx, a.ID, keepSession)
+	endGrants(tx, a.ID, "")
 	revokeDevices(tx, a.ID, keepDevice)
 	endFlows(tx, a.ID)
 	endLinks(tx, a.ID, ResetLink, ConfirmLink, InviteLink, RecoverLink)

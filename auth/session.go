@@ -117,7 +117,7 @@ func (s *Service) startSession(tx *db.Tx, c *Client, accountID, deviceID, method
 	id := secret.NewID()
 	if c.Session != "" {
 		if old, _, found := s.session(tx, tokenID(c.Session)); found && secret.Equal(old.tokenHash, s.tokenHash(c.Session)) {
-			if endSession(tx, old.AccountID, old.ID); old.AccountID == accountID {
+			if dropSession(tx, old.AccountID, old.ID); old.AccountID == accountID {
 				id, remember = old.ID, remember || old.remember
 			}
 		}
@@ -133,13 +133,20 @@ func (s *Service) startSession(tx *db.Tx, c *Client, accountID, deviceID, method
 	tx.AfterCommit(func() { c.Session, c.Remember = token, remember })
 }
 
+// endSession is a sign-out, which apps' offline grants do not survive.
 func endSession(tx *db.Tx, accountID, id string) {
+	endBrowserGrants(tx, accountID, id)
+	dropSession(tx, accountID, id)
+}
+
+func dropSession(tx *db.Tx, accountID, id string) {
 	tx.Exec("DELETE FROM sessions WHERE account_id = $1 AND id = $2", accountID, id)
 	tx.Signal(accountID)
 }
 
 // endSessions ends all of an account's sessions but one, which may be "".
 func endSessions(tx *db.Tx, accountID, except string) {
+	endGrants(tx, accountID, except)
 	tx.Exec("DELETE FROM sessions WHERE account_id = $1 AND id <> $2", accountID, except)
 	tx.Signal(accountID)
 }

@@ -43,6 +43,7 @@ func (s *Service) upkeep(ctx context.Context, round int) error {
 		}
 		if round%slowSweeps == 0 {
 			tx.Sweep("sessions", uint8(round/slowSweeps))
+			tx.Sweep("grants", uint8(round/slowSweeps))
 			tx.Sweep("devices", uint8(round/slowSweeps))
 		}
 		return nil

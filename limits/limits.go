@@ -25,6 +25,10 @@ const (
 	Vouched  Lane = "vouched"  // opened a link sent to the owner
 	Password Lane = "password" // gave the right password
 	Stranger Lane = "stranger"
+
+	// App is for an app's secret, given with a live code or token. Such tries have
+	// a delay under the key in Browser, and no source, so no stranger can hold them.
+	App Lane = "app"
 )
 
 // Factor is a way of proving oneself.

@@ -18,7 +18,7 @@ type source struct {
 // sources returns where a visitor is counted, the narrowest first. Known and
 // vouched browsers have none, so a neighbour cannot hold them.
 func (l *Limiter) sources(v Visitor) []source {
-	if v.trusted() {
+	if v.trusted() || v.Lane == App {
 		return nil
 	}
 	address, times := v.Source.Unmap().WithZone(""), 1

@@ -18,12 +18,14 @@ func (p pages) accountRoutes() []accountRoute {
 	return []accountRoute{
 		{"/account", auth.View, p.showAccount, nil},
 		{"/account/sessions", auth.View, p.showSessions, nil},
+		{"/account/apps", auth.View, p.showApps, nil},
 		{"/account/activity", auth.View, p.showActivity, nil},
 		{"/account/export", auth.View, p.export, nil},
 
 		{"/account/name", auth.Tidy, p.showName, p.setName},
 		{"/account/sessions/end", auth.Tidy, nil, p.endSession},
 		{"/account/browsers/forget", auth.Tidy, nil, p.forgetBrowser},
+		{"/account/apps/revoke", auth.Tidy, nil, p.revokeApp},
 		{"/account/recovery/cancel", auth.Tidy, nil, p.cancelRecovery},
 		{"/account/delete/cancel", auth.Tidy, nil, p.cancelDeletion},
 		{"/account/freeze", auth.Tidy, p.confirm("freeze"), p.freeze},

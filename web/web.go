@@ -13,6 +13,7 @@ import (
 	"holdfast/static"
 	"holdfast/web/admin"
 	"holdfast/web/forwardauth"
+	"holdfast/web/oidc"
 	"holdfast/web/site"
 )
 
@@ -25,6 +26,7 @@ type Options struct {
 
 type pages struct {
 	auth *auth.Service
+	apps *apps.List
 }
 
 // New returns the whole site.
@@ -33,7 +35,7 @@ func New(o Options) (*echo.Echo, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := pages{auth: o.Site.Auth}
+	p := pages{auth: o.Site.Auth, apps: o.Apps}
 	reading := []string{http.MethodGet, http.MethodHead}
 	s.Echo.Match(reading, "/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
 	s.Echo.Match(reading, static.Prefix+"*", echo.WrapHandler(static.Handler(o.Files...)))
@@ -93,6 +95,7 @@ func New(o Options) (*echo.Echo, error) {
 		route.serve(s, p.auth)
 	}
 	forwardauth.Serve(s, o.Apps)
+	oidc.Serve(s, o.Apps)
 	admin.Serve(s)
 	return s.Echo, nil
 }

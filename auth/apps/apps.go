@@ -15,11 +15,16 @@ import (
 // App is one [[app]] block.
 type App struct {
 	Host      string   `toml:"host" doc:"The app's host name, such as wiki.example.com. Its rules hold on every port."`
-	Name      string   `toml:"name" doc:"What pages call the app. Unless set, its host."`
+	Name      string   `toml:"name" doc:"What pages call the app. Unless set, its host or client id."`
 	Groups    []string `toml:"groups" doc:"If any are listed, only their members are let in. Otherwise anyone who is signed in is."`
 	Public    []string `toml:"public" doc:"Paths that need no sign-in, each with everything below it."`
 	Sensitive []string `toml:"sensitive" doc:"Paths that are refused during a cooling-off, each with everything below it."`
 	Rules     []Rule   `toml:"rule"`
+
+	ClientID     string   `toml:"client_id" doc:"The name that the app signs in with through OpenID Connect. With it, host may be left out."`
+	ClientSecret string   `toml:"client_secret" secret:"true" doc:"The app's secret, of 32 characters or more. Leave it out for a mobile, desktop or browser app."`
+	RedirectURIs []string `toml:"redirect_uris" doc:"The exact addresses at which a sign-in may end."`
+	SignOutURIs  []string `toml:"post_logout_redirect_uris" doc:"The exact addresses at which a sign-out may end."`
 
 	port   string  // as written after Host, if at all
 	guards []guard // Sensitive and Rules
@@ -42,14 +47,15 @@ func admits(wanted, held []string) bool {
 
 // List is the checked apps. It and they are shared between requests, so callers only read them.
 type List struct {
-	All    []*App
-	byHost map[string]*App
+	All      []*App
+	byHost   map[string]*App
+	byClient map[string]*App
 }
 
 // New checks and normalises the apps. ownHost is Holdfast's host name. The error
 // has one line for each app that is wrong.
 func New(given []App, ownHost string) (*List, error) {
-	l := &List{byHost: map[string]*App{}}
+	l := &List{byHost: map[string]*App{}, byClient: map[string]*App{}}
 	var mistakes []error
 	for i, app := range given {
 		if err := l.add(&app, ownHost); err != nil {
@@ -63,10 +69,15 @@ func (l *List) add(a *App, ownHost string) (err error) {
 	if a.Groups, err = tidyGroups("app.groups", a.Groups); err != nil {
 		return err
 	}
-	if err := l.addHost(a, ownHost); err != nil {
+	if err := l.addClient(a); err != nil {
 		return err
 	}
-	a.Name = cmp.Or(strings.TrimSpace(a.Name), a.Host)
+	if a.Host != "" || a.ClientID == "" {
+		if err := l.addHost(a, ownHost); err != nil {
+			return err
+		}
+	}
+	a.Name = cmp.Or(strings.TrimSpace(a.Name), a.Host, a.ClientID)
 	l.All = append(l.All, a)
 	return nil
 }

@@ -46,3 +46,9 @@ func writtenHost(written string) (host, port string, ok bool) {
 	}
 	return splitHost(name + rest)
 }
+
+// IsLoopback reports whether a host name or address means the machine that uses it.
+func IsLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return host == "localhost" || strings.HasSuffix(host, ".localhost") || err == nil && address.IsLoopback()
+}

@@ -46,7 +46,7 @@ func run(ctx context.Context, w *world) int {
 		SilenceErrors: true, SilenceUsage: true,
 	}
 	root.PersistentFlags().StringVar(&w.configPath, "config", "", "read settings from this TOML `FILE`")
-	root.AddCommand(serveCommand(w), userCommand(w), holdCommand(w))
+	root.AddCommand(serveCommand(w), userCommand(w), holdCommand(w), oidcCommand(w))
 	root.AddCommand(copyCommand(w))
 	root.SetArgs(w.args)
 	root.SetIn(w.stdin)

@@ -101,11 +101,6 @@ func (s *settings) checkApps() (err error) {
 	return err
 }
 
-func isLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return host == "localhost" || strings.HasSuffix(host, ".localhost") || err == nil && address.IsLoopback()
-}
-
 // checkAddress refuses a set-up in which secrets would cross a network unencrypted,
 // or every visitor would be counted as one proxy.
 func (s *settings) checkAddress() error {
@@ -126,9 +121,9 @@ func (s *settings) checkAddress() error {
 		return fmt.Errorf("base_url is %q: write a scheme and a host with no path, such as https://auth.example.com", address)
 	}
 	switch plain := s.base.Scheme == "http"; {
-	case plain && !isLoopback(s.base.Hostname()):
+	case plain && !apps.IsLoopback(s.base.Hostname()):
 		return errors.New("base_url uses plain http off loopback: use https, with tls_cert and tls_key or behind a proxy listed in trusted_proxies")
-	case plain && !isLoopback(host):
+	case plain && !apps.IsLoopback(host):
 		return fmt.Errorf("listen is %q, which would serve plain http off loopback: listen on 127.0.0.1, or set an https base_url", s.Listen)
 	case plain && s.TLSCert != "":
 		return errors.New("tls_cert is set, but base_url is http: change it to https")
@@ -157,7 +152,7 @@ func parseOrigin(address string) (*url.URL, error) {
 
 // local reports whether only this machine can use the server. Messages with no
 // gateway then go to the terminal.
-func (s *settings) local() bool { return s.base != nil && isLoopback(s.base.Hostname()) }
+func (s *settings) local() bool { return s.base != nil && apps.IsLoopback(s.base.Hostname()) }
 
 func (s *settings) checkChannels() error {
 	s.DefaultRegion = strings.ToUpper(strings.TrimSpace(s.DefaultRegion))

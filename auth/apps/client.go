@@ -1,0 +1,76 @@
+package apps
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Client returns the app with an OpenID Connect client id, or nil.
+func (l *List) Client(id string) *App { return l.byClient[id] }
+
+// PublicClient reports whether the app runs on people's devices, where it can keep no secret.
+func (a *App) PublicClient() bool { return a.ClientSecret == "" }
+
+// Redirects reports whether a sign-in may end at an address.
+func (a *App) Redirects(address string) bool { return a.lists(a.RedirectURIs, address) }
+
+// RedirectsAfterSignOut reports whether a sign-out may end at an address.
+func (a *App) RedirectsAfterSignOut(address string) bool { return a.lists(a.SignOutURIs, address) }
+
+var loopbackPort = regexp.MustCompile(`^(http://(?:127\.0\.0\.1|\[::1\]|localhost)):\d{1,5}([/?]|$)`)
+
+// lists compares addresses as text. The one exception is a desktop app's loopback
+// port, which it cannot know in advance (RFC 8252, section 7.3).
+func (a *App) lists(listed []string, address string) bool {
+	return slices.Contains(listed, address) || a.PublicClient() && slices.Contains(listed, loopbackPort.ReplaceAllString(address, "$1$2"))
+}
+
+var (
+	clientID = regexp.MustCompile(`^[\w.~-]{1,100}$`)
+	// Clients disagree on how to put a space or a % in an Authorization header.
+	clientSecret = regexp.MustCompile(`^[!-$&-~]{32,500}$`)
+)
+
+// addClient lists the app for OpenID Connect, if it has a client id.
+func (l *List) addClient(a *App) error {
+	switch {
+	case a.ClientID == "" && (a.ClientSecret != "" || len(a.RedirectURIs)+len(a.SignOutURIs) > 0):
+		return errors.New(`app.client_id is missing: write the name that the app signs in with, such as "wiki"`)
+	case a.ClientID == "":
+		return nil
+	case !clientID.MatchString(a.ClientID):
+		return fmt.Errorf("app.client_id is %q: use up to 100 letters, digits, dots, dashes or underscores", a.ClientID)
+	case l.byClient[a.ClientID] != nil:
+		return fmt.Errorf("app.client_id %q is listed twice: give each app its own", a.ClientID)
+	case !a.PublicClient() && !clientSecret.MatchString(a.ClientSecret):
+		return errors.New("app.client_secret needs 32 to 500 ASCII characters, with no space or %: make one with openssl rand -hex 32")
+	case len(a.RedirectURIs) == 0:
+		return errors.New(`app.redirect_uris is missing: list the app's callback address, such as ["https://wiki.example.com/callback"]`)
+	case a.Host == "" && len(a.Public)+len(a.Sensitive)+len(a.Rules) > 0:
+		return errors.New("app.public, app.sensitive and app.rule need app.host: only forward-auth sees an app's paths")
+	}
+	l.byClient[a.ClientID] = a
+	return errors.Join(checkRedirects("app.redirect_uris", a.RedirectURIs), checkRedirects("app.post_logout_redirect_uris", a.SignOutURIs))
+}
+
+// browserSchemes are those that never lead to an app.
+var browserSchemes = []string{"about", "blob", "data", "file", "ftp", "javascript", "vbscript"}
+
+func checkRedirects(key string, addresses []string) error {
+	for _, address := range addresses {
+		u, err := url.Parse(address)
+		switch {
+		case err != nil, u.Scheme == "", u.Opaque != "", u.User != nil, slices.Contains(browserSchemes, u.Scheme),
+			strings.ContainsFunc(address, func(r rune) bool { return r <= ' ' || r > '~' || r == '#' || r == '*' }),
+			(u.Scheme == "http" || u.Scheme == "https") && u.Hostname() == "":
+			return fmt.Errorf("%s has %q: write a whole address with no wildcard, space or #, such as https://wiki.example.com/callback or com.example.app:/callback", key, address)
+		case u.Scheme == "http" && !IsLoopback(u.Hostname()):
+			return fmt.Errorf("%s has %q, which is plain http off loopback: use https", key, address)
+		}
+	}
+	return nil
+}

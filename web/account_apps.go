@@ -1,0 +1,35 @@
+package web
+
+import (
+	"net/http"
+
+	"holdfast/auth"
+	"holdfast/templates"
+	"holdfast/web/site"
+)
+
+func (p pages) showApps(r *site.Request) error {
+	o, err := p.auth.Overview(r.Ctx(), r.Session, false)
+	if err != nil {
+		return err
+	}
+	entries, err := p.auth.AppsOf(r.Ctx(), r.Session)
+	if err != nil {
+		return err
+	}
+	var shown []templates.SignedInApp
+	for _, e := range entries {
+		if app := p.apps.Client(e.ClientID); app != nil {
+			shown = append(shown, templates.SignedInApp{ClientID: e.ClientID, Name: app.Name, Scopes: e.Scopes, Browsers: e.Browsers, Used: e.Used})
+		}
+	}
+	return r.Show(http.StatusOK, templates.AppsPage(alertsOf(r, o), shown))
+}
+
+func (p pages) revokeApp(r *site.Request) error {
+	app := p.apps.Client(r.Field("id"))
+	if app == nil {
+		return auth.ErrNotOffered
+	}
+	return then(r, "/account/apps?done=revoked", p.auth.RevokeApp(r.Ctx(), r.Client, r.Session, app))
+}

@@ -1,0 +1,111 @@
+package oidc
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/go-jose/go-jose/v4"
+	"github.com/zitadel/oidc/v3/pkg/crypto"
+	"github.com/zitadel/oidc/v3/pkg/oidc"
+
+	"holdfast/auth"
+	"holdfast/auth/apps"
+	"holdfast/limits"
+)
+
+const algorithm = jose.RS256
+
+var (
+	scopes     = []string{oidc.ScopeOpenID, oidc.ScopeProfile, oidc.ScopeEmail, oidc.ScopePhone, "groups", auth.OfflineScope}
+	claimNames = []string{
+		"iss", "sub", "aud", "azp", "exp", "iat", "nonce", "at_hash", "sid", "auth_time", "amr", "groups", "cooling_off_until",
+		"name", "preferred_username", "locale", "email", "email_verified", "phone_number", "phone_number_verified",
+	}
+	// methodNames are from the registry that RFC 8176 began. A passkey proves possession of a key.
+	methodNames = map[string]string{
+		"password": "pwd", string(limits.SMS): "sms", string(limits.TOTP): "otp", string(limits.Recovery): "otp", string(limits.Passkey): "pop",
+	}
+)
+
+// knownScopes drops the scopes that mean nothing here, as OpenID Connect asks.
+func knownScopes(asked []string) []string {
+	return slices.DeleteFunc(slices.Clone(scopes), func(scope string) bool { return !slices.Contains(asked, scope) })
+}
+
+// claimsOf is what both userinfo and ID tokens say about a person.
+func (p *provider) claimsOf(who auth.Identity) map[string]any {
+	claims := map[string]any{
+		"sub": who.ID, "groups": append([]string{}, who.Groups...), "cooling_off_until": 0,
+		"auth_time": who.Authenticated.Unix(), "amr": p.methodsOf(who),
+	}
+	if who.Cooling(p.site.Clock()) {
+		claims["cooling_off_until"] = who.CoolingUntil.Unix()
+	}
+	if slices.Contains(who.Scopes, oidc.ScopeProfile) {
+		claims["preferred_username"], claims["name"] = who.Username, cmp.Or(who.Name, who.Username)
+		if who.Language != "" {
+			claims["locale"] = who.Language
+		}
+	}
+	if email, has := who.One(auth.Email); has && slices.Contains(who.Scopes, oidc.ScopeEmail) {
+		claims["email"], claims["email_verified"] = email.Value, email.State != auth.Unproven
+	}
+	if phone, has := who.One(auth.Phone); has && slices.Contains(who.Scopes, oidc.ScopePhone) {
+		claims["phone_number"], claims["phone_number_verified"] = phone.Value, phone.State != auth.Unproven
+	}
+	return claims
+}
+
+func (p *provider) methodsOf(who auth.Identity) (names []string) {
+	for _, method := range who.Methods {
+		names = append(names, methodNames[method])
+	}
+	// In password mode a passkey signs in alone only after a PIN or a fingerprint.
+	if len(names) > 1 || p.auth.Mode == auth.PasswordMode && slices.Contains(who.Methods, string(limits.Passkey)) {
+		names = append(names, "mfa")
+	}
+	return names
+}
+
+func (p *provider) idToken(app *apps.App, issue *auth.Issue) (string, error) {
+	accessHash, err := oidc.ClaimHash(issue.AccessToken, algorithm)
+	if err != nil {
+		return "", err
+	}
+	key := jose.JSONWebKey{Key: issue.Key.Private, KeyID: issue.Key.ID}
+	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: algorithm, Key: key}, new(jose.SignerOptions).WithType("JWT"))
+	if err != nil {
+		return "", err
+	}
+	return crypto.Sign(&oidc.IDTokenClaims{
+		TokenClaims: oidc.TokenClaims{
+			Issuer: p.issuer, Audience: oidc.Audience{app.ClientID}, AuthorizedParty: app.ClientID,
+			IssuedAt: oidc.FromTime(issue.Issued), Expiration: oidc.FromTime(issue.Expires), Nonce: issue.Nonce,
+		},
+		AccessTokenHash: accessHash, SessionID: issue.SessionMark, Claims: p.claimsOf(issue.Identity),
+	}, signer)
+}
+
+// hint is an ID token that an app sent back to say whom it means. It may have
+// expired, and its key may be gone, so only a verified one counts as evidence.
+type hint struct {
+	oidc.IDTokenClaims
+	verified bool
+}
+
+func (p *provider) readHint(ctx context.Context, token string) (h hint, err error) {
+	signed, malformed := jose.ParseSignedCompact(token, []jose.SignatureAlgorithm{algorithm})
+	if malformed != nil {
+		return hint{}, nil
+	}
+	if _, malformed = oidc.ParseToken(token, &h.IDTokenClaims); malformed != nil {
+		return hint{}, nil
+	}
+	published, err := p.auth.PublishedKeys(ctx)
+	if key := published[signed.Signatures[0].Header.KeyID]; key != nil {
+		_, forged := signed.Verify(key)
+		h.verified = forged == nil
+	}
+	return h, err
+}

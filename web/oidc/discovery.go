@@ -1,0 +1,59 @@
+package oidc
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/go-jose/go-jose/v4"
+	"github.com/zitadel/oidc/v3/pkg/oidc"
+	"github.com/zitadel/oidc/v3/pkg/op"
+)
+
+var (
+	grantTypes    = []oidc.GrantType{oidc.GrantTypeCode, oidc.GrantTypeRefreshToken}
+	authMethods   = []oidc.AuthMethod{oidc.AuthMethodBasic, oidc.AuthMethodPost, oidc.AuthMethodNone}
+	responseModes = []string{string(oidc.ResponseModeQuery), string(oidc.ResponseModeFragment)}
+	prompts       = []string{oidc.PromptNone, oidc.PromptLogin, oidc.PromptConsent, oidc.PromptSelectAccount}
+)
+
+// Discovery implements op.Server.
+func (p *provider) Discovery(context.Context, *op.Request[struct{}]) (*op.Response, error) {
+	return op.NewResponse(struct {
+		oidc.DiscoveryConfiguration
+		Prompts     []string `json:"prompt_values_supported"`
+		NamesIssuer bool     `json:"authorization_response_iss_parameter_supported"`
+	}{
+		Prompts: prompts, NamesIssuer: true,
+		DiscoveryConfiguration: oidc.DiscoveryConfiguration{
+			Issuer:                p.issuer,
+			AuthorizationEndpoint: p.issuer + authorizePath,
+			TokenEndpoint:         p.issuer + tokenPath,
+			UserinfoEndpoint:      p.issuer + userinfoPath,
+			RevocationEndpoint:    p.issuer + revokePath,
+			EndSessionEndpoint:    p.issuer + logoutPath,
+			JwksURI:               p.issuer + keysPath,
+
+			ScopesSupported:                        scopes,
+			ClaimsSupported:                        claimNames,
+			GrantTypesSupported:                    grantTypes,
+			ResponseTypesSupported:                 []string{string(oidc.ResponseTypeCode)},
+			ResponseModesSupported:                 responseModes,
+			SubjectTypesSupported:                  []string{"public"},
+			IDTokenSigningAlgValuesSupported:       []string{string(algorithm)},
+			CodeChallengeMethodsSupported:          []oidc.CodeChallengeMethod{oidc.CodeChallengeMethodS256},
+			TokenEndpointAuthMethodsSupported:      authMethods,
+			RevocationEndpointAuthMethodsSupported: authMethods,
+		},
+	}), nil
+}
+
+// Keys implements op.Server.
+func (p *provider) Keys(ctx context.Context, _ *op.Request[struct{}]) (*op.Response, error) {
+	published, err := p.auth.PublishedKeys(ctx)
+	var set jose.JSONWebKeySet
+	for _, id := range slices.Sorted(maps.Keys(published)) {
+		set.Keys = append(set.Keys, jose.JSONWebKey{Key: published[id], KeyID: id, Algorithm: string(algorithm), Use: oidc.KeyUseSignature})
+	}
+	return p.reply(ctx, set, err)
+}

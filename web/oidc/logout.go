@@ -1,0 +1,58 @@
+package oidc
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"net/url"
+
+	"github.com/zitadel/oidc/v3/pkg/oidc"
+	"github.com/zitadel/oidc/v3/pkg/op"
+
+	"holdfast/auth"
+	"holdfast/internal/secret"
+	"holdfast/templates"
+	"holdfast/web/site"
+)
+
+// logout serves an app's request to sign out, and also the form that confirms it.
+// Only an ID token from this very session signs out at once; any other link asks.
+func (p *provider) logout(r *site.Request) error {
+	query := r.QueryParams()
+	hinted, err := p.readHint(r.Ctx(), query.Get("id_token_hint"))
+	if err != nil {
+		return err
+	}
+	app := p.apps.Client(cmp.Or(query.Get("client_id"), hinted.AuthorizedParty))
+
+	// An address that is not listed is ignored: it must not keep anyone signed in.
+	next := "/login?done=signed_out"
+	if asked := query.Get("post_logout_redirect_uri"); app != nil && app.RedirectsAfterSignOut(asked) {
+		state := struct {
+			State string `schema:"state,omitempty"`
+		}{query.Get("state")}
+		if next, err = op.AuthResponseURL(asked, "", oidc.ResponseModeQuery, state, oidc.NewEncoder()); err != nil {
+			return err
+		}
+	}
+
+	if err := r.LoadSession(); errors.Is(err, auth.ErrNoSession) {
+		return r.Redirect(http.StatusSeeOther, next)
+	} else if err != nil {
+		return err
+	}
+	fromThisSession := app != nil && hinted.verified && secret.Equal(hinted.SessionID, p.auth.SessionMark(r.Session.ID, app))
+	if !fromThisSession && r.Request().Method != http.MethodPost {
+		carried := url.Values{"post_logout_redirect_uri": {query.Get("post_logout_redirect_uri")}, "state": {query.Get("state")}}
+		if app != nil {
+			carried.Set("client_id", app.ClientID)
+		}
+		r.LeadsAway()
+		r.Page.CSRF = r.Session.CSRF
+		return r.Show(http.StatusOK, templates.ConfirmSignOutPage(r.Session.Username, signOutPath+"?"+carried.Encode()))
+	}
+	if err := p.auth.SignOut(r.Ctx(), r.Client, r.Session); err != nil {
+		return err
+	}
+	return r.Redirect(http.StatusSeeOther, next)
+}

@@ -1,0 +1,98 @@
+// Package oidc is the OpenID Connect provider's protocol side. The rules and the
+// state are in package auth.
+//
+// What apps call directly goes through the op.Server interface of zitadel/oidc
+// (backchannel.go). What browsers visit is pages like any other, built from that
+// library's parsers and types (authorize.go, logout.go).
+package oidc
+
+import (
+	"net/http"
+	"net/url"
+
+	"github.com/labstack/echo/v4"
+	"github.com/zitadel/oidc/v3/pkg/oidc"
+	"github.com/zitadel/oidc/v3/pkg/op"
+	"github.com/zitadel/schema"
+
+	"holdfast/auth"
+	"holdfast/auth/apps"
+	"holdfast/web/site"
+)
+
+const (
+	authorizePath = "/oidc/authorize"
+	confirmPath   = "/oidc/authorize/confirm"
+	logoutPath    = "/oidc/logout"
+	signOutPath   = "/oidc/logout/confirm"
+	tokenPath     = "/oidc/token"
+	userinfoPath  = "/oidc/userinfo"
+	revokePath    = "/oidc/revoke"
+	keysPath      = "/oidc/keys"
+
+	// maxBody is far above any real request; one with an ID token is the largest.
+	maxBody = 32 << 10
+)
+
+type provider struct {
+	op.UnimplementedServer
+	site    *site.Site
+	auth    *auth.Service
+	apps    *apps.List
+	issuer  string
+	decoder *schema.Decoder
+}
+
+// Serve adds the provider's routes to a site.
+func Serve(s *site.Site, listed *apps.List) {
+	p := &provider{site: s, auth: s.Auth, apps: listed, issuer: s.Auth.BaseURL.String(), decoder: schema.NewDecoder()}
+	p.decoder.IgnoreUnknownKeys(true)
+
+	// The protocol makes these two act on GET. HEAD is not served, so it changes nothing.
+	s.Echo.GET(authorizePath, s.Page(p.authorize))
+	s.Echo.GET(logoutPath, s.Page(p.logout))
+	s.Echo.POST(authorizePath, asGet)
+	s.Echo.POST(logoutPath, asGet)
+	s.Post(confirmPath, site.SignedIn(p.authorize))
+	s.Post(signOutPath, site.SignedIn(p.logout))
+
+	backChannel := p.backChannel()
+	for path, methods := range map[string][]string{
+		oidc.DiscoveryEndpoint: {http.MethodGet, http.MethodHead},
+		keysPath:               {http.MethodGet, http.MethodHead},
+		userinfoPath:           {http.MethodGet, http.MethodPost},
+		tokenPath:              {http.MethodPost},
+		revokePath:             {http.MethodPost},
+	} {
+		s.Echo.Match(append(methods, http.MethodOptions), path, backChannel)
+	}
+}
+
+// asGet repeats an app's form as a link. Browsers send no session cookie with
+// another site's form, but they do after this redirect.
+func asGet(c echo.Context) error {
+	form, ok := readForm(c)
+	if !ok {
+		return echo.ErrBadRequest
+	}
+	return c.Redirect(http.StatusSeeOther, c.Path()+"?"+form.Encode())
+}
+
+// readForm parses a request's body, and never its query, where logs would keep a token.
+func readForm(c echo.Context) (url.Values, bool) {
+	request := c.Request()
+	request.URL.RawQuery = ""
+	request.Body = http.MaxBytesReader(c.Response().Writer, request.Body, maxBody)
+	err := request.ParseForm()
+	return request.PostForm, err == nil && !repeats(request.PostForm)
+}
+
+// repeats reports whether a parameter is given twice, which two readers could take differently.
+func repeats(parameters url.Values) bool {
+	for name, values := range parameters {
+		if len(values) > 1 && name != "resource" { // RFC 8707 repeats it; it is ignored here
+			return true
+		}
+	}
+	return false
+}
