@@ -15,7 +15,6 @@ import (
 const (
 	notRight     = "That code is not right"
 	noLongerGood = "That code is no longer valid"
-	onlySQLite   = "DATABASE_URL=" // for tests that open the file
 )
 
 // addTextedOwner adds "owner", whose only factor is a phone.
@@ -25,10 +24,16 @@ func (s *server) textedCode() string { return s.Inbox.Next(ownerPhone, "code").C
 
 func tryCode(v *rig.Visitor, code string) *rig.Page { return v.Post("/login/verify", "code", code) }
 
-// sqliteFile opens the server's database behind its back.
-func (s *server) sqliteFile() *sql.DB {
+// rawDatabase opens the server's database behind its back.
+func (s *server) rawDatabase() *sql.DB {
 	s.t.Helper()
-	file, err := sql.Open("sqlite", "file:"+filepath.Join(s.DataDir, "holdfast.db")+"?_pragma=busy_timeout(20000)")
+	driver, source := "sqlite", "file:"+filepath.Join(s.DataDir, "holdfast.db")+"?_pragma=busy_timeout(20000)"
+	for _, variable := range s.environ {
+		if address, ok := strings.CutPrefix(variable, "HOLDFAST_DATABASE_URL="); ok && address != "" {
+			driver, source = "pgx", address
+		}
+	}
+	file, err := sql.Open(driver, source)
 	if err != nil {
 		s.t.Fatal(err)
 	}
@@ -39,7 +44,7 @@ func (s *server) sqliteFile() *sql.DB {
 func (s *server) wantRows(want int, from string) {
 	s.t.Helper()
 	var got int
-	if err := s.sqliteFile().QueryRow("SELECT COUNT(*) FROM " + from).Scan(&got); err != nil || got != want {
+	if err := s.rawDatabase().QueryRow("SELECT COUNT(*) FROM " + from).Scan(&got); err != nil || got != want {
 		s.t.Fatalf("%s: %d rows, want %d (%v)", from, got, want, err)
 	}
 }
@@ -95,7 +100,7 @@ func TestCodeWorksOnceInOneBrowserForOnePurpose(t *testing.T) {
 
 func TestRacingUsesOfACodeMakeOneSession(t *testing.T) {
 	t.Parallel()
-	s := start(t, onlySQLite)
+	s := start(t)
 	s.addTextedOwner()
 	v := s.Visitor()
 	s.GivePassword(v, "owner")
@@ -115,7 +120,7 @@ func TestParallelGuessesStayWithinTheBudget(t *testing.T) {
 	refused400 := func(p *rig.Page) bool { return p.Status == http.StatusBadRequest }
 	t.Run("one sign-in meets its delay", func(t *testing.T) {
 		t.Parallel()
-		s := start(t, onlySQLite)
+		s := start(t)
 		s.AddOwner()
 		v := s.Visitor()
 		s.GivePassword(v, "owner")
@@ -124,7 +129,7 @@ func TestParallelGuessesStayWithinTheBudget(t *testing.T) {
 	})
 	t.Run("without the delay, a challenge takes five", func(t *testing.T) {
 		t.Parallel()
-		s := start(t, onlySQLite, "LIMITS_DELAY_FIRST=1ms", "LIMITS_DELAY_LONGEST=1ms")
+		s := start(t, "LIMITS_DELAY_FIRST=1ms", "LIMITS_DELAY_LONGEST=1ms")
 		s.AddOwner()
 		v := s.Visitor()
 		s.GivePassword(v, "owner")
@@ -138,7 +143,7 @@ func TestParallelGuessesStayWithinTheBudget(t *testing.T) {
 	})
 	t.Run("fifty browsers meet the hold", func(t *testing.T) {
 		t.Parallel()
-		s := start(t, onlySQLite, "SIGN_IN=code")
+		s := start(t, "SIGN_IN=code")
 		s.AddOwner()
 		var browsers []*rig.Visitor
 		for i := range 50 {
@@ -183,7 +188,7 @@ func TestDelaysDoubleAndFiveWrongCodesKillAChallenge(t *testing.T) {
 
 func TestResendRepeatsTheLiveCodeAndThenReplacesIt(t *testing.T) {
 	t.Parallel()
-	s := start(t, onlySQLite)
+	s := start(t)
 	s.addTextedOwner()
 	v := s.Visitor()
 	page := s.GivePassword(v, "owner")
@@ -311,7 +316,7 @@ func TestFirstFactorIsNeverEnrolledOnAPassword(t *testing.T) {
 func TestTwoTabsBothFinish(t *testing.T) {
 	t.Parallel()
 	for _, mode := range []string{"password", "code"} {
-		s := start(t, onlySQLite, "SIGN_IN="+mode)
+		s := start(t, "SIGN_IN="+mode)
 		s.addTextedOwner()
 		v := s.Visitor()
 		first := v.Post("/login?next=/account/sessions", "identifier", ownerPhone, "password", ownerPassword, "remember", "yes")
@@ -337,7 +342,7 @@ func TestSecondTabCatchesUpWithAnEnrolment(t *testing.T) {
 
 func TestInvalidRequestsSpendNoAllowance(t *testing.T) {
 	t.Parallel()
-	s := start(t, onlySQLite, "SIGN_IN=code", "SIGN_UP=true", "PROOF_OF_WORK=true", "LIMITS_WORKLESS_A_MINUTE=1",
+	s := start(t, "SIGN_IN=code", "SIGN_UP=true", "PROOF_OF_WORK=true", "LIMITS_WORKLESS_A_MINUTE=1",
 		"LIMITS_SOURCE_SENDS=1", "LIMITS_SOURCE_FAILURES=1")
 	s.addTextedOwner()
 	v := s.Visitor()
@@ -361,7 +366,7 @@ func TestInvalidRequestsSpendNoAllowance(t *testing.T) {
 
 func TestTwentyRacingUsesMakeOneAdministrator(t *testing.T) {
 	t.Parallel()
-	s := start(t, onlySQLite)
+	s := start(t)
 	link := linkIn(t, s.Output.String())
 	var forms []*rig.Form
 	for i := range 20 {

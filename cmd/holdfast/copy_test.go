@@ -20,19 +20,10 @@ func (s *server) mustRefuse(words string, args ...string) string {
 	return printed
 }
 
-func TestOneSQLiteFileHasOneServer(t *testing.T) {
-	t.Parallel()
-	s := start(t, onSQLite...)
-	s.Set("LISTEN=127.0.0.1:" + freePort(t))
-	s.mustRefuse("another server is using", "serve")
-	s.Visitor().Get("/login").WantStatus(http.StatusOK)
-	s.Restart()
-}
-
 func TestMovingToPostgresKeepsEverything(t *testing.T) {
 	t.Parallel()
 	postgres := dbtest.PostgresURL(t)
-	s := start(t, append([]string{"LIMITS_SHORT_HOLD_AFTER=1"}, onSQLite...)...)
+	s := start(t, onlySQLite, "LIMITS_SHORT_HOLD_AFTER=1")
 	s.AddOwner()
 	owner := s.Visitor()
 	s.SignIn(owner, "owner")

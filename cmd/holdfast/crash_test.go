@@ -14,7 +14,7 @@ import (
 // show as a code, hold or session that ends hours early or late.
 func TestKillForgivesAndForgetsNothing(t *testing.T) {
 	t.Parallel()
-	s := install(t, onlySQLite, "LIMITS_DELAY_FIRST=1ms", "LIMITS_DELAY_LONGEST=1ms")
+	s := install(t, "LIMITS_DELAY_FIRST=1ms", "LIMITS_DELAY_LONGEST=1ms")
 	s.Clock.Set(time.Now())
 	process := s.StartProcess("TZ=Pacific/Kiritimati")
 	s.AddOwner()

@@ -236,7 +236,7 @@ func TestOwnerWithNoChannelGetsInByRecoveryCode(t *testing.T) {
 
 func TestAskingForLinksCannotFloodOrLeaveTheOwnerWithout(t *testing.T) {
 	t.Parallel()
-	s := start(t, onlySQLite)
+	s := start(t)
 	s.AddUser("owner", "--email", ownerEmail, "--totp-secret", ownerTOTP)
 	v := s.Visitor()
 	for range 40 {
@@ -248,7 +248,7 @@ func TestAskingForLinksCannotFloodOrLeaveTheOwnerWithout(t *testing.T) {
 		s.Clock.Advance(time.Hour)
 		v.Post("/login/link", "identifier", ownerEmail)
 		var live int
-		err := s.sqliteFile().QueryRow("SELECT COUNT(*) FROM links WHERE purpose = 'vouch' AND expires > $1",
+		err := s.rawDatabase().QueryRow("SELECT COUNT(*) FROM links WHERE purpose = 'vouch' AND expires > $1",
 			s.Clock.Now().Add(10*time.Minute).UnixMilli()).Scan(&live)
 		if err != nil || live == 0 {
 			t.Fatalf("no link is live at %s (%v)", s.Clock.Now(), err)
@@ -327,7 +327,7 @@ func TestCodeMode(t *testing.T) {
 
 func TestSMSBudgetKeepsSharesForOwnersAndNotices(t *testing.T) {
 	t.Parallel()
-	s := start(t, onlySQLite, "SIGN_IN=code", "SIGN_UP=true", "SMS_DAILY_LIMIT=10")
+	s := start(t, "SIGN_IN=code", "SIGN_UP=true", "SMS_DAILY_LIMIT=10")
 	s.AddOwner()
 	known := s.Visitor()
 	s.givePair(known.Post("/login", "identifier", ownerPhone, "factor", "totp")).WantPath("/account")
@@ -339,7 +339,7 @@ func TestSMSBudgetKeepsSharesForOwnersAndNotices(t *testing.T) {
 	}
 	rig.Eventually(t, "the queue to empty", func() bool {
 		var queued int
-		return s.sqliteFile().QueryRow("SELECT COUNT(*) FROM outbox WHERE state = 'queued'").Scan(&queued) == nil && queued == 0
+		return s.rawDatabase().QueryRow("SELECT COUNT(*) FROM outbox WHERE state = 'queued'").Scan(&queued) == nil && queued == 0
 	})
 	if sent := len(s.Inbox.All("", "code")); sent != 6 {
 		t.Fatalf("strangers caused %d of 10 texts, want 6", sent)
@@ -358,7 +358,7 @@ func TestSMSBudgetKeepsSharesForOwnersAndNotices(t *testing.T) {
 
 // hideTables makes any request that runs a query fail.
 func (s *server) hideTables() {
-	file := s.sqliteFile()
+	file := s.rawDatabase()
 	for _, table := range []string{"accounts", "credentials", "sessions", "devices", "flows", "links", "counters", "holds", "events"} {
 		if _, err := file.Exec("ALTER TABLE " + table + " RENAME TO hidden_" + table); err != nil {
 			s.t.Fatal(err)
@@ -368,7 +368,7 @@ func (s *server) hideTables() {
 
 func TestRefusalsCostNoQuery(t *testing.T) {
 	t.Parallel()
-	s := start(t, onlySQLite)
+	s := start(t)
 	s.AddOwner()
 	s.AddUser("other", "--totp-secret", ownerTOTP)
 	signedIn := s.Visitor()
@@ -398,7 +398,7 @@ func TestRefusalsCostNoQuery(t *testing.T) {
 
 func TestTextDuringAHoldIsRefusedWithoutAQuery(t *testing.T) {
 	t.Parallel()
-	s := start(t, onlySQLite, "SIGN_IN=code", "LIMITS_SHORT_HOLD_AFTER=1")
+	s := start(t, "SIGN_IN=code", "LIMITS_SHORT_HOLD_AFTER=1")
 	v := s.Visitor()
 	v.Post("/login", "identifier", ownerPhone).Press("Continue", "code", "000000").WantText(paused)
 	s.Clock.Advance(time.Minute)

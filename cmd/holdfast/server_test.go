@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -94,16 +95,16 @@ func install(t testing.TB, settings ...string) *server {
 		"SMS_GATEWAY=webhook", "SMS_URL="+s.Inbox.SMSURL, "SMS_SECRET="+webhookSecret,
 		"EMAIL_URL=smtp+plain://"+s.Inbox.SMTPAddr, "EMAIL_FROM=sign-in@example.com",
 	)
-	if dbtest.OnPostgres() {
+	if dbtest.OnPostgres() && !slices.Contains(settings, onlySQLite) {
 		s.Set("DATABASE_URL="+dbtest.PostgresURL(t), "REDIS_URL="+dbtest.RedisURL(t), "SECRET_KEY="+sharedKey)
 	}
 	s.Set(settings...)
 	return s
 }
 
-// onSQLite are the settings for a test of the files in data_dir, whichever set-up the
-// suite is running on.
-var onSQLite = []string{"DATABASE_URL=", "REDIS_URL=", "SECRET_KEY="}
+// onlySQLite is a setting for a test of the files in data_dir. It then runs without
+// PostgreSQL and Redis, whichever set-up the suite is on.
+const onlySQLite = "DATABASE_URL="
 
 // start installs and starts a server.
 func start(t testing.TB, settings ...string) *server {

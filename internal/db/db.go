@@ -143,7 +143,7 @@ func (d *DB) Read(ctx context.Context, fn func(tx *Tx) error) error {
 	if !d.postgres {
 		return d.read(context.Background(), prepared(d.prepareRead), fn)
 	}
-	on, done := d.remote(d.readers, readLimit)
+	on, done := d.remote(retrying{d.readers}, readLimit)
 	defer done()
 	return d.read(ctx, on, fn)
 }

@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"sync"
 	"time"
 
@@ -123,12 +125,40 @@ func (d *DB) heard(err error, took time.Duration) {
 		_, cut := d.line.current()
 		cut()
 	}
-	// Idle connections are probably dead too, and each would cost a request.
-	d.readers.SetMaxIdleConns(0)
-	d.readers.SetMaxIdleConns(postgresReaders)
+	retrying{d.readers}.dropIdle()
 	d.writer.stale.Store(true)
 	// What comes back may be a standby or a backup, with other signals.
 	d.watch.changed(&d.watch.floor)
+}
+
+// retrying is the readers' pool. A query that meets a connection which the server has
+// closed, as it does in a restart or a failover, is made again on a new one.
+type retrying struct{ *sql.DB }
+
+func (pool retrying) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	rows, err := pool.DB.QueryContext(ctx, query, args...)
+	if err == nil || ctx.Err() != nil || !connectionLost(err) {
+		return rows, err
+	}
+	pool.dropIdle()
+	return pool.DB.QueryContext(ctx, query, args...)
+}
+
+// dropIdle is for when one connection has died, since the others probably have too.
+func (pool retrying) dropIdle() {
+	pool.SetMaxIdleConns(0)
+	pool.SetMaxIdleConns(postgresReaders)
+}
+
+func connectionLost(err error) bool {
+	if _, neverMade := errors.AsType[*pgconn.ConnectError](err); neverMade {
+		return false
+	}
+	if reply, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return reply.SeverityUnlocalized == "FATAL"
+	}
+	_, broken := errors.AsType[net.Error](err)
+	return broken || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
 }
 
 // remote runs queries on PostgreSQL, each within a limit. The driver keeps them prepared.

@@ -1,6 +1,7 @@
 package db_test
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net/url"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -134,14 +136,57 @@ func TestAFrozenInstanceLosesTheLock(t *testing.T) {
 	}
 }
 
-func TestALostConnectionCostsNoWrite(t *testing.T) {
+func TestALongWriteElsewhereRefusesTheWholeQueue(t *testing.T) {
+	t.Parallel()
+	address := dbtest.PostgresURL(t)
+	busy, other := openAt(t, address), openAt(t, address)
+	writeOrStop(t, other, putName("first"))
+	holding, ended := make(chan struct{}), make(chan error)
+	var enough atomic.Bool
+	go func() {
+		ended <- busy.Write(t.Context(), func(tx *db.Tx) error {
+			for close(holding); !enough.Load() && tx.Err() == nil; {
+				tx.Exec("SELECT pg_sleep(0.1)")
+			}
+			return nil
+		})
+	}()
+	<-holding
+	began := time.Now()
+	var waiting sync.WaitGroup
+	for i := range 20 {
+		waiting.Go(func() {
+			if err := other.Write(t.Context(), putName(fmt.Sprint(i))); !errors.Is(err, db.ErrUnavailable) {
+				t.Errorf("got %v", err)
+			}
+		})
+	}
+	if waiting.Wait(); time.Since(began) > 18*time.Second {
+		t.Errorf("the last write waited %v", time.Since(began))
+	}
+	enough.Store(true)
+	if err := <-ended; err != nil {
+		t.Errorf("the long write: %v", err)
+	}
+	writeOrStop(t, other, putName("second"))
+}
+
+func TestALostConnectionCostsNoRequest(t *testing.T) {
 	t.Parallel()
 	relay := dbtest.NewRelay(t, dbtest.PostgresURL(t))
-	store := openAt(t, relay.URL)
-	for i := range 5 {
+	name := rand.Text()
+	store := openAt(t, relay.URL+"&application_name="+name)
+	for i := range 8 {
 		writeOrStop(t, store, putName(fmt.Sprint(i)))
-		relay.Cut()
-		relay.Restore()
+		if got := columnOf[string](t, store, "SELECT name FROM meta"); len(got) != i+1 {
+			t.Fatalf("after %d writes, the database has %q", i+1, got)
+		}
+		if i%2 == 0 {
+			relay.Cut()
+			relay.Restore()
+		} else { // as a server that is shutting down does
+			dbtest.Exec(t, relay.URL, "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE application_name = '"+name+"'")
+		}
 	}
 }
 
