@@ -2,7 +2,6 @@ package db
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 
@@ -82,8 +81,8 @@ func copyTables(from *Tx, to pgx.Tx) (copied []Copied, err error) {
 }
 
 func copyTable(from *Tx, to pgx.Tx, table string) (count int64, err error) {
-	var rows *sql.Rows
-	if rows = from.query("SELECT * FROM "+quoted(table), nil); rows == nil {
+	rows := from.query("SELECT * FROM "+quoted(table), nil) //nolint:rowserrcheck // checked after the last row
+	if rows == nil {
 		return 0, from.Err()
 	}
 	defer rows.Close()
