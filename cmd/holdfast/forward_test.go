@@ -1,7 +1,6 @@
 package main
 
 import (
-	"database/sql"
 	"encoding/base64"
 	"fmt"
 	"html"
@@ -10,7 +9,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -117,15 +115,6 @@ func oneHop(v *rig.Visitor, address string) string {
 	v.NoRedirects = true
 	defer func() { v.NoRedirects = false }()
 	return v.Get(address).Header.Get("Location")
-}
-
-func (g *gated) database() *sql.DB {
-	store, err := sql.Open("sqlite", filepath.Join(g.DataDir, "holdfast.db")+"?_pragma=busy_timeout(10000)")
-	if err != nil {
-		g.t.Fatal(err)
-	}
-	g.t.Cleanup(func() { store.Close() })
-	return store
 }
 
 func TestAnAppLearnsWhoAsks(t *testing.T) {
@@ -293,7 +282,7 @@ func TestASessionStoresFewHandOffs(t *testing.T) {
 		oneHop(v, "/app/enter?browser=x&to="+carried(wikiURL+"/"))
 	}
 	var stored int
-	if err := s.database().QueryRow("SELECT COUNT(*) FROM handoffs").Scan(&stored); err != nil || stored != 100 {
+	if err := s.rawDatabase().QueryRow("SELECT COUNT(*) FROM handoffs").Scan(&stored); err != nil || stored != 100 {
 		t.Errorf("%d codes are stored (%v), want 100", stored, err)
 	}
 }
@@ -303,7 +292,7 @@ func TestAPassingCheckDoesNotUseTheDatabase(t *testing.T) {
 	s := startGated(t)
 	script := asScript(s.Owner())
 	// Behind the server's back, so that nothing tells its cache.
-	if _, err := s.database().Exec("DELETE FROM sessions"); err != nil {
+	if _, err := s.rawDatabase().Exec("DELETE FROM sessions"); err != nil {
 		t.Fatal(err)
 	}
 	script.Get(wikiURL + "/").WantText("Remote-User=owner;")
