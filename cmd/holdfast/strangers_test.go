@@ -102,6 +102,9 @@ func compareStrangers(t *testing.T, mode string, random *rand.Rand) {
 	s := start(t, "SIGN_IN="+mode, "SIGN_UP=true", "PROOF_OF_WORK=true", "LIMITS_WORKLESS_A_MINUTE=10000", "SMS_DAILY_LIMIT=20",
 		"LIMITS_SHORT_HOLD_AFTER=3", "LIMITS_MEDIUM_HOLD_AFTER=6", "LIMITS_LONG_HOLD_AFTER=12", "LIMITS_LONG_CODES_AFTER=4", "LIMITS_SOURCE_FAILURES=8")
 	s.AddUser(realNames[0], "--email", realNames[1], "--phone", realNames[2], "--totp-secret", ownerTOTP)
+	for i := range 4 { // so that an invented name's stand-in is seldom the real account
+		s.Run("user", "add", fmt.Sprint("invited", i))
+	}
 	owner := s.Visitor()
 	ownerSignsIn := func() {
 		s.Clock.Advance(time.Minute)
@@ -136,7 +139,7 @@ func compareStrangers(t *testing.T, mode string, random *rand.Rand) {
 		if a, b := observed(forReal), observed(forInvented); a != b || forReal.Status >= http.StatusInternalServerError {
 			t.Fatalf("after\n%sthe real account got\n%s\nand the invented one\n%s", strings.Join(story, ""), a, b)
 		}
-		forInvented.WantNoText(realNames[:]...) // the real account stands in for it
+		forInvented.WantNoText(realNames[:]...) // in case it is the stand-in
 		if forReal.Has(paused) {
 			holds++
 		}
