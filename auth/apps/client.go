@@ -30,10 +30,12 @@ func (a *App) lists(listed []string, address string) bool {
 }
 
 var (
-	clientID = regexp.MustCompile(`^[\w.~-]{1,100}$`)
+	clientID = regexp.MustCompile(`^[\w.~-]+$`)
 	// Clients disagree on how to put a space or a % in an Authorization header.
-	clientSecret = regexp.MustCompile(`^[!-$&-~]{32,500}$`)
+	clientSecret = regexp.MustCompile(`^[!-$&-~]+$`)
 )
+
+const shortestSecret = 32
 
 // addClient lists the app for OpenID Connect, if it has a client id.
 func (l *List) addClient(a *App) error {
@@ -43,11 +45,11 @@ func (l *List) addClient(a *App) error {
 	case a.ClientID == "":
 		return nil
 	case !clientID.MatchString(a.ClientID):
-		return fmt.Errorf("app.client_id is %q: use up to 100 letters, digits, dots, dashes or underscores", a.ClientID)
+		return fmt.Errorf("app.client_id is %q: use letters, digits, dots, dashes or underscores", a.ClientID)
 	case l.byClient[a.ClientID] != nil:
 		return fmt.Errorf("app.client_id %q is listed twice: give each app its own", a.ClientID)
-	case !a.PublicClient() && !clientSecret.MatchString(a.ClientSecret):
-		return errors.New("app.client_secret needs 32 to 500 ASCII characters, with no space or %: make one with openssl rand -hex 32")
+	case !a.PublicClient() && (len(a.ClientSecret) < shortestSecret || !clientSecret.MatchString(a.ClientSecret)):
+		return errors.New("app.client_secret needs at least 32 ASCII characters, with no space or %: make one with openssl rand -hex 32")
 	case len(a.RedirectURIs) == 0:
 		return errors.New(`app.redirect_uris is missing: list the app's callback address, such as ["https://wiki.example.com/callback"]`)
 	case a.Host == "" && len(a.Public)+len(a.Sensitive)+len(a.Rules) > 0:

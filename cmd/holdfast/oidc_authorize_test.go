@@ -84,7 +84,7 @@ func TestOIDCRefusesBadAuthorizationRequests(t *testing.T) {
 
 func TestOIDCStrangersRequestsStoreNothing(t *testing.T) {
 	t.Parallel()
-	s := start(t, "APP=["+wikiClient+"]")
+	s := start(t, onlySQLite, "APP=["+wikiClient+"]")
 	written := func() int64 {
 		log, err := os.Stat(s.DataDir + "/holdfast.db-wal")
 		if err != nil {
@@ -179,7 +179,7 @@ func TestOIDCSettingsAreChecked(t *testing.T) {
 	for app, want := range map[string]string{
 		`{client_id = "a"}`: "redirect_uris is missing",
 		`{host = "a.example.com", redirect_uris = ["https://a.example.com/"]}`:     "client_id is missing",
-		`{client_id = "a", client_secret = "hunter2", redirect_uris = ["a.b:/c"]}`: "32 to 500",
+		`{client_id = "a", client_secret = "hunter2", redirect_uris = ["a.b:/c"]}`: "at least 32",
 		`{client_id = "a", redirect_uris = ["http://a.example.com/"]}`:             "use https",
 		`{client_id = "a", redirect_uris = ["https://*.example.com/"]}`:            "no wildcard",
 		`{client_id = "a", redirect_uris = ["JavaScript://a/"]}`:                   "whole address",

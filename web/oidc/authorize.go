@@ -124,7 +124,7 @@ func (a *authorization) needsConfirming() bool {
 
 var (
 	challengeForm = regexp.MustCompile(`^[\w-]{43}$`)
-	nonceForm     = regexp.MustCompile(`^[ -~]{0,512}$`)
+	nonceForm     = regexp.MustCompile(`^[ -~]*$`)
 )
 
 // maxRequest leaves room to carry a request through the sign-in pages.
@@ -154,7 +154,7 @@ func (p *provider) check(a *authorization) (err error) {
 		return invalid("turn on PKCE in the app: a code_challenge with code_challenge_method S256 is required")
 	case !slices.Contains(a.Scopes, oidc.ScopeOpenID):
 		return oidc.ErrInvalidScope().WithDescription("scope must include openid")
-	case !nonceForm.MatchString(a.Nonce):
+	case len(a.Nonce) > 512 || !nonceForm.MatchString(a.Nonce):
 		return invalid("nonce must have up to 512 ASCII characters")
 	case slices.ContainsFunc(a.Prompt, func(prompt string) bool { return !slices.Contains(prompts, prompt) }):
 		return invalid("prompt must be none, login, consent or select_account")

@@ -119,12 +119,12 @@ func (p *provider) VerifyClient(ctx context.Context, r *op.Request[op.ClientCred
 	return client{Caller: auth.Caller{Client: p.source(ctx), App: app, Secret: r.Data.ClientSecret}}, nil
 }
 
-var verifierForm = regexp.MustCompile(`^[\w.~-]{43,128}$`)
+var verifierForm = regexp.MustCompile(`^[\w.~-]{43,}$`)
 
 // CodeExchange implements op.Server.
 func (p *provider) CodeExchange(ctx context.Context, r *op.ClientRequest[oidc.AccessTokenRequest]) (*op.Response, error) {
 	if !verifierForm.MatchString(r.Data.CodeVerifier) {
-		return nil, oidc.ErrInvalidGrant().WithDescription("code_verifier must have 43 to 128 letters, digits or -._~")
+		return nil, oidc.ErrInvalidGrant().WithDescription("code_verifier must have at least 43 letters, digits or -._~")
 	}
 	from := r.Client.(client).Caller
 	issue, err := p.auth.ExchangeCode(ctx, from, r.Data.Code, r.Data.RedirectURI, oidc.NewSHACodeChallenge(r.Data.CodeVerifier))
