@@ -153,6 +153,19 @@ func (s *Service) SessionMark(sessionID string, app *apps.App) string {
 	return s.keys.Hash("session mark", sessionID, app.ClientID)
 }
 
+// SignOutOfApp ends what the session with this mark granted an app. It is for a
+// sign-out that comes after that session has expired.
+func (s *Service) SignOutOfApp(ctx context.Context, app *apps.App, accountID, mark string) error {
+	return s.db.Write(ctx, func(tx *db.Tx) error {
+		for _, id := range db.Column[string](tx, "SELECT DISTINCT session_id FROM grants WHERE account_id = $1 AND client_id = $2", accountID, app.ClientID) {
+			if secret.Equal(s.SessionMark(id, app), mark) {
+				tx.Exec("DELETE FROM grants WHERE account_id = $1 AND client_id = $2 AND session_id = $3", accountID, app.ClientID, id)
+			}
+		}
+		return nil
+	})
+}
+
 // DemandSignIn returns a note that a new sign-in was demanded now, for one request.
 // It travels with the browser, so that a stranger's request stores nothing.
 func (s *Service) DemandSignIn(request string) string {

@@ -30,7 +30,12 @@ func TestOIDCCodesWorkOnce(t *testing.T) {
 	r.Clock.Advance(time.Minute)
 	r.Exchange(code).Want("invalid_grant")
 
-	code = r.Code()
+	r.WantOneWinner(r.Code())
+}
+
+// WantOneWinner races a code against itself. The losers are replays, so they revoke what the winner got.
+func (r *relying) WantOneWinner(code string) {
+	r.t.Helper()
 	var won []tokenReply
 	for _, reply := range allAtOnce(12, func(int) tokenReply { return r.Exchange(code) }) {
 		if reply.Error == "" {
@@ -38,7 +43,7 @@ func TestOIDCCodesWorkOnce(t *testing.T) {
 		}
 	}
 	if len(won) != 1 {
-		t.Fatalf("%d racing exchanges won", len(won))
+		r.t.Fatalf("%d racing exchanges won", len(won))
 	}
 	r.WantDead(won[0])
 }
@@ -88,6 +93,10 @@ func TestOIDCAccessEnds(t *testing.T) {
 		},
 		"sign-out elsewhere": func(r *relying, _ tokenReply) {
 			r.SignIn(r.Visitor(), "owner").Get("/account/sessions").Press("End all other sessions")
+		},
+		"sign-out by the app after the session expired": func(r *relying, tokens tokenReply) {
+			r.Clock.Advance(3 * time.Hour)
+			r.Owner.Get("/oidc/logout?id_token_hint=" + tokens.ID).WantText("You have signed out")
 		},
 		"freeze": func(r *relying, _ tokenReply) { r.Owner.Get("/account/freeze").Press("Freeze my account") },
 		"new password": func(r *relying, _ tokenReply) {
@@ -206,4 +215,25 @@ func TestOIDCServesBrowserApps(t *testing.T) {
 	if inQuery.Header.Get("WWW-Authenticate") != "Bearer" || inQuery.Header.Get("Cache-Control") != "no-store" {
 		t.Errorf("userinfo's headers: %v", inQuery.Header)
 	}
+}
+
+func TestOIDCInstancesAgree(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, "APP=["+wikiClient+"]")
+	c.AddOwner("--group", "staff")
+	r := &relying{server: c.server, Owner: c.Visitor(), backend: c.Visitor()}
+	c.SignIn(r.Owner, "owner")
+	var codes []string
+	for range 9 {
+		codes = append(codes, r.Code())
+	}
+	for _, reply := range allAtOnce(len(codes), func(i int) tokenReply { return r.Exchange(codes[i]) }) {
+		if _, err := r.Verify(reply.Want("").ID); err != nil {
+			t.Error(err)
+		}
+	}
+	if made := c.count("SELECT COUNT(*) FROM signing_keys"); made != 1 {
+		t.Errorf("three instances made %d keys", made)
+	}
+	r.WantOneWinner(r.Code())
 }

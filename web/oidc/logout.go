@@ -36,12 +36,18 @@ func (p *provider) logout(r *site.Request) error {
 		}
 	}
 
+	proven := app != nil && hinted.verified
 	if err := r.LoadSession(); errors.Is(err, auth.ErrNoSession) {
+		if proven {
+			if err := p.auth.SignOutOfApp(r.Ctx(), app, hinted.Subject, hinted.SessionID); err != nil {
+				return err
+			}
+		}
 		return r.Redirect(http.StatusSeeOther, next)
 	} else if err != nil {
 		return err
 	}
-	fromThisSession := app != nil && hinted.verified && secret.Equal(hinted.SessionID, p.auth.SessionMark(r.Session.ID, app))
+	fromThisSession := proven && secret.Equal(hinted.SessionID, p.auth.SessionMark(r.Session.ID, app))
 	if !fromThisSession && r.Request().Method != http.MethodPost {
 		carried := url.Values{"post_logout_redirect_uri": {query.Get("post_logout_redirect_uri")}, "state": {query.Get("state")}}
 		if app != nil {
