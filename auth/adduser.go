@@ -21,6 +21,7 @@ type NewUser struct {
 	Password                           string
 	Groups                             []string
 	Admin, Disabled                    bool
+	Reason                             string // why, for the event log
 }
 
 // newAccount checks and normalises a NewUser, but for its password.
@@ -104,11 +105,17 @@ func (s *Service) AddUser(ctx context.Context, by Actor, u NewUser, sendInvitati
 			return "", err
 		}
 	}
-	err = s.administer(ctx, by, "new account", func(tx *db.Tx, _ string) error {
+	if u.Reason == "" && by.session == nil {
+		u.Reason = "new account"
+	}
+	err = s.administer(ctx, by, u.Reason, func(tx *db.Tx, reason string) error {
 		if err := createAccount(tx, a, credentials); err != nil {
 			return err
 		}
-		events.Record(tx, events.Event{Kind: events.AccountCreated, AccountID: a.ID, Actor: by.name})
+		if a.Admin {
+			reason = "made an administrator: " + reason
+		}
+		events.Record(tx, events.Event{Kind: events.AccountCreated, AccountID: a.ID, Actor: by.name, Detail: reason})
 		if s.needsSetUp(a) {
 			invitation = s.invite(tx, &Client{}, a, s.contacts(a, func(Credential) bool { return sendInvitation }))
 		}

@@ -8,6 +8,7 @@
 package auth
 
 import (
+	"cmp"
 	"errors"
 	"hash/maphash"
 	"log/slog"
@@ -43,6 +44,7 @@ type Options struct {
 	Mode          Mode
 	SignUp        bool
 	SignUpDomains []string // if any, sign-up needs an email address at one of them
+	Retention     Retention
 	Log           *slog.Logger
 }
 
@@ -109,6 +111,8 @@ type Client struct {
 	Language  string
 	Work      string // the proof of work that came with the form
 	Tokens
+
+	actor, reason string // who and why, when an administrator acts
 }
 
 // Tokens are what a browser holds.
@@ -153,7 +157,8 @@ func (c *Client) address() string {
 }
 
 func (c *Client) record(tx *db.Tx, kind events.Kind, accountID, detail string) {
-	events.Record(tx, events.Event{Kind: kind, AccountID: accountID, Address: c.address(), Browser: c.browser(), Detail: detail})
+	events.Record(tx, events.Event{Kind: kind, AccountID: accountID, Actor: c.actor,
+		Address: c.address(), Browser: c.browser(), Detail: cmp.Or(detail, c.reason)})
 }
 
 // Errors that people can cause. Refusals and wrong secrets come from package

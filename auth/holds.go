@@ -2,10 +2,66 @@ package auth
 
 import (
 	"context"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
 
 	"holdfast/internal/db"
+	"holdfast/internal/events"
 	"holdfast/limits"
 )
+
+// SearchError says what is wrong with a search, in words for whoever typed it.
+type SearchError string
+
+func (e SearchError) Error() string { return string(e) }
+
+// oneOf reads a filter that is empty or one of a few values.
+func oneOf[T ~string](name, typed string, values []T) (T, error) {
+	value := T(strings.ToLower(strings.TrimSpace(typed)))
+	if value != "" && !slices.Contains(values, value) {
+		return "", SearchError(fmt.Sprintf("the %s must be one of %v", name, values))
+	}
+	return value, nil
+}
+
+// parseSource reads an address or a network.
+func parseSource(typed string) (netip.Prefix, bool) {
+	typed = strings.TrimSpace(typed)
+	if address, err := netip.ParseAddr(typed); err == nil {
+		return netip.PrefixFrom(address.Unmap(), address.Unmap().BitLen()), true
+	}
+	network, err := netip.ParsePrefix(typed)
+	return network, err == nil && network.Addr().Is6()
+}
+
+// searchedAccount is the id of the account that a filter names, or "" for an empty filter.
+func (s *Service) searchedAccount(tx *db.Tx, typed string) (string, error) {
+	if strings.TrimSpace(typed) == "" {
+		return "", nil
+	}
+	if identifier, err := s.limits.Parse(typed); err == nil {
+		if id := ownerOf(tx, identifier); id != "" {
+			return id, nil
+		}
+	}
+	return "", SearchError("no account has that username, email address or phone number")
+}
+
+// usernames returns a look-up that asks once for each account.
+func usernames(tx *db.Tx) func(id string) string {
+	known := map[string]string{"": ""}
+	return func(id string) string {
+		name, found := known[id]
+		if !found {
+			tx.Row("SELECT username FROM accounts WHERE id = $1", id).Scan(&name)
+			known[id] = name
+		}
+		return name
+	}
+}
 
 // Hold is a hold with its account's name, if it has an account.
 type Hold struct {
@@ -13,22 +69,64 @@ type Hold struct {
 	Username string `json:"account,omitempty"`
 }
 
-func named(tx *db.Tx, holds []limits.Hold) []Hold {
-	all := make([]Hold, len(holds))
-	for i, h := range holds {
-		all[i].Hold = h
-		tx.Row("SELECT username FROM accounts WHERE id = $1", h.AccountID).Scan(&all[i].Username)
-	}
-	return all
+func namedHolds(tx *db.Tx, page db.Page[limits.Hold]) db.Page[Hold] {
+	name := usernames(tx)
+	return db.Convert(page, func(h limits.Hold) Hold { return Hold{h, name(h.AccountID)} })
 }
 
-// Holds returns the newest live and past holds.
-func (s *Service) Holds(ctx context.Context, most int) (live, past []Hold, err error) {
+// HoldSearch is a search of the holds, as it was typed.
+type HoldSearch struct {
+	For          string // an account, an address or an IPv6 network
+	Reason, Lane string
+	Past         bool // those that have ended, instead of the live ones
+}
+
+// Holds returns a page of holds.
+func (s *Service) Holds(ctx context.Context, q HoldSearch, c db.Cursor) (page db.Page[Hold], err error) {
+	var f limits.HoldFilter
+	if f.Reason, err = oneOf("reason", q.Reason, limits.Reasons); err != nil {
+		return page, err
+	}
+	if f.Lane, err = oneOf("lane", q.Lane, limits.Lanes); err != nil {
+		return page, err
+	}
+	find := limits.LiveHolds
+	if q.Past {
+		find = limits.PastHolds
+	}
 	err = s.db.Read(ctx, func(tx *db.Tx) error {
-		live, past = named(tx, limits.LiveHolds(tx, most)), named(tx, limits.PastHolds(tx, most))
+		if source, isSource := parseSource(q.For); isSource {
+			f.Source = source
+		} else if f.AccountID, err = s.searchedAccount(tx, q.For); err != nil {
+			return err
+		}
+		page = namedHolds(tx, find(tx, f, c))
 		return nil
 	})
-	return live, past, err
+	return page, err
+}
+
+// HoldStory is a hold with the logged events that led to it, newest first.
+type HoldStory struct {
+	Hold
+	Events []Event `json:"events"`
+}
+
+// Hold returns one hold, or limits.ErrNoHold.
+func (s *Service) Hold(ctx context.Context, id int64) (story HoldStory, err error) {
+	err = s.db.Read(ctx, func(tx *db.Tx) error {
+		h, found := limits.HoldByID(tx, id)
+		if !found {
+			return limits.ErrNoHold
+		}
+		f := events.Filter{AccountID: h.AccountID, Key: h.Key, From: h.Since, Until: h.Started.Add(time.Millisecond)}
+		if _, err := netip.ParseAddr(h.Source); err == nil && h.Reason == limits.SourceFailures {
+			f.Key, f.Address = "", h.Source // its wrong codes carry their own counters' keys
+		}
+		story = HoldStory{Hold{h, usernames(tx)(h.AccountID)}, findEvents(tx, f, db.Cursor{Most: longestList}).Items}
+		return nil
+	})
+	return story, err
 }
 
 // ReleaseHold ends a hold early.

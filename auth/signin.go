@@ -239,6 +239,7 @@ func (s *Service) signIn(tx *db.Tx, c *Client, f *Flow, a *Account, factor Crede
 	}
 	device := s.issueDevice(tx, c, a.ID)
 	s.startSession(tx, c, a.ID, device, methods, factor.addedIn, f.Remember)
+	limits.FollowHolds(tx, a.ID)
 	c.record(tx, events.SignedIn, a.ID, methods)
 	s.finish(tx, c, f)
 }

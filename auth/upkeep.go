@@ -3,6 +3,7 @@ package auth
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"holdfast/internal/db"
@@ -21,6 +22,9 @@ const (
 func (s *Service) Run(ctx context.Context) {
 	ticker := time.NewTicker(upkeepEvery)
 	defer ticker.Stop()
+	var history sync.WaitGroup
+	defer history.Wait()
+	history.Go(func() { s.keepHistory(ctx) })
 	for round := 0; ctx.Err() == nil; round++ {
 		select {
 		case <-ctx.Done():

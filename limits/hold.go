@@ -32,6 +32,7 @@ type Hold struct {
 	Since      time.Time `json:"counted_since"`
 	Started    time.Time `json:"started"`
 	Ends       time.Time `json:"ends"`
+	Followed   time.Time `json:"followed_by_sign_in,omitzero"`
 	Released   time.Time `json:"released,omitzero"`
 	ReleasedBy string    `json:"released_by,omitempty"`
 	ReleaseWhy string    `json:"release_reason,omitempty"`
@@ -56,6 +57,7 @@ func (l *Limiter) startHold(tx *db.Tx, v Visitor, c *counter, h Hold) Refusal {
 	tx.Row(`INSERT INTO holds (counter_id, account_id, reason, lane, factor, source, since, started, ends)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING id`,
 		h.Key, h.AccountID, h.Reason, h.Lane, h.Factor, h.Source, h.Since, h.Started, h.Ends).Scan(&h.ID)
+	countHold(tx, h)
 	events.Record(tx, events.Event{
 		Kind: events.HoldStarted, AccountID: h.AccountID, Address: h.Source, Key: h.Key, Detail: string(h.Reason),
 	})
@@ -90,23 +92,13 @@ func HoldByID(tx *db.Tx, id int64) (Hold, bool) {
 	return Hold{}, false
 }
 
-// LiveHolds returns the newest holds that still refuse.
-func LiveHolds(tx *db.Tx, most int) []Hold {
-	return holds(tx, "WHERE ends > $1 AND released = 0 ORDER BY id DESC LIMIT $2", tx.Now, most)
-}
-
-// PastHolds returns the newest holds that have ended or were released.
-func PastHolds(tx *db.Tx, most int) []Hold {
-	return holds(tx, "WHERE ends <= $1 OR released > 0 ORDER BY id DESC LIMIT $2", tx.Now, most)
-}
-
 func holds(tx *db.Tx, clauses string, args ...any) []Hold {
 	var all []Hold
 	for row := range tx.Rows(`SELECT id, counter_id, account_id, reason, lane, factor, source,
-		since, started, ends, released, released_by, release_why FROM holds `+clauses, args...) {
+		since, started, ends, followed, released, released_by, release_why FROM holds `+clauses, args...) {
 		var h Hold
 		row.Scan(&h.ID, &h.Key, &h.AccountID, &h.Reason, &h.Lane, &h.Factor, &h.Source,
-			&h.Since, &h.Started, &h.Ends, &h.Released, &h.ReleasedBy, &h.ReleaseWhy)
+			&h.Since, &h.Started, &h.Ends, &h.Followed, &h.Released, &h.ReleasedBy, &h.ReleaseWhy)
 		all = append(all, h)
 	}
 	return all

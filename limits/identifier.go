@@ -88,6 +88,17 @@ func tidy(text string) string {
 	return strings.TrimSpace(norm.NFKC.String(text))
 }
 
+// Prefix spells the start of an identifier as Parse would spell the whole.
+func (l *Limiter) Prefix(typed string) string {
+	if id, err := l.Parse(typed); err == nil {
+		return string(id)
+	}
+	if typed = fold(typed); strings.HasPrefix(typed, "+") {
+		return Digits(typed)
+	}
+	return typed
+}
+
 // fold drops case. Lowering last settles the scripts whose folding swaps case each time.
 func fold(text string) string {
 	return norm.NFKC.String(strings.ToLower(cases.Fold().String(text)))

@@ -175,6 +175,6 @@ func (r *rig) long(v Visitor, f Factor) (long bool) {
 }
 
 func (r *rig) liveHolds() (live []Hold) {
-	r.write(func(tx *db.Tx) { live = LiveHolds(tx, 1000) })
+	r.write(func(tx *db.Tx) { live = LiveHolds(tx, HoldFilter{}, db.Cursor{Most: 1000}).Items })
 	return live
 }

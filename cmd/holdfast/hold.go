@@ -1,61 +1,93 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"strconv"
-	"text/tabwriter"
-	"time"
 
 	"github.com/spf13/cobra"
+
+	"holdfast/auth"
+	"holdfast/limits"
 )
 
 func holdCommand(w *world) *cobra.Command {
-	return group("hold", "List and release holds", holdListCommand(w), holdReleaseCommand(w))
+	return group("hold", "List, explain and release holds", holdListCommand(w), holdShowCommand(w), holdReleaseCommand(w))
+}
+
+func holdTable(s sheet, holds []auth.Hold) {
+	s.row("ID", "ACCOUNT", "REASON", "LANE", "SOURCE", "STARTED", "ENDS", "RELEASED")
+	for _, h := range holds {
+		s.row(h.ID, h.Username, h.Reason, h.Lane, h.Source, h.Started, h.Ends, h.Released)
+	}
 }
 
 func holdListCommand(w *world) *cobra.Command {
-	var asJSON bool
+	var q auth.HoldSearch
+	out := newPager(w)
 	command := &cobra.Command{
-		Use: "list", Short: "List live holds", Args: cobra.NoArgs,
-		RunE: w.withProgram(func(ctx context.Context, p *program, _ []string) error {
-			live, _, err := p.auth.Holds(ctx, 100)
+		Use: "list [ACCOUNT or ADDRESS]", Short: "List live holds, the longest to run first", Args: cobra.MaximumNArgs(1),
+		Example: "  holdfast hold list\n  holdfast hold list owner --past\n  holdfast hold list --lane password --json",
+		RunE: w.withProgram(func(ctx context.Context, p *program, args []string) error {
+			if len(args) > 0 {
+				q.For = args[0]
+			}
+			page, err := p.auth.Holds(ctx, q, out.cursor)
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return json.NewEncoder(w.stdout).Encode(live)
-			}
-			table := tabwriter.NewWriter(w.stdout, 0, 0, 2, ' ', 0)
-			fmt.Fprintln(table, "ID\tACCOUNT\tREASON\tLANE\tENDS")
-			for _, h := range live {
-				fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\n", h.ID, cmp.Or(h.Username, "-"), h.Reason, h.Lane, h.Ends.Format(time.RFC3339))
-			}
-			return table.Flush()
+			return printPage(out, page, "No holds.", holdTable)
 		}),
 	}
-	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return command
+	flags := command.Flags()
+	flags.BoolVar(&q.Past, "past", false, "list those that have ended, newest first")
+	flags.StringVar(&q.Reason, "reason", "", fmt.Sprint("only this reason: ", limits.Reasons))
+	flags.StringVar(&q.Lane, "lane", "", fmt.Sprint("only this lane: ", limits.Lanes))
+	return out.addFlags(command)
+}
+
+func holdShowCommand(w *world) *cobra.Command {
+	var id int64
+	out := &printer{world: w}
+	return out.addFlags(&cobra.Command{
+		Use: "show ID", Short: "Show a hold and the events that led to it", Args: numbered(&id),
+		Example: "  holdfast hold show 42",
+		RunE: w.withProgram(func(ctx context.Context, p *program, _ []string) error {
+			h, err := p.auth.Hold(ctx, id)
+			if err != nil {
+				return err
+			}
+			return out.print(h, func(s sheet) {
+				s.row("Account", h.Username)
+				s.row("Reason", h.Reason)
+				s.row("Lane", h.Lane)
+				s.row("Factor", h.Factor)
+				s.row("Source", h.Source)
+				s.row("Key", h.Key)
+				s.row("Started", h.Started)
+				s.row("Ends", h.Ends)
+				s.row("Owner signed in", h.Followed)
+				if !h.Released.IsZero() {
+					s.row("Released", h.Released, h.ReleasedBy, h.ReleaseWhy)
+				}
+				section(s, "What led to it", h.Events, eventTable)
+			})
+		}),
+	})
 }
 
 func holdReleaseCommand(w *world) *cobra.Command {
+	var id int64
 	var reason string
-	command := &cobra.Command{
-		Use: "release ID --reason R", Short: "End a hold early", Args: cobra.ExactArgs(1),
-		RunE: w.withProgram(func(ctx context.Context, p *program, args []string) error {
-			id, err := strconv.ParseInt(args[0], 10, 64)
-			if err != nil {
-				return fmt.Errorf("%q is not a hold's number: see holdfast hold list", args[0])
-			}
+	return needsReason(&cobra.Command{
+		Use: "release ID --reason R", Short: "End a hold early", Args: numbered(&id),
+		Long:    "End a hold early, and empty the count behind it. Whoever caused it may try again too.",
+		Example: `  holdfast hold release 42 --reason "the owner called; it was their own typing"`,
+		RunE: w.withProgram(func(ctx context.Context, p *program, _ []string) error {
 			if err := p.auth.ReleaseHold(ctx, actor(), id, reason); err != nil {
 				return err
 			}
 			fmt.Fprintf(w.stdout, "Released hold %d.\n", id)
 			return nil
 		}),
-	}
-	command.Flags().StringVar(&reason, "reason", "", "why, for the event log")
-	return command
+	}, &reason)
 }

@@ -48,6 +48,7 @@ func run(ctx context.Context, w *world) int {
 	root.PersistentFlags().StringVar(&w.configPath, "config", "", "read settings from this TOML `FILE`")
 	root.AddCommand(serveCommand(w), userCommand(w), holdCommand(w), oidcCommand(w))
 	root.AddCommand(copyCommand(w))
+	root.AddCommand(disputeCommand(w), eventCommand(w), statusCommand(w))
 	root.SetArgs(w.args)
 	root.SetIn(w.stdin)
 	root.SetOut(w.stdout)

@@ -74,6 +74,7 @@ func open(ctx context.Context, w *world, s *settings) (p *program, err error) {
 	})
 	p.auth, err = auth.New(p.db, p.keys, p.limiter, p.outbox, auth.Options{
 		Name: s.Name, BaseURL: s.base, Mode: s.SignIn, SignUp: s.SignUp, SignUpDomains: s.SignUpDomains, Log: p.log,
+		Retention: s.Retention,
 	})
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("base_url: %w", err), p.close())

@@ -50,7 +50,9 @@ type settings struct {
 	SMS    smsSettings        `toml:"sms"`
 	Email  send.EmailSettings `toml:"email"`
 	Limits limits.Policy      `toml:"limits"`
-	Apps   []apps.App         `toml:"app" doc:"The apps to protect, one [[app]] block each."`
+
+	Retention auth.Retention `toml:"retention"`
+	Apps      []apps.App     `toml:"app" doc:"The apps to protect, one [[app]] block each."`
 
 	base *url.URL
 	apps *apps.List
@@ -89,7 +91,7 @@ func (w *world) settings() (*settings, error) {
 	if err := config.Load(s, path, w.environ); err != nil {
 		return nil, err
 	}
-	return s, errors.Join(s.checkAddress(), s.checkServers(), s.checkChannels(), s.checkApps(), s.Limits.Check())
+	return s, errors.Join(s.checkAddress(), s.checkServers(), s.checkChannels(), s.checkApps(), s.Limits.Check(), s.Retention.Check())
 }
 
 func (s *settings) checkApps() (err error) {

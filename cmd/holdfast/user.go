@@ -13,7 +13,10 @@ import (
 )
 
 func userCommand(w *world) *cobra.Command {
-	return group("user", "Add and look after accounts", userAddCommand(w))
+	command := group("user", "Add and look after accounts", userAddCommand(w))
+	command.AddCommand(userListCommand(w), userShowCommand(w))
+	command.AddCommand(userActionCommands(w)...)
+	return command
 }
 
 func userAddCommand(w *world) *cobra.Command {
@@ -47,6 +50,7 @@ func userAddCommand(w *world) *cobra.Command {
 	flags.StringVar(&u.Phone, "phone", "", "a mobile `number`")
 	flags.StringVar(&u.TOTP, "totp-secret", "", "an authenticator app's secret, in `base32`")
 	flags.StringSliceVar(&u.Groups, "group", nil, "a `group` to join; repeat it for more")
+	flags.StringVar(&u.Reason, "reason", "", "why, for the event log")
 	flags.BoolVar(&u.Admin, "admin", false, "make an administrator")
 	flags.BoolVar(&passwordOnStdin, "password-stdin", false, "read the password from standard input")
 	return command

@@ -35,6 +35,12 @@ const (
 	RecoveryStarted   Kind = "recovery_started"
 	RecoveryCancelled Kind = "recovery_cancelled"
 	Invited           Kind = "invited"
+	AccountEdited     Kind = "account_edited"
+	AccountDisabled   Kind = "account_disabled"
+	AccountEnabled    Kind = "account_enabled"
+	ResetLinkMade     Kind = "reset_link_made"
+	FreezeLifted      Kind = "freeze_lifted"
+	DisputeSettled    Kind = "dispute_settled"
 )
 
 // Event is one entry. It never holds a secret or a code.

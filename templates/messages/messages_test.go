@@ -25,6 +25,7 @@ func each(visit func(kind string, vars map[string]string)) {
 		sms_on sms_off totp totp_removed passkey passkey_removed suspended resumed recovered unfrozen`), " change=")
 	variants := map[string]string{
 		"code": "code=1234567890", "hold": "cause=password cause=attempts", "change": changes, "added": changes,
+		"administered":   "change=reset_link change=confiscated change=deleted",
 		"recovery_ready": "ready=yes ready=", "alert": "alert=long_hold alert=budget alert=delivery",
 	}
 	for kind := range kinds {

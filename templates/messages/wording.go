@@ -22,6 +22,7 @@ var kinds = map[string]func(writer) (letter, error){
 	"recover":            writer.recover,
 	"change":             writer.change,
 	"added":              writer.added,
+	"administered":       writer.administered,
 	"frozen":             writer.frozen,
 	"number_undone":      writer.numberUndone,
 	"recovery_started":   writer.recoveryStarted,
@@ -245,6 +246,30 @@ func (w writer) added() (letter, error) {
 	l.closing = []string{w.T("If this was not you, tell your administrator now.")}
 	l.advice = w.T("Not you? Tell your administrator.")
 	return l, err
+}
+
+func (w writer) administered() (letter, error) {
+	var news string
+	switch w.vars["change"] {
+	case "reset_link":
+		news = w.T("An administrator made a link to reset your password.")
+	case "confiscated":
+		news = w.T("An administrator removed a contact or sign-in method.")
+	case "deleted":
+		news = w.T("An administrator deleted your account.")
+	default:
+		return letter{}, fmt.Errorf("unknown change %q", w.vars["change"])
+	}
+	advice := w.T("Unexpected? Tell your administrator.")
+	return letter{
+		notice:  true,
+		subject: w.T("%s: %s", w.site.Name, news),
+		body:    []string{news},
+		button:  w.T("Sign in"),
+		closing: []string{advice},
+		news:    news,
+		advice:  advice,
+	}, nil
 }
 
 func (w writer) frozen() (letter, error) {

@@ -1,32 +1,59 @@
 package admin
 
 import (
-	"net/http"
 	"strconv"
 
 	"holdfast/auth"
+	"holdfast/limits"
 	"holdfast/templates"
 	"holdfast/web/site"
 )
 
+func (c console) holdView(h auth.Hold) templates.AdminHold {
+	return templates.AdminHold{
+		ID: strconv.FormatInt(h.ID, 10), AccountID: h.AccountID, Account: h.Username,
+		Reason: string(h.Reason), Lane: string(h.Lane), Factor: string(h.Factor), Source: h.Source, Key: h.Key,
+		Started: h.Started, Ends: h.Ends, Followed: h.Followed, Live: h.Live(c.site.Clock()),
+		Released: h.Released, ReleasedBy: h.ReleasedBy, ReleaseWhy: h.ReleaseWhy,
+	}
+}
+
+// showHolds has both lists, until a later page of one is asked for.
 func (c console) showHolds(r *site.Request) error {
-	live, past, err := c.auth.Holds(r.Ctx(), 100)
+	view := templates.AdminHolds{
+		Query:   r.QueryParams(),
+		Reasons: templates.AdminOptions("Any reason", limits.Reasons), Lanes: templates.AdminOptions("Any lane", limits.Lanes),
+	}
+	if r.QueryParam("done") == "release" {
+		view.Done = "The hold is released."
+	}
+	for _, list := range []string{"live", "past"} {
+		if only := r.QueryParam("list"); only != "" && only != list {
+			continue
+		}
+		q := auth.HoldSearch{For: r.QueryParam("q"), Reason: r.QueryParam("cause"), Lane: r.QueryParam("lane"), Past: list == "past"}
+		page, err := c.auth.Holds(r.Ctx(), q, cursor(r))
+		if err != nil {
+			return show(r, err, templates.AdminHoldsPage(view))
+		}
+		view.Lists = append(view.Lists, templates.AdminHoldList{Live: !q.Past, Holds: views(page.Items, c.holdView), Paging: paging(r, page, "list", list)})
+	}
+	return show(r, nil, templates.AdminHoldsPage(view))
+}
+
+func (c console) showHold(r *site.Request) error { return c.holdPage(r, nil) }
+
+func (c console) holdPage(r *site.Request, problem error) error {
+	story, err := c.auth.Hold(r.Ctx(), number(r.Param("id")))
 	if err != nil {
 		return err
 	}
-	views := func(holds []auth.Hold) (all []templates.AdminHold) {
-		for _, h := range holds {
-			all = append(all, templates.AdminHold{ID: strconv.FormatInt(h.ID, 10), Account: h.Username, Reason: string(h.Reason), Lane: string(h.Lane), Ends: h.Ends})
-		}
-		return all
-	}
-	return r.Show(http.StatusOK, templates.AdminHoldsPage(views(live), views(past)))
+	return show(r, problem, templates.AdminHoldPage(c.holdView(story.Hold), views(story.Events, eventView), r.Field("reason")))
 }
 
 func (c console) releaseHold(r *site.Request) error {
-	id, _ := strconv.ParseInt(r.Param("id"), 10, 64)
-	if err := c.auth.ReleaseHold(r.Ctx(), auth.Administrator(r.Session), id, r.Field("reason")); err != nil {
-		return err
+	if err := c.auth.ReleaseHold(r.Ctx(), actor(r), number(r.Param("id")), r.Field("reason")); err != nil {
+		return c.holdPage(r, err)
 	}
-	return r.Go("/admin/holds")
+	return r.Go("/admin/holds?done=release")
 }

@@ -1,0 +1,176 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"holdfast/internal/db"
+	"holdfast/internal/events"
+)
+
+// Conflict says why an account's present state refuses an administrator's action.
+type Conflict string
+
+func (c Conflict) Error() string { return string(c) }
+
+// The conflicts.
+const (
+	ErrNoChange      Conflict = "that would change nothing"
+	ErrIsDisabled    Conflict = "the account is disabled: enable it first"
+	ErrIsFrozen      Conflict = "the account is frozen: lift the freeze first"
+	ErrAlreadyFrozen Conflict = "the account is already frozen"
+	ErrNotFrozen     Conflict = "the account is not frozen"
+	ErrIsSetUp       Conflict = "the account is already set up: make a reset link, or start a recovery"
+	ErrNeedsInvite   Conflict = "the account is not set up yet: invite it again"
+	ErrNoFactor      Conflict = "a reset needs a working factor, and the account has none: start a recovery"
+	ErrNoPasswords   Conflict = "this server signs people in without passwords"
+	ErrNoRecovery    Conflict = "no recovery is under way"
+	ErrByCommand     Conflict = "for an administrator's account, that is done only by command on the server"
+	ErrSettled       Conflict = "that dispute is already settled"
+	ErrNoHolding     Conflict = "the account has no such contact or factor"
+)
+
+// manage is administer, for one account. Whatever fn records through its Client
+// carries who did it and why.
+func (s *Service) manage(ctx context.Context, by Actor, id, reason string, fn func(*db.Tx, *Client, *Account) error) error {
+	if !isText(id, 100) {
+		return ErrNoAccount
+	}
+	return s.administer(ctx, by, reason, func(tx *db.Tx, reason string) error {
+		a, found := s.account(tx, id)
+		if !found {
+			return ErrNoAccount
+		}
+		return fn(tx, &Client{actor: by.name, reason: reason}, a)
+	})
+}
+
+// tellOfAdministrator tells contacts what an administrator did. No limit drops it, so
+// nobody can use one up first and then act unseen.
+func (s *Service) tellOfAdministrator(tx *db.Tx, c *Client, a *Account, contacts []Credential, what string) {
+	s.tell(tx, c, a, contacts, notice{kind: "administered", vars: map[string]string{"change": what}}, true, nil)
+}
+
+// Edit is what to change about an account. Nil fields stay as they are.
+type Edit struct {
+	Name   *string
+	Groups *[]string
+	Admin  *bool
+}
+
+// EditUser changes an account's name, groups or administrator flag.
+func (s *Service) EditUser(ctx context.Context, by Actor, id string, e Edit, reason string) error {
+	return s.manage(ctx, by, id, reason, func(tx *db.Tx, c *Client, a *Account) error {
+		var changed []string
+		if e.Name != nil && strings.TrimSpace(*e.Name) != a.Name {
+			if a.Name = strings.TrimSpace(*e.Name); !isText(a.Name, 100) {
+				return ErrName
+			}
+			changed = append(changed, fmt.Sprintf("name set to %q", a.Name))
+		}
+		if e.Groups != nil {
+			groups, err := tidyGroups(*e.Groups)
+			if err != nil {
+				return err
+			}
+			if !slices.Equal(groups, a.Groups) {
+				changed = append(changed, "groups set to "+cmp.Or(strings.Join(groups, ", "), "none"))
+			}
+			a.Groups = groups
+		}
+		if e.Admin != nil && *e.Admin != a.Admin {
+			if isLastAdmin(tx, a) {
+				return ErrLastAdmin
+			}
+			if a.Admin = *e.Admin; a.Admin {
+				s.stopRecovery(tx, c, a) // or waiting would be a way into the console
+				changed = append(changed, "made an administrator")
+			} else {
+				changed = append(changed, "no longer an administrator")
+			}
+		}
+		if len(changed) == 0 {
+			return ErrNoChange
+		}
+		a.save(tx)
+		c.record(tx, events.AccountEdited, a.ID, strings.Join(changed, "; ")+": "+c.reason)
+		return nil
+	})
+}
+
+func signOutEverywhere(tx *db.Tx, accountID string) {
+	endSessions(tx, accountID, "")
+	endGrants(tx, accountID, "")
+	endFlows(tx, accountID)
+}
+
+// DisableUser signs an account out and keeps it out.
+func (s *Service) DisableUser(ctx context.Context, by Actor, id, reason string) error {
+	return s.manage(ctx, by, id, reason, func(tx *db.Tx, c *Client, a *Account) error {
+		if a.Disabled {
+			return ErrNoChange
+		}
+		if isLastAdmin(tx, a) {
+			return ErrLastAdmin
+		}
+		a.Disabled = true
+		a.save(tx)
+		signOutEverywhere(tx, a.ID)
+		s.stopRecovery(tx, c, a) // its owner could no longer cancel it
+		c.record(tx, events.AccountDisabled, a.ID, "")
+		return nil
+	})
+}
+
+// EnableUser lets a disabled account sign in again.
+func (s *Service) EnableUser(ctx context.Context, by Actor, id, reason string) error {
+	return s.manage(ctx, by, id, reason, func(tx *db.Tx, c *Client, a *Account) error {
+		if !a.Disabled {
+			return ErrNoChange
+		}
+		a.Disabled = false
+		a.save(tx)
+		c.record(tx, events.AccountEnabled, a.ID, "")
+		return nil
+	})
+}
+
+// SignOutUser ends an account's sessions and half-finished sign-ins.
+func (s *Service) SignOutUser(ctx context.Context, by Actor, id, reason string) error {
+	return s.manage(ctx, by, id, reason, func(tx *db.Tx, c *Client, a *Account) error {
+		signOutEverywhere(tx, a.ID)
+		c.record(tx, events.SignedOut, a.ID, "")
+		return nil
+	})
+}
+
+// FreezeUser freezes an account as its owner could, undoing a running cooling-off's changes.
+func (s *Service) FreezeUser(ctx context.Context, by Actor, id, reason string) error {
+	return s.manage(ctx, by, id, reason, func(tx *db.Tx, c *Client, a *Account) error {
+		if a.Frozen() {
+			return ErrAlreadyFrozen
+		}
+		if by.session != nil && isLastAdmin(tx, a) {
+			return ErrLastAdmin
+		}
+		s.freeze(tx, c, a, a.freezeVersion(tx.Now), func(Credential) bool { return false })
+		return nil
+	})
+}
+
+// DeleteUser deletes an account at once. Its contacts are told, since apps may trust
+// whoever is given its username next.
+func (s *Service) DeleteUser(ctx context.Context, by Actor, id, reason string) error {
+	return s.manage(ctx, by, id, reason, func(tx *db.Tx, c *Client, a *Account) error {
+		if isLastAdmin(tx, a) {
+			return ErrLastAdmin
+		}
+		deleteAccount(tx, a.ID, c.actor, c.reason)
+		a.ID = ""
+		s.tellOfAdministrator(tx, c, a, s.contacts(a, Credential.live), "deleted")
+		return nil
+	})
+}
