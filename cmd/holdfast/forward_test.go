@@ -420,3 +420,23 @@ func TestAppCookiesNeedHTTPSIfHoldfastHasIt(t *testing.T) {
 	}
 	v.Get(next.RequestURI()).WantStatus(http.StatusForbidden).WantText("This app needs https")
 }
+
+func TestCommandsReachApps(t *testing.T) {
+	t.Parallel()
+	for command, want := range map[string]int{
+		"edit --group others": http.StatusForbidden,
+		"disable":             http.StatusUnauthorized,
+		"freeze":              http.StatusUnauthorized,
+		"sign-out":            http.StatusUnauthorized,
+		"delete":              http.StatusUnauthorized,
+	} {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			s := startGated(t)
+			script := asScript(s.Owner())
+			script.Get(shopURL + "/").WantStatus(http.StatusOK)
+			s.Run(strings.Fields("user " + command + " owner --reason asked")...)
+			rig.Eventually(t, "the app to refuse", func() bool { return script.Get(shopURL+"/").Status == want })
+		})
+	}
+}
