@@ -98,7 +98,12 @@ func TestOIDCAccessEnds(t *testing.T) {
 			r.Clock.Advance(3 * time.Hour)
 			r.Owner.Get("/oidc/logout?id_token_hint=" + tokens.ID).WantText("You have signed out")
 		},
-		"freeze": func(r *relying, _ tokenReply) { r.Owner.Get("/account/freeze").Press("Freeze my account") },
+		"disabled, though enabled again": func(r *relying, _ tokenReply) {
+			r.Run("user", "disable", "owner", "--reason", "left")
+			r.Run("user", "enable", "owner", "--reason", "came back")
+		},
+		"group removed": func(r *relying, _ tokenReply) { r.Run("user", "edit", "owner", "--group", "", "--reason", "moved") },
+		"freeze":        func(r *relying, _ tokenReply) { r.Owner.Get("/account/freeze").Press("Freeze my account") },
 		"new password": func(r *relying, _ tokenReply) {
 			r.Owner.Get("/account/password").Press("Save the password", "password", "four other unrelated words")
 		},
