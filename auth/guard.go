@@ -87,6 +87,9 @@ type Actor struct {
 	session *Session
 }
 
+// String names the actor in the event log.
+func (a Actor) String() string { return a.name }
+
 // Administrator is the person behind a session, in the console.
 func Administrator(session *Session) Actor { return Actor{name: session.Username, session: session} }
 

@@ -51,6 +51,11 @@ CREATE TABLE credentials (
 ) /* clustered */;
 CREATE INDEX credentials_value ON credentials (value) WHERE value <> '';
 
+-- Keyed hashes of the users that files have brought, so that none is brought twice.
+CREATE TABLE imported (
+    id TEXT PRIMARY KEY
+) /* clustered */;
+
 CREATE TABLE changes (
     account_id TEXT NOT NULL,
     version    BIGINT NOT NULL,

@@ -23,6 +23,8 @@ type world struct {
 	clock          func() time.Time
 
 	configPath string
+	// mustExist keeps a command that is pointed at the wrong place from starting an empty installation there.
+	mustExist bool
 }
 
 func main() {
@@ -44,11 +46,16 @@ func run(ctx context.Context, w *world) int {
 	root := &cobra.Command{
 		Use: "holdfast", Short: "A self-hosted sign-in server", Version: version(),
 		SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRun: func(command *cobra.Command, _ []string) {
+			path := command.CommandPath()
+			w.mustExist = path != "holdfast serve" && path != "holdfast user add" && path != "holdfast user import"
+		},
 	}
 	root.PersistentFlags().StringVar(&w.configPath, "config", "", "read settings from this TOML `FILE`")
 	root.AddCommand(serveCommand(w), userCommand(w), holdCommand(w), oidcCommand(w))
 	root.AddCommand(copyCommand(w))
 	root.AddCommand(disputeCommand(w), eventCommand(w), statusCommand(w))
+	root.AddCommand(backupCommand(w), restoreCommand(w), keyCommand(w))
 	root.SetArgs(w.args)
 	root.SetIn(w.stdin)
 	root.SetOut(w.stdout)

@@ -51,10 +51,7 @@ func open(ctx context.Context, w *world, s *settings) (p *program, err error) {
 	if p.languages, err = text.Load(s.MessagesDir); err != nil {
 		return nil, fmt.Errorf("messages_dir: %w", err)
 	}
-	if err := s.prepareDataDir(); err != nil {
-		return nil, err
-	}
-	if p.db, err = db.Open(ctx, db.Options{Path: s.databasePath(), URL: s.DatabaseURL, Clock: w.clock}); err != nil {
+	if p.db, err = w.openDatabase(ctx, s); err != nil {
 		return nil, err
 	}
 	if p.keys, err = secret.Unlock(ctx, p.db, s.SecretKey, s.keyPath()); err != nil {
@@ -80,6 +77,23 @@ func open(ctx context.Context, w *world, s *settings) (p *program, err error) {
 		return nil, errors.Join(fmt.Errorf("base_url: %w", err), p.close())
 	}
 	return p, nil
+}
+
+func (w *world) openDatabase(ctx context.Context, s *settings) (*db.DB, error) {
+	if !w.mustExist {
+		if err := s.prepareDataDir(); err != nil {
+			return nil, err
+		}
+	}
+	store, err := db.Open(ctx, db.Options{Path: s.databasePath(), URL: s.DatabaseURL, Scratch: s.scratch, MustExist: w.mustExist, Clock: w.clock})
+	if errors.Is(err, db.ErrEmpty) {
+		place := "at database_url"
+		if dir, _ := filepath.Abs(s.DataDir); s.DatabaseURL == "" {
+			place = "in " + dir
+		}
+		return nil, fmt.Errorf("%w %s: give the server's settings with --config or HOLDFAST_DATA_DIR, or start a new one with `holdfast serve`", err, place)
+	}
+	return store, err
 }
 
 func (p *program) close() error {

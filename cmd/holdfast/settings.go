@@ -54,8 +54,9 @@ type settings struct {
 	Retention auth.Retention `toml:"retention"`
 	Apps      []apps.App     `toml:"app" doc:"The apps to protect, one [[app]] block each."`
 
-	base *url.URL
-	apps *apps.List
+	base    *url.URL
+	scratch bool // the installation is thrown away afterwards
+	apps    *apps.List
 }
 
 type smsSettings struct {

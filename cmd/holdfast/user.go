@@ -16,6 +16,7 @@ func userCommand(w *world) *cobra.Command {
 	command := group("user", "Add and look after accounts", userAddCommand(w))
 	command.AddCommand(userListCommand(w), userShowCommand(w))
 	command.AddCommand(userActionCommands(w)...)
+	command.AddCommand(userImportCommand(w), userExportCommand(w), userInviteAllCommand(w))
 	return command
 }
 

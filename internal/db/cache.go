@@ -136,7 +136,7 @@ func NewCache[V any](d *DB, size int) *Cache[V] {
 func (c *Cache[V]) Get(key string) (value V, ok bool) {
 	e, ok := c.entries.Get(key)
 	if !ok || Stamp(max(e.slot.Load(), c.watch.floor.Load())) > e.stamp ||
-		int64(time.Since(started)) > c.watch.trusted.Load() {
+		!c.watch.answering() {
 		return value, false
 	}
 	return e.value, true

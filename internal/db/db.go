@@ -30,6 +30,8 @@ type Options struct {
 	URL     string // a PostgreSQL address
 	Scratch bool   // the file is thrown away afterwards, so commits need no sync
 	Clock   func() time.Time
+	// MustExist makes Open return ErrEmpty in place of starting a new database.
+	MustExist bool
 }
 
 // DB is an open, migrated database.
@@ -54,6 +56,9 @@ func Open(ctx context.Context, o Options) (*DB, error) {
 		err = d.openPostgres(ctx, o.URL)
 	} else {
 		err = d.openSQLite(o)
+	}
+	if err == nil && o.MustExist {
+		err = d.wantTables(ctx)
 	}
 	if err == nil {
 		err = d.migrate(ctx)
@@ -96,6 +101,9 @@ func (d *DB) openSQLite(o Options) error {
 }
 
 func sqliteSource(o Options) (string, error) {
+	if _, err := os.Stat(o.Path); o.MustExist && errors.Is(err, os.ErrNotExist) {
+		return "", ErrEmpty
+	}
 	// SQLite would make the file world-readable, and its journals copy the mode.
 	// An existing file is left unopened: closing it would drop this process's locks.
 	file, err := os.OpenFile(o.Path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/jackc/pgx/v5"
 )
 
 // Tx runs queries for one Read or Write. Like bufio.Writer it remembers its
@@ -24,6 +26,7 @@ type Tx struct {
 	on    querier
 	err   error
 	keep  bool
+	bulk  *pgx.Batch
 	after []func()
 	later []func(context.Context)
 }
@@ -64,6 +67,10 @@ func (tx *Tx) Afterwards(fn func(context.Context)) { tx.later = append(tx.later,
 // Exec runs a statement and returns how many rows it touched.
 func (tx *Tx) Exec(query string, args ...any) int64 {
 	if tx.err != nil {
+		return 0
+	}
+	if tx.bulk != nil {
+		tx.addToBulk(query, portable(args))
 		return 0
 	}
 	result, err := tx.on.ExecContext(tx.ctx, query, portable(args)...)

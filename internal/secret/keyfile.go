@@ -7,36 +7,29 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"holdfast/internal/db"
+	"holdfast/internal/files"
 )
 
 const (
 	dataKeyName  = "data key"
 	minKeyLength = 32
+	// pending ends the name of the key file that a rotation is about to put in place.
+	pending = ".new"
 )
+
+// KeyError says that the secret key is missing, unusable or another database's.
+type KeyError struct{ error }
 
 // Unlock returns the database's keys. The secret key is given, or else kept in
 // the file at path, which is made along with a new database.
 func Unlock(ctx context.Context, store *db.DB, given, path string) (*Keys, error) {
 	var data []byte
-	err := store.Write(ctx, func(tx *db.Tx) error {
-		var wrapped []byte
-		used := tx.Row("SELECT value FROM meta WHERE name = $1", dataKeyName).Scan(&wrapped)
-		if tx.Err() != nil {
-			return tx.Err()
-		}
-		key, err := secretKey(given, path, used)
-		if err != nil {
-			return err
-		}
-		if !used {
-			data = Bytes(32)
-			wrap(tx, key, data)
-		} else if data, err = NewKeys([]byte(key)).Open(dataKeyName, wrapped); err != nil {
-			return fmt.Errorf("the secret key does not belong to this database: put the one it was used with in %s or in secret_key", path)
+	err := store.Write(ctx, func(tx *db.Tx) (err error) {
+		if _, data, err = unwrap(tx, given, path); err != nil && tx.Err() == nil {
+			return KeyError{err}
 		}
 		return nil
 	})
@@ -46,6 +39,31 @@ func Unlock(ctx context.Context, store *db.DB, given, path string) (*Keys, error
 	return NewKeys(data), nil
 }
 
+// unwrap returns the secret key and the data key, making whichever a new database lacks.
+// It runs in a write, which keeps other processes away from the key files too.
+func unwrap(tx *db.Tx, given, path string) (key string, data []byte, err error) {
+	var wrapped []byte
+	used := tx.Row("SELECT value FROM meta WHERE name = $1", dataKeyName).Scan(&wrapped)
+	if tx.Err() != nil {
+		return "", nil, tx.Err()
+	}
+	if given == "" && used {
+		if err := finishRotation(path, wrapped); err != nil {
+			return "", nil, err
+		}
+	}
+	if key, err = secretKey(given, path, used); err != nil {
+		return "", nil, err
+	}
+	if !used {
+		data = Bytes(32)
+		wrap(tx, key, data)
+	} else if data, err = NewKeys([]byte(key)).Open(dataKeyName, wrapped); err != nil {
+		return "", nil, fmt.Errorf("the secret key does not belong to this database: put the one it was used with in %s or in secret_key", path)
+	}
+	return key, data, nil
+}
+
 func secretKey(given, path string, used bool) (string, error) {
 	if given == "" {
 		text, err := os.ReadFile(path)
@@ -53,36 +71,30 @@ func secretKey(given, path string, used bool) (string, error) {
 		case errors.Is(err, fs.ErrNotExist) && used:
 			return "", fmt.Errorf("this database needs its secret key, and %s is missing: restore that file, or set secret_key", path)
 		case errors.Is(err, fs.ErrNotExist):
-			return newKeyFile(path)
+			key := newKey()
+			return key, writeKey(path, key)
 		case err != nil:
 			return "", err
 		}
 		given = string(text)
 	}
-	if given = strings.TrimSpace(given); len(given) < minKeyLength {
-		return "", fmt.Errorf("the secret key needs at least %d characters: make one with `openssl rand -hex 32`", minKeyLength)
-	}
-	return given, nil
+	return checkKey(given)
 }
 
-// newKeyFile writes a new key and syncs it, as the database is about to depend on it.
-func newKeyFile(path string) (string, error) {
-	file, err := os.CreateTemp(filepath.Dir(path), ".key") // owner-only
-	if err != nil {
-		return "", err
-	}
-	key := hex.EncodeToString(Bytes(32))
-	_, err = file.WriteString(key + "\n")
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		return "", errors.Join(err, os.Remove(file.Name()))
-	}
-	if dir, err := os.Open(filepath.Dir(path)); err == nil {
-		_ = errors.Join(dir.Sync(), dir.Close()) // Windows cannot sync a folder
+func checkKey(key string) (string, error) {
+	if key = strings.TrimSpace(key); len(key) < minKeyLength {
+		return "", fmt.Errorf("the secret key needs at least %d characters: make one with `openssl rand -hex 32`", minKeyLength)
 	}
 	return key, nil
+}
+
+func newKey() string { return hex.EncodeToString(Bytes(32)) }
+
+func writeKey(path, key string) error {
+	return files.Write(path, func(file *os.File) error {
+		_, err := file.WriteString(key + "\n")
+		return err
+	})
 }
 
 func wrap(tx *db.Tx, key string, data []byte) {

@@ -133,6 +133,7 @@ func autheliaUser(name string, details *yaml.Node) (Record, error) {
 	}
 	var fields struct {
 		Password string   `yaml:"password"`
+		Name     string   `yaml:"displayname"`
 		Email    string   `yaml:"email"`
 		Phone    string   `yaml:"phone_number"`
 		Groups   []string `yaml:"groups"`
@@ -147,6 +148,7 @@ func autheliaUser(name string, details *yaml.Node) (Record, error) {
 	disabled, err := parseBool("disabled", fields.Disabled)
 	return Record{
 		Username:     strings.TrimSpace(name),
+		Name:         strings.TrimSpace(fields.Name),
 		Email:        strings.TrimSpace(fields.Email),
 		Phone:        strings.TrimSpace(fields.Phone),
 		PasswordHash: strings.TrimSpace(fields.Password),

@@ -64,6 +64,7 @@ func (h *header) record(cells []string) (Record, error) {
 			len(cells), len(h.columns), h.separator)
 	}
 	var user Record
+	var firstName, lastName string
 	emailVerified, phoneVerified := true, true
 	for i, col := range h.columns {
 		var value string
@@ -78,6 +79,12 @@ func (h *header) record(cells []string) (Record, error) {
 		switch col {
 		case colUsername:
 			user.Username = value
+		case colName:
+			user.Name = value
+		case colFirstName:
+			firstName = value
+		case colLastName:
+			lastName = value
 		case colEmail:
 			user.Email = value
 		case colPhone:
@@ -103,6 +110,9 @@ func (h *header) record(cells []string) (Record, error) {
 			return Record{}, err
 		}
 		user.Disabled = user.Disabled || off
+	}
+	if user.Name == "" {
+		user.Name = fullName(firstName, lastName)
 	}
 	if !emailVerified {
 		user.dropUnverified(&user.Email, "email")

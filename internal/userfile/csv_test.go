@@ -37,6 +37,17 @@ func TestCSVSaysWhatItLeftOut(t *testing.T) {
 	}
 }
 
+func TestCSVNames(t *testing.T) {
+	for _, file := range []string{
+		"user,Display Name\nowner,Account Owner\n", "user,Surname,First name\nowner,Owner,Account\n",
+		"user,name,full name,first_name\nowner,Account Owner,other,other\n",
+	} {
+		if got, faults := readAll(file, Auto); faults != nil || len(got) != 1 || got[0].Name != "Account Owner" {
+			t.Errorf("%q gave %+v, %v", file, got, faults)
+		}
+	}
+}
+
 func TestCell(t *testing.T) {
 	for text, want := range map[string]string{
 		"": "", "owner@example.com": "owner@example.com", "it's a-b": "it's a-b",
@@ -54,7 +65,7 @@ func FuzzAnExportIsSafeAndReadsBackUnchanged(f *testing.F) {
 		f.Add(text, text)
 	}
 	f.Fuzz(func(t *testing.T, name, group string) {
-		user := Record{Line: 2, Username: name, Phone: "+12025550119", PasswordHash: argon2Hash, Groups: []string{group}, Admin: true}
+		user := Record{Line: 2, Username: name, Name: "=Owner, The", Phone: "+12025550119", PasswordHash: argon2Hash, Groups: []string{group}, Admin: true}
 		if user.check() != nil || group == "" || strings.ContainsRune(name+group, 0) ||
 			name != strings.TrimFunc(name, isBlank) || group != strings.TrimFunc(group, isBlank) {
 			t.Skip("no account has such a name")

@@ -20,6 +20,9 @@ type column string
 
 const (
 	colUsername      column = "username"
+	colName          column = "name"
+	colFirstName     column = "first_name"
+	colLastName      column = "last_name"
 	colEmail         column = "email"
 	colPhone         column = "phone"
 	colPasswordHash  column = "password_hash"
@@ -35,6 +38,9 @@ const (
 // headings lists how each column may be headed, in lower case and without spaces or punctuation.
 var headings = map[column][]string{
 	colUsername:      {"username", "user", "login", "loginname", "accountname"},
+	colName:          {"name", "displayname", "fullname"},
+	colFirstName:     {"firstname", "givenname"},
+	colLastName:      {"lastname", "familyname", "surname"},
 	colEmail:         {"email", "emailaddress", "mail", "primaryemail"},
 	colPhone:         {"phone", "phonenumber", "phoneno", "mobile", "mobilenumber", "mobileno", "mobilephone", "cell", "cellphone", "telephone", "tel"},
 	colPasswordHash:  {"passwordhash", "password", "hash", "hashedpassword", "encryptedpassword", "passworddigest"},
@@ -155,7 +161,11 @@ func (h *header) review() (notes []string, err error) {
 	for i, col := range h.columns {
 		if col == "" {
 			notes = append(notes, fmt.Sprintf("column %d (%.40q) is not known and was ignored", i+1, h.cells[i]))
-		} else if first := slices.Index(h.columns, col); first != i {
+		} else if first := slices.Index(h.columns, col); first != i && col == colName {
+			// Exports often have both a name and a display name.
+			h.columns[i] = ""
+			notes = append(notes, fmt.Sprintf("column %d (%.40q) is a second name and was ignored", i+1, h.cells[i]))
+		} else if first != i {
 			return nil, fmt.Errorf("columns %d and %d both mean %s; remove or rename one", first+1, i+1, col)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 
 type keycloakUser struct {
 	Username               string
+	FirstName, LastName    string
 	Email                  string
 	EmailVerified          bool
 	Enabled                bool // Keycloak too takes a missing one as false
@@ -60,6 +61,7 @@ type keycloakParameters struct {
 func (u keycloakUser) record() (Record, error) {
 	user := Record{
 		Username: strings.TrimSpace(u.Username),
+		Name:     fullName(u.FirstName, u.LastName),
 		Email:    strings.TrimSpace(u.Email),
 		Phone:    strings.TrimSpace(string(u.Attributes.PhoneNumber)),
 		Disabled: !u.Enabled,

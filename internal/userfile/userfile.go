@@ -35,6 +35,7 @@ const headBytes = 64 << 10
 type Record struct {
 	Line         int // where the user starts, from 1
 	Username     string
+	Name         string // as people and apps show it
 	Email        string
 	Phone        string
 	PasswordHash string
@@ -67,6 +68,9 @@ const (
 	Htpasswd Format = "htpasswd"
 	Keycloak Format = "keycloak"
 )
+
+// Known reports whether Read takes the format.
+func (f Format) Known() bool { return f == Auto || readers[Format(strings.ToLower(string(f)))] != nil }
 
 // A reader passes each user to src.emit, and returns a fault that it cannot read past.
 var readers = map[Format]func(src *source) error{
@@ -142,7 +146,7 @@ func (r Record) check() error {
 	if r.Username == "" && r.Email == "" && r.Phone == "" {
 		return errors.New("this user has no username, verified email or verified phone; add one")
 	}
-	for _, value := range slices.Concat([]string{r.Username, r.Email, r.Phone, r.PasswordHash, r.TOTP}, r.Groups) {
+	for _, value := range slices.Concat([]string{r.Username, r.Name, r.Email, r.Phone, r.PasswordHash, r.TOTP}, r.Groups) {
 		if strings.ContainsRune(value, utf8.RuneError) {
 			return errors.New("some characters are not UTF-8; save the file as UTF-8 (in a spreadsheet: CSV UTF-8)")
 		}
@@ -175,6 +179,10 @@ func parseBool(field, value string) (bool, error) {
 		return false, fmt.Errorf("%s must be true or false", field)
 	}
 	return b, nil
+}
+
+func fullName(given, family string) string {
+	return strings.TrimSpace(strings.TrimSpace(given) + " " + strings.TrimSpace(family))
 }
 
 // cleanGroups trims each name and drops the empty ones.

@@ -52,7 +52,7 @@ var samples = map[string][]Record{
 		{Line: 4, Username: "invité", Email: "guest@example.com", Disabled: true},
 	},
 	"authelia.yml": {
-		{Line: 4, Username: "owner", Email: "owner@example.com", Phone: "+12025550119", PasswordHash: argon2Hash, Groups: []string{"staff", "family"}},
+		{Line: 4, Username: "owner", Name: "Owner", Email: "owner@example.com", Phone: "+12025550119", PasswordHash: argon2Hash, Groups: []string{"staff", "family"}},
 		{Line: 13, Username: "007", PasswordHash: bcryptHash, Groups: []string{"staff", "family"}, Disabled: true},
 	},
 	"htpasswd.txt": {
@@ -61,7 +61,7 @@ var samples = map[string][]Record{
 	},
 	"keycloak.json": {
 		{
-			Line: 12, Username: "owner", Email: "owner@example.com", Phone: "+12025550119", Groups: []string{"staff", "family/adults"},
+			Line: 12, Username: "owner", Name: "Account Owner", Email: "owner@example.com", Phone: "+12025550119", Groups: []string{"staff", "family/adults"},
 			PasswordHash: "$pbkdf2-sha256$i=100,l=32$c2l4dGVlbi1ieXRlLWtleQ$bve7vjYv7WJBVXAvhDHeFSLAO2IdHEAbY/lqnhy9Qr0",
 			TOTP:         "GEZDGNBVGY3TQOJQGEZDGNBVGY3TQOJQ", // RFC 6238's key
 		},

@@ -18,7 +18,7 @@ func WriteCSV(w io.Writer, users iter.Seq2[Record, error]) error {
 		return err
 	}
 	out := csv.NewWriter(w)
-	if err := out.Write([]string{"username", "email", "phone", "password_hash", "totp_secret", "groups", "admin", "disabled"}); err != nil {
+	if err := out.Write([]string{"username", "name", "email", "phone", "password_hash", "totp_secret", "groups", "admin", "disabled"}); err != nil {
 		return err
 	}
 	for user, err := range users {
@@ -26,7 +26,7 @@ func WriteCSV(w io.Writer, users iter.Seq2[Record, error]) error {
 			return err
 		}
 		if err := out.Write([]string{
-			Cell(user.Username), Cell(user.Email), Cell(user.Phone), Cell(user.PasswordHash), Cell(user.TOTP),
+			Cell(user.Username), Cell(user.Name), Cell(user.Email), Cell(user.Phone), Cell(user.PasswordHash), Cell(user.TOTP),
 			Cell(joinGroups(user.Groups)), strconv.FormatBool(user.Admin), strconv.FormatBool(user.Disabled),
 		}); err != nil {
 			return err

@@ -1,0 +1,38 @@
+package db
+
+import (
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+)
+
+const bulkStatements = 2000 // sent to PostgreSQL at a time
+
+// Bulk speeds up a write of very many rows, since every other write is waiting for
+// it. fn may only call Exec, and must not rely on the count that Exec returns.
+func (tx *Tx) Bulk(fn func()) {
+	if !tx.db.postgres {
+		tx.Exec("PRAGMA cache_size = -32000") // KiB, so that the indexes stay in memory
+		fn()
+		tx.Exec("PRAGMA cache_size = -2000")
+		return
+	}
+	tx.bulk = &pgx.Batch{}
+	fn()
+	tx.sendBulk()
+	tx.bulk = nil
+}
+
+func (tx *Tx) addToBulk(query string, args []any) {
+	if tx.bulk.Queue(query, args...); tx.bulk.Len() >= bulkStatements {
+		tx.sendBulk()
+	}
+}
+
+func (tx *Tx) sendBulk() {
+	if tx.err == nil {
+		tx.ok(tx.db.writer.conn.Raw(func(conn any) error {
+			return conn.(*stdlib.Conn).Conn().SendBatch(tx.ctx, tx.bulk).Close()
+		}))
+	}
+	tx.bulk = &pgx.Batch{}
+}
