@@ -87,13 +87,18 @@ const alertEvery = time.Hour
 
 // alert tells each administrator, by email if they have it.
 func (s *Service) alert(tx *db.Tx, topic, detail, page string) {
+	s.alertBy(tx, []Kind{Email, Phone}, topic, detail, page)
+}
+
+// alertBy uses the first of the kinds of contact that an administrator has.
+func (s *Service) alertBy(tx *db.Tx, kinds []Kind, topic, detail, page string) {
 	if !s.limits.MayAlert(tx, topic, alertEvery) {
 		return
 	}
 	tx.AfterCommit(func() { s.Log.Warn("alert", "topic", topic, "detail", detail) })
 	for _, id := range admins(tx) {
 		a, _ := s.account(tx, id)
-		for _, kind := range []Kind{Email, Phone} {
+		for _, kind := range kinds {
 			if to, has := a.One(kind); has && s.reachable(to) {
 				s.queue(tx, &Client{}, a, to, notice{
 					kind: "alert", vars: map[string]string{"alert": topic, "detail": detail},

@@ -41,6 +41,7 @@ func (s *Service) upkeep(ctx context.Context, round int) error {
 		s.advanceRecoveries(tx)
 		s.carryOutDeletions(tx)
 		s.forgetOldChanges(tx)
+		s.watchDelivery(tx)
 		tx.SweepSignals()
 		for _, table := range []string{"flows", "handoffs", "links", "counters"} {
 			tx.Sweep(table, uint8(round))

@@ -19,9 +19,10 @@ import (
 
 // Options are what the site needs, and what it serves besides pages.
 type Options struct {
-	Site  site.Options
-	Apps  *apps.List
-	Files []*static.File // the operator's logo and theme
+	Site   site.Options
+	Apps   *apps.List
+	Health Health
+	Files  []*static.File // the operator's logo and theme
 }
 
 type pages struct {
@@ -39,6 +40,7 @@ func New(o Options) (*echo.Echo, error) {
 	reading := []string{http.MethodGet, http.MethodHead}
 	s.Echo.Match(reading, "/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
 	s.Echo.Match(reading, static.Prefix+"*", echo.WrapHandler(static.Handler(o.Files...)))
+	o.Health.serve(s)
 	s.Get("/", func(r *site.Request) error { return r.Go("/account") })
 
 	s.Get("/login", p.showSignIn)

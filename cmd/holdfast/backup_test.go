@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"database/sql"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -122,7 +121,7 @@ func TestRotatingTheKeyLosesNothingAndLeavesNoOldCopy(t *testing.T) {
 	}
 	owner.Get("/account").WantPath("/account")
 	s.SignIn(owner, "owner")
-	s.GivePassword(s.Visitor(), "owner").WantStatus(http.StatusTooManyRequests)
+	s.GivePassword(s.Visitor(), "owner").WantText("Too many attempts")
 }
 
 func TestRotatingAKeyThatIsASetting(t *testing.T) {

@@ -71,7 +71,7 @@ func TestServerAddressesAreRefusedWithoutTheirPasswords(t *testing.T) {
 		"REDIS_URL=http://:sesame@127.0.0.1",
 	} {
 		name, _, _ := strings.Cut(strings.ToLower(setting), "=")
-		if printed := install(t, "SECRET_KEY="+sharedKey, setting).mustRefuse(name, "hold", "list"); strings.Contains(printed, "sesame") {
+		if printed := install(t, "SECRET_KEY="+sharedKey, setting).mustRefuse(name, "user", "add", "owner"); strings.Contains(printed, "sesame") {
 			t.Errorf("%s: %s", setting, printed)
 		}
 	}

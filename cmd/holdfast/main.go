@@ -55,7 +55,7 @@ func run(ctx context.Context, w *world) int {
 	root.AddCommand(serveCommand(w), userCommand(w), holdCommand(w), oidcCommand(w))
 	root.AddCommand(copyCommand(w))
 	root.AddCommand(disputeCommand(w), eventCommand(w), statusCommand(w))
-	root.AddCommand(backupCommand(w), restoreCommand(w), keyCommand(w))
+	root.AddCommand(backupCommand(w), restoreCommand(w), keyCommand(w), checkCommand(w), simulateCommand(w), demoCommand(w))
 	root.SetArgs(w.args)
 	root.SetIn(w.stdin)
 	root.SetOut(w.stdout)

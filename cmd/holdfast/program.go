@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"os/user"
 	"path/filepath"
 
 	"holdfast/auth"
 	"holdfast/internal/db"
+	"holdfast/internal/logs"
 	"holdfast/internal/outbox"
 	"holdfast/internal/secret"
 	"holdfast/internal/send"
@@ -30,6 +32,9 @@ type program struct {
 	limiter   *limits.Limiter
 	outbox    *outbox.Outbox
 	auth      *auth.Service
+
+	countReply func(route string, status int)  // nil without metrics
+	around     func(http.Handler) http.Handler // set by the demo alone
 }
 
 func (s *settings) databasePath() string { return filepath.Join(s.DataDir, "holdfast.db") }
@@ -43,7 +48,7 @@ func (s *settings) limitOptions() limits.Options {
 }
 
 func open(ctx context.Context, w *world, s *settings) (p *program, err error) {
-	p = &program{world: w, settings: s, log: slog.New(slog.NewTextHandler(w.stderr, &slog.HandlerOptions{Level: s.LogLevel}))}
+	p = &program{world: w, settings: s, log: logs.New(w.stderr, s.LogLevel, s.LogFormat == "json")}
 	senders, err := p.senders()
 	if err != nil {
 		return nil, err

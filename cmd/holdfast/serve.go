@@ -40,9 +40,17 @@ func (p *program) serve(ctx context.Context) error {
 		}
 		defer lock.Close()
 	}
+	stopSignals, err := p.startSignals(ctx)
+	defer stopSignals()
+	if err != nil {
+		return err
+	}
 	handler, err := p.site()
 	if err != nil {
 		return err
+	}
+	if p.around != nil {
+		handler = p.around(handler)
 	}
 	server := p.httpServer(handler)
 	listener, err := p.listen(ctx, server)
@@ -124,6 +132,7 @@ func (p *program) site() (http.Handler, error) {
 	o := web.Options{Apps: s.apps, Site: site.Options{
 		Auth: p.auth, Clock: p.db.Now, CookieKey: p.keys.Derive("cookies"), Languages: p.languages, Log: p.log,
 	}}
+	o.Health = web.Health{Ready: p.db.Answering, Seal: p.keys.SealJSON, Count: p.countReply}
 	for _, proxy := range s.TrustedProxies {
 		o.Site.TrustedProxies = append(o.Site.TrustedProxies, proxy.Prefix)
 	}

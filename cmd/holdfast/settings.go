@@ -46,13 +46,15 @@ type settings struct {
 	Accent      string     `toml:"accent" doc:"The accent colour, such as #0b6b63."`
 	MessagesDir string     `toml:"messages_dir" doc:"A folder of catalogues that reword messages or add languages."`
 	LogLevel    slog.Level `toml:"log_level" default:"info" doc:"The least serious lines to log: debug, info, warn or error."`
+	LogFormat   string     `toml:"log_format" default:"text" doc:"How log lines are written: text or json."`
 
-	SMS    smsSettings        `toml:"sms"`
-	Email  send.EmailSettings `toml:"email"`
-	Limits limits.Policy      `toml:"limits"`
-
-	Retention auth.Retention `toml:"retention"`
-	Apps      []apps.App     `toml:"app" doc:"The apps to protect, one [[app]] block each."`
+	SMS       smsSettings        `toml:"sms"`
+	Email     send.EmailSettings `toml:"email"`
+	Limits    limits.Policy      `toml:"limits"`
+	Retention auth.Retention     `toml:"retention"`
+	Metrics   metricsSettings    `toml:"metrics"`
+	Webhook   webhookSettings    `toml:"webhook"`
+	Apps      []apps.App         `toml:"app" doc:"The apps to protect, one [[app]] block each."`
 
 	base    *url.URL
 	scratch bool // the installation is thrown away afterwards
@@ -92,7 +94,7 @@ func (w *world) settings() (*settings, error) {
 	if err := config.Load(s, path, w.environ); err != nil {
 		return nil, err
 	}
-	return s, errors.Join(s.checkAddress(), s.checkServers(), s.checkChannels(), s.checkApps(), s.Limits.Check(), s.Retention.Check())
+	return s, errors.Join(s.checkAddress(), s.checkServers(), s.checkChannels(), s.checkSignals(), s.checkApps(), s.Limits.Check(), s.Retention.Check())
 }
 
 func (s *settings) checkApps() (err error) {

@@ -46,6 +46,15 @@ const (
 	DisputeSettled    Kind = "dispute_settled"
 )
 
+// AllKinds lists them, for settings that choose among them.
+var AllKinds = []Kind{
+	SignedIn, SignedOut, WrongCode, HoldStarted, HoldReleased, BrowserVouched, BrowserRevoked,
+	AccountCreated, UsersImported, UsersExported, KeyRotated, AccountSetUp, AccountDeleted, DeletionCancelled,
+	Added, Changed, Undone, Frozen, AppSignedIn, AppRevoked, AppTokenReused,
+	SigningKeyRotated, RecoveryStarted, RecoveryCancelled, Invited,
+	AccountEdited, AccountDisabled, AccountEnabled, ResetLinkMade, FreezeLifted, DisputeSettled,
+}
+
 // Event is one entry. It never holds a secret or a code.
 type Event struct {
 	ID        int64     `json:"id"`
@@ -69,6 +78,11 @@ func Record(tx *db.Tx, e Event) {
 // OfAccount returns an account's latest events, newest first.
 func OfAccount(tx *db.Tx, accountID string, most int) []Event {
 	return list(tx, "WHERE account_id = $1 ORDER BY id DESC LIMIT $2", accountID, most)
+}
+
+// After returns the events that follow one, oldest first. Writes are serial, so none can turn up behind it later.
+func After(tx *db.Tx, id int64, most int) []Event {
+	return list(tx, "WHERE id > $1 ORDER BY id LIMIT $2", id, most)
 }
 
 func list(tx *db.Tx, clauses string, args ...any) []Event {

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/pquerna/otp/totp"
+	"github.com/spf13/cobra"
+
+	"holdfast/auth/apps"
+	"holdfast/internal/send"
+	"holdfast/templates"
+)
+
+// demo is a throwaway installation, and its inbox.
+type demo struct {
+	*program
+	past       time.Time // the clock while history is being played; zero afterwards
+	totpSecret map[string]string
+
+	mu    sync.Mutex
+	inbox []templates.DemoMessage // newest first
+}
+
+func demoCommand(w *world) *cobra.Command {
+	var port uint16
+	command := &cobra.Command{
+		Use: "demo", Short: "Try Holdfast on a throwaway server", Args: cobra.NoArgs,
+		Long:    "Start a server that only this machine can reach, with sample accounts, an inbox on a page,\nand a week of simulated attacks. It ignores your settings and data, and keeps nothing.",
+		Example: "  holdfast demo\n  holdfast demo --port 9000",
+		RunE:    doing(func(ctx context.Context, _ []string) error { return runDemo(ctx, w, int(port)) }),
+	}
+	command.Flags().Uint16Var(&port, "port", 8080, "the port on localhost")
+	return command
+}
+
+func runDemo(ctx context.Context, outside *world, port int) error {
+	d := &demo{past: outside.clock().Add(-demoAccountAge), totpSecret: map[string]string{}}
+	w := &world{stdout: outside.stdout, stderr: outside.stderr, environ: []string{
+		"HOLDFAST_LISTEN=127.0.0.1:" + strconv.Itoa(port), "HOLDFAST_DEFAULT_REGION=US", "HOLDFAST_LOG_LEVEL=error", "HOLDFAST_NAME=Holdfast demo",
+	}, clock: func() time.Time { return d.now(outside.clock) }}
+	s, err := w.settings()
+	if err != nil {
+		return err
+	}
+	discard, err := w.useScratch(s)
+	defer discard()
+	if err != nil {
+		return err
+	}
+	if d.program, err = open(ctx, w, s); err != nil {
+		return err
+	}
+	d.outbox.Senders[send.SMS], d.outbox.Senders[send.Email] = []send.Sender{d}, []send.Sender{d}
+	if err = d.playHistory(ctx, outside.clock()); err == nil {
+		fmt.Fprintf(w.stdout, "The demo's accounts and inbox are at %s/demo\nPress Ctrl+C to throw it all away.\n", s.base)
+		d.around = d.withInbox
+		err = d.serve(ctx)
+	}
+	return errors.Join(err, d.close())
+}
+
+func (d *demo) now(present func() time.Time) time.Time {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.past.IsZero() {
+		return present()
+	}
+	return d.past
+}
+
+func (d *demo) setClock(to time.Time) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.past = to
+}
+
+// Send puts a message in the inbox, which keeps the latest few.
+func (d *demo) Send(_ context.Context, m send.Message) error {
+	arrived := templates.DemoMessage{At: d.db.Now(), To: m.To, Text: m.Text, Link: m.Vars["link"]}
+	if m.Subject != "" {
+		arrived.Text = m.Subject
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.inbox = slices.Insert(d.inbox[:min(len(d.inbox), 19)], 0, arrived)
+	return nil
+}
+
+func (d *demo) withInbox(site http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch host, _, _ := net.SplitHostPort(r.Host); {
+		case !apps.IsLoopback(host): // another site's name, pointed at this machine
+			http.NotFound(w, r)
+		case r.URL.Path == "/":
+			http.Redirect(w, r, "/demo", http.StatusSeeOther)
+		case r.URL.Path == "/demo":
+			d.showInbox(w, r)
+		default:
+			site.ServeHTTP(w, r)
+		}
+	})
+}
+
+func (d *demo) showInbox(w http.ResponseWriter, r *http.Request) {
+	page := &templates.Page{Printer: d.languages.Match(), Name: d.settings.Name, Now: d.db.Now()}
+	var accounts []templates.DemoAccount
+	for _, u := range demoAccounts {
+		code, _ := totp.GenerateCode(d.totpSecret[u.Username], page.Now)
+		if d.totpSecret[u.Username] == "" {
+			code = ""
+		}
+		accounts = append(accounts, templates.DemoAccount{Username: u.Username, About: u.Name, Code: code})
+	}
+	d.mu.Lock()
+	inbox := slices.Clone(d.inbox)
+	d.mu.Unlock()
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("Refresh", "10")
+	_ = templates.DemoPage(demoPassword, accounts, inbox).Render(templates.WithPage(r.Context(), page), w)
+}

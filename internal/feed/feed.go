@@ -1,0 +1,126 @@
+// Package feed posts the event log to a webhook, in order and at least once. It
+// follows the log with a stored cursor, so requests pay nothing for it. Instances
+// take turns by a lease on that cursor.
+package feed
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"slices"
+	"time"
+
+	"holdfast/internal/db"
+	"holdfast/internal/events"
+	"holdfast/internal/secret"
+	"holdfast/internal/send"
+)
+
+const (
+	pollEvery   = 500 * time.Millisecond
+	batch       = 200
+	turn        = 20 * time.Second // for a whole batch
+	lease       = 2 * turn
+	firstRetry  = 5 * time.Second
+	latestRetry = 5 * time.Minute
+)
+
+// Feed is one webhook's view of the log.
+type Feed struct {
+	DB    *db.DB
+	Keys  *secret.Keys
+	Hook  *send.Webhook
+	Kinds []events.Kind // all of them if empty
+	Log   *slog.Logger
+}
+
+// Prepare makes a new feed begin with the next event.
+func (f *Feed) Prepare(ctx context.Context) error {
+	return f.DB.Write(ctx, func(tx *db.Tx) error {
+		if !tx.Exists("SELECT 1 FROM feed") {
+			tx.Exec("INSERT INTO feed (id, posted, due, failures) SELECT 1, COALESCE(MAX(id), 0), 0, 0 FROM events")
+		}
+		return nil
+	})
+}
+
+// Run posts events until ctx ends.
+func (f *Feed) Run(ctx context.Context) {
+	for ctx.Err() == nil {
+		more, err := f.post(ctx)
+		if err != nil && ctx.Err() == nil {
+			f.Log.Warn("event webhook failed", "reason", err.Error())
+		}
+		if !more {
+			select {
+			case <-ctx.Done():
+			case <-time.After(pollEvery):
+			}
+		}
+	}
+}
+
+func (f *Feed) post(ctx context.Context) (more bool, err error) {
+	var posted, failures int64
+	var until time.Time
+	var found []events.Event
+	look := func(tx *db.Tx) error {
+		if found = nil; tx.Row("SELECT posted, failures FROM feed WHERE due <= $1", tx.Now).Scan(&posted, &failures) {
+			found = events.After(tx, posted, batch)
+		}
+		return nil
+	}
+	if err := f.DB.Read(ctx, look); err != nil || len(found) == 0 {
+		return false, err
+	}
+	if err := f.DB.Write(ctx, func(tx *db.Tx) error {
+		err := look(tx)
+		if until = tx.Now.Add(lease); len(found) > 0 {
+			tx.Exec("UPDATE feed SET due = $1", until)
+		}
+		return err
+	}); err != nil || len(found) == 0 {
+		return false, err
+	}
+
+	posting, cancel := context.WithTimeout(ctx, turn)
+	defer cancel()
+	var refused error
+	for _, e := range found {
+		if refused = f.postOne(posting, e); refused != nil {
+			break
+		}
+		posted, failures = e.ID, 0
+	}
+	var due time.Time
+	if refused != nil && ctx.Err() == nil {
+		due, failures = f.DB.Now().Add(min(firstRetry<<min(failures, 10), latestRetry)), failures+1
+	}
+	if err := f.DB.Write(context.WithoutCancel(ctx), func(tx *db.Tx) error {
+		tx.Exec("UPDATE feed SET posted = $1, due = $2, failures = $3 WHERE due = $4", posted, due, failures, until)
+		return nil
+	}); err != nil {
+		return false, err
+	}
+	return refused == nil && len(found) == batch, refused
+}
+
+func (f *Feed) postOne(ctx context.Context, e events.Event) error {
+	if len(f.Kinds) > 0 && !slices.Contains(f.Kinds, e.Kind) {
+		return nil
+	}
+	var username string
+	if err := f.DB.Read(ctx, func(tx *db.Tx) error {
+		tx.Row("SELECT username FROM accounts WHERE id = $1", e.AccountID).Scan(&username)
+		return nil
+	}); err != nil {
+		return err
+	}
+	body, err := json.Marshal(map[string]any{"type": e.Kind, "timestamp": e.At, "account": username, "data": e})
+	if err != nil {
+		return err
+	}
+	// Not the event's number alone, which a restored database gives out again.
+	event, _ := json.Marshal(e)
+	return f.Hook.Post(ctx, "evt_"+f.Keys.Hash("event", string(event)), body)
+}

@@ -1,0 +1,59 @@
+package web
+
+import (
+	"net/http"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"holdfast/web/site"
+)
+
+// Health is what the site tells those who watch over it.
+type Health struct {
+	Ready func() bool
+	// Seal encrypts a value so that only this installation's commands can read it.
+	Seal func(label string, value any) []byte
+	// Count, unless nil, is told of every reply.
+	Count func(route string, status int)
+}
+
+// ArrivalPath answers with a sealed Arrival, for `holdfast check`.
+const ArrivalPath = "/healthz/arrival"
+
+// Arrival is how a request reached the server.
+type Arrival struct {
+	Peer      netip.Addr
+	Trusted   bool
+	Forwarded string
+}
+
+func (h Health) serve(s *site.Site) {
+	s.Echo.Match([]string{http.MethodGet, http.MethodHead}, "/readyz", func(c echo.Context) error {
+		if !h.Ready() {
+			return c.String(http.StatusServiceUnavailable, "the database is not answering\n")
+		}
+		return c.String(http.StatusOK, "ok\n")
+	})
+	s.Echo.GET(ArrivalPath, func(c echo.Context) error {
+		peer, _ := netip.ParseAddrPort(c.Request().RemoteAddr)
+		seen := Arrival{Peer: peer.Addr().Unmap(), Forwarded: strings.Join(c.Request().Header.Values(echo.HeaderXForwardedFor), ", ")}
+		seen.Trusted = slices.ContainsFunc(s.TrustedProxies, func(p netip.Prefix) bool { return p.Contains(seen.Peer) })
+		c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
+		return c.Blob(http.StatusOK, echo.MIMEOctetStream, h.Seal(ArrivalPath, seen))
+	})
+	if h.Count == nil {
+		return
+	}
+	s.Echo.Use(func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			if err := next(c); err != nil {
+				c.Error(err)
+			}
+			h.Count(c.Path(), c.Response().Status)
+			return nil
+		}
+	})
+}
