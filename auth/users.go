@@ -106,8 +106,11 @@ func (s *Service) Users(ctx context.Context, q UserSearch) (users []User, next s
 			w, key = w.AndIf(state.timed, state.condition, tx.Now).AndIf(!state.timed, state.condition), state.byName
 		}
 		if prefix != "" && !tx.Exists("SELECT 1 FROM accounts WHERE username >= $1 AND username < $2 LIMIT 1", prefix, end) {
-			from, key = "accounts JOIN credentials ON account_id = accounts.id", "value"
-			w = w.And("value <> '' AND removed_in = 0 AND kind IN ('email', 'phone')")
+			from, key = "credentials CROSS JOIN accounts", "value"
+			if stateName != "" { // few accounts are in any state, so start from those
+				from, key = "accounts CROSS JOIN credentials", "value || ''"
+			}
+			w = w.And("account_id = accounts.id AND " + key + " <> '' AND removed_in = 0 AND kind IN ('email', 'phone')")
 		}
 		if q.After >= prefix {
 			w = w.And(key+" > ?", q.After)

@@ -44,8 +44,8 @@ func (c Chart) total(series int) (total int) {
 func (c Chart) top() int {
 	peak := sum(slices.MaxFunc(c.Hours, func(a, b []int) int { return sum(a) - sum(b) }))
 	for scale := 1; ; scale *= 10 {
-		for _, step := range []int{2, 4, 6, 8, 10} {
-			if step*scale >= peak {
+		for _, step := range []int{2, 3, 4, 6, 8, 10} {
+			if step*scale >= peak && step*scale%2 == 0 {
 				return step * scale
 			}
 		}

@@ -106,6 +106,7 @@ func TestConsoleLooksAfterUsers(t *testing.T) {
 	admin.Get(path+"/disable").Press("Disable", "reason", "on leave")
 	owner.Get("/account").WantPath("/login")
 	admin.Get("/admin/users?state=disabled").WantText("owner").WantNoText("guest")
+	admin.Get("/admin/users?state=disabled&q=owner@").WantText(ownerPhone)
 	admin.Get(path+"/delete").Press("Delete", "username", "owner", "reason", "left").WantText("The account is deleted")
 	s.Inbox.Next(ownerEmail, "administered")
 
