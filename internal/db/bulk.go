@@ -30,9 +30,11 @@ func (tx *Tx) addToBulk(query string, args []any) {
 
 func (tx *Tx) sendBulk() {
 	if tx.err == nil {
-		tx.ok(tx.db.writer.conn.Raw(func(conn any) error {
-			return conn.(*stdlib.Conn).Conn().SendBatch(tx.ctx, tx.bulk).Close()
-		}))
+		on := tx.on.(*remote)
+		on.watchdog.Reset(on.limit)
+		tx.ok(on.finished(tx.db.writer.conn.Raw(func(conn any) error {
+			return conn.(*stdlib.Conn).Conn().SendBatch(on.ctx, tx.bulk).Close()
+		})))
 	}
 	tx.bulk = &pgx.Batch{}
 }
