@@ -89,7 +89,7 @@ func (w *world) useScratch(s *settings) (discard func(), err error) {
 
 func (p *program) importUsers(ctx context.Context, in io.Reader, size int64, format userfile.Format, dryRun bool) error {
 	// The whole file stays in memory, so the heap need not be left room to double.
-	defer debug.SetGCPercent(debug.SetGCPercent(50))
+	defer debug.SetGCPercent(debug.SetGCPercent(25))
 
 	bar := p.progress("Checking", size)
 	plan, err := p.auth.PlanImport(ctx, userfile.Read(io.TeeReader(in, bar), format))

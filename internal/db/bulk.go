@@ -11,7 +11,7 @@ const bulkStatements = 2000 // sent to PostgreSQL at a time
 // it. fn may only call Exec, and must not rely on the count that Exec returns.
 func (tx *Tx) Bulk(fn func()) {
 	if !tx.db.postgres {
-		tx.Exec("PRAGMA cache_size = -32000") // KiB, so that the indexes stay in memory
+		tx.Exec("PRAGMA cache_size = -12000") // KiB, so that the indexes stay in memory
 		fn()
 		tx.Exec("PRAGMA cache_size = -2000")
 		return
