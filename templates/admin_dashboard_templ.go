@@ -188,7 +188,7 @@ func AdminDashboardPage(d AdminDashboard) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = Stat("Then the owner signed in", figure(d.Followed), percent(d.Followed, max(d.OnAccounts, 1))+" of "+figure(d.OnAccounts)+" on accounts. If most, limits may be too strict.", "").Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Stat("Owner signed in after", figure(d.Followed), percent(d.Followed, max(d.OnAccounts, 1))+" of "+figure(d.OnAccounts)+" holds on accounts. If high, limits may be too strict.", "").Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -259,9 +259,9 @@ func AdminDashboardPage(d AdminDashboard) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var10 string
-					templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs("of " + figure(d.TextLimit) + "; " + figure(d.StrangersTexts) + " for strangers")
+					templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs("of the " + figure(d.TextLimit) + " allowed; strangers caused " + figure(d.StrangersTexts))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/admin_dashboard.templ`, Line: 84, Col: 88}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/admin_dashboard.templ`, Line: 84, Col: 98}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var10))
 					if templ_7745c5c3_Err != nil {

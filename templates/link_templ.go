@@ -23,33 +23,33 @@ type LinkView struct {
 }
 
 // wording is the page's title, its explanation and its button.
-func (l LinkView) wording(ctx context.Context) (title, body, button string) {
+func (l LinkView) wording(ctx context.Context) (title string, body templ.Component, button string) {
 	switch l.Purpose {
 	case "first_admin":
-		return t(ctx, "Welcome to %s", PageOf(ctx).Name), t(ctx, "Create the first administrator. Have an authenticator app or a passkey ready."), t(ctx, "Get started")
+		return t(ctx, "Welcome to %s", PageOf(ctx).Name), say("Create the first administrator. Have an authenticator app or a passkey ready."), t(ctx, "Get started")
 	case "invite":
-		return t(ctx, "Set up your account"), t(ctx, "You have been invited as %s. Choose how you will sign in.", l.Username), t(ctx, "Get started")
+		return t(ctx, "Set up your account"), say("You have been invited, with the username %s. Next, choose how you will sign in.", Strong(l.Username)), t(ctx, "Get started")
 	case "sign_up":
-		return t(ctx, "Set up your account"), t(ctx, "Create an account for %s.", l.Email), t(ctx, "Get started")
+		return t(ctx, "Set up your account"), say("Create an account for %s.", Strong(l.Email)), t(ctx, "Get started")
 	case "confirm":
-		return t(ctx, "Confirm your email address"), t(ctx, "Make %s the email address of the account %s. If that is not your account, close this page.", l.Email, l.Username), t(ctx, "Confirm this address")
+		return t(ctx, "Confirm your email address"), say("Make %s the email address of the account %s. If that is not your account, close this page.", Strong(l.Email), Strong(l.Username)), t(ctx, "Confirm this address")
 	case "vouch":
-		return t(ctx, "Skip the wait"), t(ctx, "Other people's attempts on %s will no longer hold up this browser. You still sign in as usual.", l.Username), t(ctx, "Continue in this browser")
+		return t(ctx, "Skip the wait"), say("Other people's attempts on %s will no longer hold up this browser. You still sign in as usual.", Strong(l.Username)), t(ctx, "Continue in this browser")
 	case "reset":
-		return t(ctx, "Reset your password"), t(ctx, "To reset the password of %s, you will also need one of your other ways to sign in.", l.Username), t(ctx, "Continue")
+		return t(ctx, "Reset your password"), say("To reset the password for %s, you will also need one of your other ways to sign in.", Strong(l.Username)), t(ctx, "Continue")
 	case "undo":
-		return t(ctx, "Undo these changes?"), t(ctx, "These changes were made to the account %s:", l.Username), t(ctx, "Undo and freeze")
+		return t(ctx, "Undo these changes?"), say("These changes were made to the account %s:", Strong(l.Username)), t(ctx, "Undo and freeze")
 	case "dispute":
-		return t(ctx, "Take back your account"), t(ctx, "This link counts as one proof that %s is yours.", l.Username), t(ctx, "Continue")
+		return t(ctx, "Take back your account"), say("This link counts as one proof that the account %s is yours.", Strong(l.Username)), t(ctx, "Continue")
 	case "recover":
-		return t(ctx, "Recover your account"), t(ctx, "This link counts as one proof that %s is yours.", l.Username), t(ctx, "Continue")
+		return t(ctx, "Recover your account"), say("This link counts as one proof that the account %s is yours.", Strong(l.Username)), t(ctx, "Continue")
 	case "cancel_recovery":
-		return t(ctx, "Cancel the recovery?"), t(ctx, "Someone has asked to recover %s. If that was not you, cancel it.", l.Username), t(ctx, "Cancel the recovery")
+		return t(ctx, "Cancel the recovery?"), say("Someone has asked to recover the account %s. If that was not you, cancel it.", Strong(l.Username)), t(ctx, "Cancel the recovery")
 	}
 	if l.waiting(ctx) {
-		return t(ctx, "Your recovery is under way"), t(ctx, "When the wait is over, come back here to finish recovering the account %s. We have sent you a link to this page.", l.Username), ""
+		return t(ctx, "Your recovery is under way"), say("When the wait is over, come back here to finish recovering the account %s. We have sent you a link to this page.", Strong(l.Username)), ""
 	}
-	return t(ctx, "Finish your recovery"), t(ctx, "The wait is over. Set up new ways to sign in to %s; the old ones will stop working.", l.Username), t(ctx, "Finish the recovery")
+	return t(ctx, "Finish your recovery"), say("The wait is over. Set up new ways to sign in to %s; the old ones will stop working.", Strong(l.Username)), t(ctx, "Finish the recovery")
 }
 
 func (l LinkView) waiting(ctx context.Context) bool {
@@ -92,12 +92,7 @@ func LinkPage(l LinkView) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			var templ_7745c5c3_Var3 string
-			templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(body)
-			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/link.templ`, Line: 55, Col: 11}
-			}
-			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var3))
+			templ_7745c5c3_Err = body.Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -130,7 +125,7 @@ func LinkPage(l LinkView) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if button != "" {
-				templ_7745c5c3_Var4 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
+				templ_7745c5c3_Var3 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 					templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 					templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
 					if !templ_7745c5c3_IsBuffer {
@@ -155,7 +150,7 @@ func LinkPage(l LinkView) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Form(action).Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Form(action).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -165,7 +160,7 @@ func LinkPage(l LinkView) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			if l.Purpose == "finish_recovery" {
-				templ_7745c5c3_Var5 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
+				templ_7745c5c3_Var4 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 					templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 					templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
 					if !templ_7745c5c3_IsBuffer {
@@ -183,7 +178,7 @@ func LinkPage(l LinkView) templ.Component {
 					}
 					return nil
 				})
-				templ_7745c5c3_Err = Form(action, Hidden{Name: "cancel", Value: "yes"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var5), templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = Form(action, Hidden{Name: "cancel", Value: "yes"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -197,12 +192,12 @@ func LinkPage(l LinkView) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				var templ_7745c5c3_Var6 string
-				templ_7745c5c3_Var6, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "If you made these changes yourself, close this page."))
+				var templ_7745c5c3_Var5 string
+				templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "If you made these changes yourself, close this page."))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/link.templ`, Line: 78, Col: 84}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/link.templ`, Line: 80, Col: 84}
 				}
-				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var6))
+				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -36,7 +36,7 @@ func appPowers(ctx context.Context, scopes []string) []string {
 	for _, scope := range [][2]string{
 		{"profile", t(ctx, "See your name and username")},
 		{"email", t(ctx, "See your email address")},
-		{"phone", t(ctx, "See your phone number")},
+		{"phone", t(ctx, "See your mobile number")},
 		{"offline_access", t(ctx, "Stay signed in while you are away")},
 	} {
 		if slices.Contains(scopes, scope[0]) {
@@ -404,7 +404,7 @@ func AppsPage(a Alerts, apps []SignedInApp) templ.Component {
 				}
 				ctx = templ.InitializeContext(ctx)
 				if len(apps) == 0 {
-					templ_7745c5c3_Err = Empty(t(ctx, "None")).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = Empty(t(ctx, "No app has access.")).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -73,7 +73,7 @@ func (o Outcome) wording(ctx context.Context) (title, body string) {
 	case NameTaken:
 		return t(ctx, "That username has just been taken"), t(ctx, "Start again, and choose another.")
 	case CoolingOff:
-		return t(ctx, "Not during a cooling-off"), t(ctx, "Your account was changed recently. In case that was someone else, this has to wait.")
+		return t(ctx, "You cannot do this yet"), t(ctx, "Your account was changed recently. In case that was someone else, this has to wait.")
 	case LastFactor:
 		return t(ctx, "You would not be able to sign in"), t(ctx, "Add another way to sign in first.")
 	case LastAdmin:
@@ -87,7 +87,7 @@ func (o Outcome) wording(ctx context.Context) (title, body string) {
 	case WeakSignIn:
 		return t(ctx, "The console needs a stronger sign-in"), t(ctx, "Sign in with an authenticator app or a passkey. If you have neither, add one on your account page.")
 	case LinkSent:
-		return t(ctx, "Check your messages"), t(ctx, "If there is such an account, its email or phone has a link from us. Open it in this browser. If nothing new arrives, use the last link that we sent.")
+		return t(ctx, "Check your messages"), t(ctx, "If there is such an account, we have sent a link to its email address or mobile number. Open it in this browser. If nothing new arrives, use the last link that we sent.")
 	case ConfirmationSent:
 		return t(ctx, "Check your email"), t(ctx, "We have sent you a link. Open it to continue. If it does not come, look in your spam folder.")
 	case EmailConfirmed:
@@ -170,6 +170,15 @@ func OutcomePage(o Outcome, coolingUntil time.Time) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				templ_7745c5c3_Err = LinkButton(t(ctx, "Skip the wait"), to(ctx, "/login/link"), Secondary).Render(ctx, templ_7745c5c3_Buffer)
+				if templ_7745c5c3_Err != nil {
+					return templ_7745c5c3_Err
+				}
+			case o == ConfirmationSent:
+				templ_7745c5c3_Err = LinkButton(t(ctx, "Use a different address"), to(ctx, "/signup"), Secondary).Render(ctx, templ_7745c5c3_Buffer)
+				if templ_7745c5c3_Err != nil {
+					return templ_7745c5c3_Err
+				}
+				templ_7745c5c3_Err = backToSignIn().Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -42,6 +42,10 @@ func New(o Options) (*echo.Echo, error) {
 	s.Echo.Match(reading, static.Prefix+"*", echo.WrapHandler(static.Handler(o.Files...)))
 	o.Health.serve(s)
 	s.Get("/", func(r *site.Request) error { return r.Go("/account") })
+	// Password managers open this to change a saved password.
+	if o.Site.Auth.Mode == auth.PasswordMode {
+		s.Get("/.well-known/change-password", func(r *site.Request) error { return r.Go("/account/password") })
+	}
 
 	s.Get("/login", p.showSignIn)
 	s.Post("/login", p.signIn)

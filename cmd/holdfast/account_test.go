@@ -53,7 +53,7 @@ func TestEveryAccountRouteIsAllowedOrRefusedDuringACoolingOff(t *testing.T) {
 		}
 		visit(s.Visitor()).WantPath("/login")
 		if route.Path != "/account/freeze" || route.Method == http.MethodGet {
-			if page := visit(v); page.Has("Not during a cooling-off") != refused || page.Status >= 500 || page.Path == "/login" {
+			if page := visit(v); page.Has("You cannot do this yet") != refused || page.Status >= 500 || page.Path == "/login" {
 				t.Errorf("%s %s: want refused %v, got %v", route.Method, route.Path, refused, page)
 			}
 		}

@@ -201,13 +201,13 @@ func TestResendRepeatsTheLiveCodeAndThenReplacesIt(t *testing.T) {
 	v.Get("/login/verify")
 	s.GivePassword(v, "owner")
 	s.wantRows(1, "outbox")
-	page.Press("Send the code again").WantText("Another text is on its way", "It works for 4 minutes")
+	page.Press("Send the code again").WantText("Another text is on its way", "The code expires in 4 minutes")
 	if again := s.textedCode(); again != first {
 		t.Errorf("the resend had %s, not %s", again, first)
 	}
 
 	s.Clock.Advance(2*time.Minute + time.Second)
-	page.Press("Send the code again").WantText("It works for 5 minutes")
+	page.Press("Send the code again").WantText("The code expires in 5 minutes")
 	tryCode(v, first).WantText("Use the newest text")
 	s.Clock.Advance(time.Second)
 	tryCode(v, s.textedCode()).WantPath("/account")
@@ -256,7 +256,7 @@ func TestCodePromisesNoMoreTimeThanItsSignInHas(t *testing.T) {
 	v := s.Visitor()
 	s.GivePassword(v, "owner")
 	s.Clock.Advance(27 * time.Minute)
-	v.Get("/login/verify").Press("Send a new code").WantText("It works for 3 minutes")
+	v.Get("/login/verify").Press("Send a new code").WantText("The code expires in 3 minutes")
 	s.Clock.Advance(3 * time.Minute)
 	tryCode(v, "000000").WantText("Start again")
 }

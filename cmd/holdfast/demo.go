@@ -124,6 +124,9 @@ func (d *demo) showInbox(w http.ResponseWriter, r *http.Request) {
 	d.mu.Unlock()
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("Refresh", "10")
-	_ = templates.DemoPage(demoPassword, accounts, inbox).Render(templates.WithPage(r.Context(), page), w)
+	reloading := !r.URL.Query().Has("paused")
+	if reloading {
+		w.Header().Set("Refresh", "10")
+	}
+	_ = templates.DemoPage(demoPassword, accounts, inbox, reloading).Render(templates.WithPage(r.Context(), page), w)
 }

@@ -185,7 +185,7 @@ func TestResetWithNoOtherFactorLeadsToRecovery(t *testing.T) {
 	s := startLife(t)
 	s.AddUser("owner", "--phone", ownerPhone)
 	v := s.Visitor()
-	v.Get(s.resetLink(v, ownerPhone)).Press("Continue").WantText("A link alone is not enough").Follow("I have lost all of these").WantPath("/recover")
+	v.Get(s.resetLink(v, ownerPhone)).Press("Continue").WantText("A link alone is not enough").Follow("I have lost my ways to sign in").WantPath("/recover")
 }
 
 func TestHalfDoneResetDiesWithItsProofs(t *testing.T) {

@@ -56,7 +56,7 @@ func TestOwnerUndoesAPhishedSessionInChromium(t *testing.T) {
 	removeKey := b.AddAuthenticator(true)
 	b.Open("/account/passkey")
 	b.step("Create a passkey", "Passkey added")
-	b.step("Remove", "Not during a cooling-off")
+	b.step("Remove", "You cannot do this yet")
 
 	b.Open(s.Inbox.Next(ownerEmail, "change").Link)
 	b.step("Undo and freeze", "This account is frozen")
@@ -80,7 +80,7 @@ func TestSIMSwapInChromium(t *testing.T) {
 	b.step("Send a reset link", "Check your messages", "identifier", ownerPhone)
 	b.Open(s.Inbox.Next(ownerPhone, "reset").Link)
 	b.step("Continue", "Open your authenticator app")
-	b.step("I have lost all of these", "Recover your account")
+	b.step("I have lost my ways to sign in", "Recover your account")
 	b.step("Send a recovery link", "Check your messages", "identifier", ownerPhone)
 	b.Open(s.Inbox.Next(ownerPhone, "recover").Link)
 	b.step("Continue", "a wait of 7 days")

@@ -29,8 +29,10 @@ type Rendered struct {
 // letter is what a message says, before layout.
 type letter struct {
 	subject string
+	heading string   // where the subject, which names the product, would repeat the line above it
 	body    []string // paragraphs before the facts and the link
 	code    string
+	lead    string   // says, just before the link, who should open it
 	button  string   // names the link
 	closing []string // paragraphs after them
 	notice  bool     // it reports an event, so it says when and from where
@@ -119,7 +121,7 @@ func (w writer) plain(l letter) string {
 	if w.link != "" {
 		link = l.button + ":\n" + w.link
 	}
-	return join("\n\n", join("\n\n", l.body...), l.code, join("\n", facts...), link, join("\n\n", l.closing...), w.signature()) + "\n"
+	return join("\n\n", join("\n\n", l.body...), l.code, join("\n", facts...), l.lead, link, join("\n\n", l.closing...), w.signature()) + "\n"
 }
 
 func (w writer) signature() string {
@@ -136,7 +138,7 @@ func (w writer) facts(l letter) (facts []fact) {
 	if l.notice {
 		add(w.T("When"), w.at)
 		add(w.T("Browser"), w.fact("browser"))
-		add(w.T("Address"), w.fact("address"))
+		add(w.T("IP address"), w.fact("address"))
 	}
 	return facts
 }

@@ -82,7 +82,7 @@ func TestCodeIsBoundToTheHost(t *testing.T) {
 
 func TestNoticeGivesTheFactsAsText(t *testing.T) {
 	r := render(t, "change", map[string]string{"change": "password", "at": "2030-01-02T08:30:00+05:30", "browser": "<b>Odd\r\n\r\nbrowser", "address": "192.0.2.7"})
-	for _, want := range []string{"Password changed", "When: 2 January 2030, 03:00 UTC\nBrowser: <b>Odd browser\nAddress: 192.0.2.7", "This wasn't me"} {
+	for _, want := range []string{"Password changed", "When: 2 January 2030, 03:00 UTC\nBrowser: <b>Odd browser\nIP address: 192.0.2.7", "This wasn't me"} {
 		if !strings.Contains(r.Text, want) {
 			t.Errorf("want %q in:\n%s", want, r.Text)
 		}

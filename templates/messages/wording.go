@@ -47,9 +47,9 @@ func Change(p *text.Printer, change string) string {
 	case "email_removed":
 		return p.T("Email address removed")
 	case "phone":
-		return p.T("New phone number set")
+		return p.T("New mobile number set")
 	case "phone_removed":
-		return p.T("Phone number removed")
+		return p.T("Mobile number removed")
 	case "sms_on":
 		return p.T("Codes by text turned on")
 	case "sms_off":
@@ -112,6 +112,7 @@ func (w writer) hold() (letter, error) {
 	}
 	l.body = append(l.body, advice)
 	if w.link != "" {
+		l.lead = w.T("If the pause is holding you up, you can skip it.")
 		l.closing = []string{w.aboutHoldLink()}
 		l.advice += " " + w.T("To skip the wait yourself:")
 	}
@@ -143,7 +144,7 @@ func (w writer) askedLink() (letter, error) {
 	if w.vars["purpose"] == "dispute" {
 		return letter{
 			subject: w.T("Your link to take back your %s account", w.site.Name),
-			body:    []string{w.T("This link proves that this contact is yours, so that you can undo a change or lift a freeze. If you need two proofs, give both in the same browser.")},
+			body:    []string{w.T("This link counts as one proof that the account is yours, so that you can undo a change or lift a freeze. If you need two proofs, give both in the same browser.")},
 			button:  w.T("Take back your account"),
 			closing: []string{w.ignoreUnasked()},
 			news:    w.T("Use this link to undo a change or lift a freeze."),
@@ -215,6 +216,7 @@ func (w writer) changed() (letter, error) {
 	return letter{
 		notice:  true,
 		subject: w.T("%s: %s", w.site.Name, phrase),
+		heading: phrase,
 		button:  w.T("Undo this change"),
 		closing: []string{w.T(`If this was not you, go to the sign-in page at %s and choose "This wasn't me".`, w.site.Host)},
 		news:    w.T("%s.", phrase),
@@ -231,10 +233,8 @@ func (w writer) change() (letter, error) {
 	}
 	if w.link != "" {
 		life := w.duration("undo_life")
-		l.closing = []string{
-			w.T("If this was not you, undo it. That puts your contacts and ways to sign in back, signs everyone out and freezes the account until you prove that it is yours."),
-			when(life, w.T("The link works for %s.", life)),
-		}
+		l.lead = w.T("If this was not you, undo it. That puts your contacts and ways to sign in back, signs everyone out and freezes the account until you prove that it is yours.")
+		l.closing = []string{when(life, w.T("The link works for %s.", life))}
 		l.advice = cmp.Or(when(life, w.T("Not you? Undo it within %s:", life)), w.T("Not you? Undo it:"))
 	}
 	return l, err
@@ -264,6 +264,7 @@ func (w writer) administered() (letter, error) {
 	return letter{
 		notice:  true,
 		subject: w.T("%s: %s", w.site.Name, news),
+		heading: news,
 		body:    []string{news},
 		button:  w.T("Sign in"),
 		closing: []string{advice},
@@ -277,8 +278,8 @@ func (w writer) frozen() (letter, error) {
 		notice:  true,
 		subject: w.T("Your %s account is frozen", w.site.Name),
 		body:    []string{w.T("Everyone has been signed out, and nobody can sign in until the freeze is lifted.")},
+		lead:    w.T("To lift it, prove that the account is yours in two different ways, or ask your administrator."),
 		button:  w.T("Lift the freeze"),
-		closing: []string{w.T("To lift it, prove that the account is yours in two different ways, or ask your administrator.")},
 		news:    w.T("Your account is frozen."),
 		advice:  w.T(`Use "This wasn't me" on the sign-in page.`),
 	}
@@ -304,10 +305,10 @@ func (w writer) recovering(subject, news string) letter {
 			w.T("Someone asked to recover your account. When the recovery completes, they can replace your password and all your ways to sign in."),
 			when(w.until, w.T("It completes on %s.", w.until)),
 		},
-		button:  w.T("Cancel the recovery"),
-		closing: []string{w.T("If this was not you, cancel it now. Signing in also cancels it.")},
-		news:    join(" ", news, when(w.until, w.T("It completes on %s.", w.until))),
-		advice:  w.T("Not you? Sign in to cancel it."),
+		lead:   w.T("If this was not you, cancel it now. Signing in also cancels it."),
+		button: w.T("Cancel the recovery"),
+		news:   join(" ", news, when(w.until, w.T("It completes on %s.", w.until))),
+		advice: w.T("Not you? Sign in to cancel it."),
 	}
 	if w.link != "" {
 		l.advice = w.T("Not you? Cancel it:")
@@ -375,6 +376,7 @@ func (w writer) alert() (letter, error) {
 	return letter{
 		notice:  true,
 		subject: w.T("%s: %s", w.site.Name, news),
+		heading: news,
 		body:    []string{oneLine(w.vars["detail"]), advice},
 		button:  w.T("Open the console"),
 		closing: []string{w.T("You get this because you are an administrator.")},

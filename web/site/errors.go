@@ -29,7 +29,7 @@ func (r *Request) problem(err error, f Fields) (field, message string) {
 	is := func(target error) bool { return errors.Is(err, target) }
 	switch {
 	case is(limits.ErrIdentifier):
-		return f.Identifier, r.T("Enter your username, email address or phone number")
+		return f.Identifier, r.T("Enter your username, email or phone")
 	case is(limits.ErrEmail):
 		return f.Identifier, r.T("Enter an email address like name@example.com")
 	case is(limits.ErrPhone):
