@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
-	"net/netip"
 	"slices"
 	"time"
 
@@ -21,9 +20,10 @@ const (
 	maxPasskeys  = 20
 )
 
-// newWebAuthn returns nil for a server at an IP address, where browsers refuse passkeys.
+// newWebAuthn returns nil for a host that cannot have passkeys, such as an IP address
+// or a name with no dot.
 func newWebAuthn(o Options) (*webauthn.WebAuthn, error) {
-	if _, err := netip.ParseAddr(o.BaseURL.Hostname()); err == nil {
+	if usable := protocol.ValidateRPID(o.BaseURL.Hostname()) == nil; !usable {
 		return nil, nil
 	}
 	return webauthn.New(&webauthn.Config{
@@ -31,6 +31,8 @@ func newWebAuthn(o Options) (*webauthn.WebAuthn, error) {
 		AuthenticatorSelection: protocol.AuthenticatorSelection{
 			ResidentKey: protocol.ResidentKeyRequirementPreferred, UserVerification: protocol.VerificationPreferred,
 		},
+		// No extension is read, so one that a client volunteers is no reason to refuse its passkey.
+		ExtensionsUnsolicitedOutputPolicy: protocol.UnsolicitedOutputPolicyIgnore,
 	})
 }
 

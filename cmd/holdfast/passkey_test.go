@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"net/http"
 	"testing"
 	"time"
@@ -57,4 +58,31 @@ func TestPasskeyPassesAHold(t *testing.T) {
 		s.tryPassword(v, thiefPassword)
 	}
 	s.tryPassword(v, ownerPassword).WantStatus(http.StatusTooManyRequests).PressWithPasskey("Use a passkey", key).WantPath("/account")
+}
+
+func TestPasskeyMayReportExtensionsThatNobodyAskedFor(t *testing.T) {
+	t.Parallel()
+	s, key := startLife(t), &rig.Passkey{}
+	volunteering := func(form *rig.Form, _ *rig.Page) *rig.Page {
+		var answer map[string]any
+		if err := json.Unmarshal([]byte(form.Values.Get("credential")), &answer); err != nil {
+			t.Fatal(err)
+		}
+		answer["clientExtensionResults"] = map[string]any{"credProps": map[string]bool{"rk": true}}
+		text, _ := json.Marshal(answer)
+		form.Values.Set("credential", string(text))
+		return form.Send()
+	}
+	volunteering(s.owner().Get("/account/passkey").PasskeyForm("Create a passkey", key)).WantText("Added to your account")
+	volunteering(s.Visitor().Get("/login").PasskeyForm("Sign in with a passkey", key)).WantPath("/account")
+}
+
+func TestAHostThatCannotHavePasskeysStillServes(t *testing.T) {
+	t.Parallel()
+	for host, offered := range map[string]bool{"auth.example.com": true, "auth": false, "192.0.2.1": false} {
+		page := start(t, "BASE_URL=https://"+host).Visitor().Get("/login").WantStatus(http.StatusOK)
+		if page.Doc.Find("form").Is("[data-passkey]") != offered {
+			t.Errorf("at %s, want passkeys offered: %v", host, offered)
+		}
+	}
 }
