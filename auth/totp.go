@@ -4,6 +4,8 @@ import (
 	"context"
 	"encoding/base32"
 	"errors"
+	"fmt"
+	"net/url"
 	"strings"
 	"time"
 
@@ -17,7 +19,7 @@ import (
 )
 
 // ErrTOTPSecret says that an imported secret cannot be used.
-var ErrTOTPSecret = errors.New("a TOTP secret is 16 to 256 base32 characters (A to Z, 2 to 7), or an otpauth://totp/ address with 6 to 8 digits")
+var ErrTOTPSecret = errors.New("a TOTP secret is 16 to 256 base32 characters (A to Z, 2 to 7), or an otpauth://totp/ address with 6 to 8 digits, a period of 10 to 300, and SHA1, SHA256 or SHA512")
 
 // totpKey is an authenticator app's secret. Holdfast issues SHA-1, six digits and
 // 30 seconds, which every app supports; imported keys may differ.
@@ -38,7 +40,7 @@ func parseTOTP(text string) (totpKey, error) {
 	k := standardTOTP(text)
 	if text = strings.TrimSpace(text); strings.HasPrefix(text, "otpauth:") {
 		given, err := otp.NewKeyFromURL(text)
-		if err != nil || given.Type() != "totp" {
+		if err != nil || given.Type() != "totp" || !readAsWritten(given) {
 			return k, ErrTOTPSecret
 		}
 		k = totpKey{Secret: given.Secret(), Digits: given.Digits(), Period: int64(given.Period()), Algorithm: given.Algorithm()}
@@ -51,6 +53,19 @@ func parseTOTP(text string) (totpKey, error) {
 	}
 	k.Secret = totpBase32.EncodeToString(raw)
 	return k, nil
+}
+
+// readAsWritten catches the values that the library silently replaces with its
+// defaults, which would store a key whose codes never match.
+func readAsWritten(key *otp.Key) bool {
+	_, query, _ := strings.Cut(key.URL(), "?")
+	written, _ := url.ParseQuery(query) // the library skips a malformed pair too
+	for name, read := range map[string]any{"algorithm": key.Algorithm(), "digits": key.Digits(), "period": key.Period()} {
+		if value := written.Get(name); value != "" && !strings.EqualFold(value, fmt.Sprint(read)) {
+			return false
+		}
+	}
+	return key.Encoder() == otp.EncoderDefault
 }
 
 func (k totpKey) is(code string, step int64) bool {
