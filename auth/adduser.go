@@ -100,7 +100,7 @@ func (s *Service) AddUser(ctx context.Context, by Actor, u NewUser, sendInvitati
 		return "", err
 	}
 	if u.Password != "" {
-		draft := &Account{Username: a.Username, credentials: credentials}
+		draft := &Account{Username: a.Username, Name: a.Name, credentials: credentials}
 		if a.passwordHash, err = s.hashNewPassword(ctx, limits.Vouched, u.Password, draft); err != nil {
 			return "", err
 		}

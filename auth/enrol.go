@@ -137,7 +137,14 @@ func (s *Service) SetDetails(ctx context.Context, c *Client, username, plain str
 		d.Username = string(name)
 	}
 	if d.NeedsPassword {
-		draft := &Account{Username: d.Username, credentials: []Credential{contactOf(d.Email)}}
+		var draft *Account
+		if err := s.db.Read(ctx, func(tx *db.Tx) error {
+			draft, _ = s.account(tx, f.AccountID) // an invitation or a recovery has one
+			return nil
+		}); err != nil {
+			return f, err
+		}
+		draft.Username, draft.credentials = d.Username, append(draft.credentials, contactOf(d.Email), contactOf(d.Phone))
 		if d.PasswordHash, err = s.hashNewPassword(ctx, f.Visitor.Lane, plain, draft); err != nil {
 			return f, err
 		}

@@ -82,10 +82,13 @@ func (s *Service) ChangePassword(ctx context.Context, c *Client, session *Sessio
 	if s.Mode != PasswordMode {
 		return ErrNotOffered
 	}
-	if err := s.Guard(ctx, session, ChangePassword); err != nil {
+	var self *Account
+	if err := s.db.Read(ctx, func(tx *db.Tx) (err error) {
+		self, err = s.guard(tx, session.ID, ChangePassword)
+		return err
+	}); err != nil {
 		return err
 	}
-	self := &Account{Username: session.Username, credentials: []Credential{contactOf(limits.Identifier(session.Email))}}
 	hash, err := s.hashNewPassword(ctx, limits.Vouched, plain, self)
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package auth
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"holdfast/auth/password"
@@ -146,7 +147,9 @@ func (s *Service) checkPassword(ctx context.Context, v limits.Visitor, stored, p
 
 // hashNewPassword refuses a weak password, and hashes any other.
 func (s *Service) hashNewPassword(ctx context.Context, lane limits.Lane, plain string, a *Account) (string, error) {
-	if err := password.Check(plain, a.Username, a.Email(), s.Name); err != nil {
+	host := s.BaseURL.Hostname()
+	known := append(strings.Split(host, "."), host, s.Name, a.Username, a.Name, a.Email(), string(a.Phone()))
+	if err := password.Check(plain, known...); err != nil {
 		return "", err
 	}
 	slot, err := s.hashing.Acquire(ctx, priorities[lane])

@@ -5,6 +5,7 @@
 package password
 
 import (
+	"cmp"
 	_ "embed" // the list of common passwords
 	"errors"
 	"fmt"
@@ -38,8 +39,8 @@ var (
 var common string
 
 // Check reports whether plain may be chosen as a password. Context is what a guesser would try
-// first: the username, the email address, the product's name. Only whole passwords are refused,
-// never one that just contains a common or context word.
+// first: names, an email address, a phone number in E.164. Only whole passwords are refused, never
+// one that just contains a common or context word.
 func Check(plain string, context ...string) error {
 	if len(plain) > maxBytes {
 		return ErrTooLong
@@ -84,12 +85,16 @@ func isPattern(folded string) bool {
 	return false
 }
 
+// isContext sees through punctuation, digits at either end of a word, and a number's country code.
 func isContext(folded string, context []string) bool {
 	bare := withoutPunctuation(folded)
+	stem := func(s string) string { return cmp.Or(strings.Trim(s, "0123456789"), s) }
+	national := strings.TrimPrefix(bare, "0")
 	for _, word := range context {
 		word = fold(word)
 		mailbox, _, _ := strings.Cut(word, "@")
-		if bare != "" && (bare == withoutPunctuation(word) || bare == withoutPunctuation(mailbox)) {
+		if bare != "" && (stem(bare) == stem(withoutPunctuation(word)) || stem(bare) == stem(withoutPunctuation(mailbox))) ||
+			strings.HasPrefix(word, "+") && len(national) >= MinLength && strings.HasSuffix(word, national) {
 			return true
 		}
 	}
