@@ -142,3 +142,22 @@ func (s *Service) InviteAll(ctx context.Context, by Actor, send bool, invited fu
 	}
 	return nil
 }
+
+// SignOutAll is SignOutUser for every account, a few at a time so that other writes pass between.
+func (s *Service) SignOutAll(ctx context.Context, by Actor, reason string) error {
+	for page, err := range s.everyone(ctx) {
+		if err != nil {
+			return err
+		}
+		if err := s.administer(ctx, by, reason, func(tx *db.Tx, reason string) error {
+			for _, a := range page {
+				signOutEverywhere(tx, a.ID)
+				events.Record(tx, events.Event{Kind: events.SignedOut, AccountID: a.ID, Actor: by.name, Detail: reason})
+			}
+			return nil
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -103,8 +103,8 @@ func (s *Service) EditUser(ctx context.Context, by Actor, id string, e Edit, rea
 
 func signOutEverywhere(tx *db.Tx, accountID string) {
 	endSessions(tx, accountID, "")
-	endGrants(tx, accountID, "")
 	endFlows(tx, accountID)
+	endLinks(tx, accountID, ConfirmLink) // an ended session may have asked for it
 }
 
 // DisableUser signs an account out and keeps it out.

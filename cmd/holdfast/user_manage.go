@@ -49,7 +49,7 @@ func (a userAction) command(w *world, act handOver) *cobra.Command {
 
 func userActionCommands(w *world) []*cobra.Command {
 	return []*cobra.Command{
-		userEditCommand(w), userUnfreezeCommand(w), userRecoverCommand(w),
+		userEditCommand(w), userUnfreezeCommand(w), userRecoverCommand(w), userSignOutAllCommand(w),
 		userAction{
 			name: "invite", short: "Replace the invitation of an account that is not set up yet",
 			example: `owner --reason "the first link expired"`, done: "Invited again.",
@@ -138,4 +138,19 @@ func userRecoverCommand(w *world) *cobra.Command {
 	})
 	command.Flags().BoolVar(&now, "now", false, "skip the wait")
 	return command
+}
+
+func userSignOutAllCommand(w *world) *cobra.Command {
+	var reason string
+	return needsReason(&cobra.Command{
+		Use: "sign-out-all --reason R", Short: "End every account's sessions", Args: cobra.NoArgs,
+		Example: `  holdfast user sign-out-all --reason "the proxy logged cookies"`,
+		RunE: w.withProgram(func(ctx context.Context, p *program, _ []string) error {
+			if err := p.auth.SignOutAll(ctx, actor(), reason); err != nil {
+				return err
+			}
+			fmt.Fprintln(w.stdout, "Signed everyone out.")
+			return nil
+		}),
+	}, &reason)
 }
