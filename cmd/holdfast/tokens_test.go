@@ -188,3 +188,23 @@ func TestSecretsAreNeverStoredOrLoggedInTheClear(t *testing.T) {
 		}
 	}
 }
+
+func TestADeletedAccountLeavesNoTraceInTheFile(t *testing.T) {
+	t.Parallel()
+	s := start(t, onlySQLite)
+	s.AddOwner("--name", "Head of Sales")
+	s.AddUser("other", "--email", laterEmail)
+	v := s.Visitor()
+	s.SignIn(v, "owner")
+	s.Run("user", "delete", "owner", "--reason", "asked to be erased")
+	s.Stop()
+	file, err := os.ReadFile(filepath.Join(s.DataDir, "holdfast.db"))
+	if err != nil || !bytes.Contains(file, []byte(laterEmail)) {
+		t.Fatalf("the file was not read (%v)", err)
+	}
+	for _, trace := range []string{ownerEmail, ownerPhone, "Head of Sales", v.Address} {
+		if bytes.Contains(file, []byte(trace)) {
+			t.Errorf("%q is still in the file", trace)
+		}
+	}
+}

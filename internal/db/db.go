@@ -120,6 +120,7 @@ func sqliteSource(o Options) (string, error) {
 	pragmas := url.Values{"_pragma": {
 		"busy_timeout(30000)", "journal_mode(WAL)", "synchronous(" + synchronous + ")",
 		"temp_store(MEMORY)", "journal_size_limit(67108864)",
+		"secure_delete(1)", // or what was deleted would stay readable in the file
 	}, "_txlock": {"immediate"}}
 	path := url.URL{Path: filepath.ToSlash(o.Path)}
 	return "file:" + path.EscapedPath() + "?" + pragmas.Encode(), nil

@@ -3,6 +3,7 @@ package db_test
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -171,5 +172,23 @@ func TestAClosedDatabaseIsUnavailable(t *testing.T) {
 	store.Close()
 	if err := store.Write(t.Context(), func(*db.Tx) error { return nil }); !errors.Is(err, db.ErrUnavailable) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestProgramsOpeningANewFileTogetherAllStart(t *testing.T) {
+	t.Parallel()
+	for range 3 {
+		o := db.Options{Path: filepath.Join(t.TempDir(), "holdfast.db"), Clock: time.Now}
+		var opening sync.WaitGroup
+		for range 4 {
+			opening.Go(func() {
+				if store, err := db.Open(t.Context(), o); err != nil {
+					t.Error(err)
+				} else {
+					store.Close()
+				}
+			})
+		}
+		opening.Wait()
 	}
 }

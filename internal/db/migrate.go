@@ -36,7 +36,13 @@ func (d *DB) migrate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := provider.Up(ctx); err != nil {
+	// goose takes no lock on SQLite, so a step fails if another program has just taken it.
+	for range len(steps) + 1 {
+		if _, err = provider.Up(ctx); err == nil || d.postgres {
+			break
+		}
+	}
+	if err != nil {
 		return fmt.Errorf("preparing the database: %w", err)
 	}
 	stored, known, err := provider.GetVersions(ctx)
