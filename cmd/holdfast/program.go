@@ -125,7 +125,7 @@ func (p *program) senders() (map[send.Channel][]send.Sender, error) {
 		all[send.SMS] = append(all[send.SMS], sender)
 	}
 	if s.Email.URL != "" {
-		sender, err := send.NewEmail(s.Email)
+		sender, err := send.NewEmail(s.Email, s.base.Hostname())
 		if err != nil {
 			return nil, fmt.Errorf("email.%w", err)
 		}

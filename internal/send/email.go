@@ -39,13 +39,14 @@ var smtpPorts = map[string]string{schemeStartTLS: "587", schemeTLS: "465", schem
 type mailer struct {
 	scheme, host, port string
 	username, password string
+	ownName            string
 	from               *netmail.Address
 	tls                *tls.Config
 }
 
-// NewEmail returns a sender for the mail server that s describes. An error
-// starts with the key at fault; the caller adds the section.
-func NewEmail(s EmailSettings) (Sender, error) {
+// NewEmail returns a sender for the mail server that s describes, which it greets
+// as ownHost. An error starts with the key at fault; the caller adds the section.
+func NewEmail(s EmailSettings, ownHost string) (Sender, error) {
 	u, err := url.Parse(s.URL)
 	if err != nil || smtpPorts[u.Scheme] == "" || u.Hostname() == "" || len(u.Path) > 1 || u.RawQuery+u.Fragment != "" {
 		return nil, errors.New("url must be smtp://host:port (STARTTLS), smtps://host:port (implicit TLS) or smtp+plain://host:port (no encryption), " +
@@ -56,6 +57,9 @@ func NewEmail(s EmailSettings) (Sender, error) {
 		scheme: u.Scheme, host: u.Hostname(), port: cmp.Or(u.Port(), smtpPorts[u.Scheme]),
 		username: cmp.Or(s.Username, u.User.Username()), password: cmp.Or(s.Password, password),
 		tls: &tls.Config{ServerName: u.Hostname(), MinVersion: tls.VersionTLS12},
+	}
+	if strings.Contains(ownHost, ".") && net.ParseIP(ownHost) == nil {
+		m.ownName = ownHost
 	}
 	switch port, err := strconv.ParseUint(m.port, 10, 16); {
 	case err != nil || port == 0:
@@ -97,6 +101,10 @@ func (s *mailer) Send(ctx context.Context, m Message) error {
 	}
 	if s.scheme != schemeStartTLS {
 		options = append(options, mail.WithTLSPolicy(mail.NoTLS)) // no STARTTLS; implicit TLS is dial's job
+	}
+	// go-mail would give the machine's name, but SMTP asks for a full domain name and strict servers insist.
+	if s.ownName != "" {
+		options = append(options, mail.WithHELO(s.ownName))
 	}
 	if s.username != "" {
 		options = append(options, mail.WithUsername(s.username), mail.WithPassword(s.password),

@@ -30,9 +30,9 @@ var letter = send.Message{
 }
 
 type envelope struct {
-	user, from, to string
-	encrypted      bool
-	data           []byte
+	greeting, user, from, to string
+	encrypted                bool
+	data                     []byte
 }
 
 // mailSession answers by recipient: unknown@, busy@ and spam@ are refused.
@@ -55,7 +55,7 @@ func (s *mailSession) Auth(string) (sasl.Server, error) {
 }
 
 func (s *mailSession) Mail(from string, _ *smtp.MailOptions) error {
-	s.from = from
+	s.greeting, s.from = s.conn.Hostname(), from
 	_, s.encrypted = s.conn.TLSConnectionState()
 	return nil
 }
@@ -126,7 +126,7 @@ func mailServer(t *testing.T, scheme string) (send.EmailSettings, <-chan envelop
 
 func post(ctx context.Context, t *testing.T, s send.EmailSettings, to string) error {
 	t.Helper()
-	sender, err := send.NewEmail(s)
+	sender, err := send.NewEmail(s, "auth.example.com")
 	must(t, err)
 	m := letter
 	m.To = cmp.Or(to, m.To)
@@ -139,7 +139,7 @@ func TestMailArrives(t *testing.T) {
 			s, inbox := mailServer(t, scheme)
 			must(t, post(t.Context(), t, s, ""))
 			got := <-inbox
-			equal(t, got, envelope{user, "sign-in@example.com", letter.To, scheme != "smtp+plain", got.data})
+			equal(t, got, envelope{"auth.example.com", user, "sign-in@example.com", letter.To, scheme != "smtp+plain", got.data})
 
 			msg, err := mail.ReadMessage(bytes.NewReader(got.data))
 			must(t, err)
@@ -222,7 +222,7 @@ func TestEmailSettingsErrorsStartWithTheKey(t *testing.T) {
 		{URL: "smtp://example.com", From: "a@example.com", CAFile: "missing.pem"}:   "ca_file cannot be read",
 		{URL: "smtp://example.com", From: "a@example.com", CAFile: "email_test.go"}: "ca_file holds no certificate",
 	} {
-		if _, err := send.NewEmail(s); err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), token) {
+		if _, err := send.NewEmail(s, "auth.example.com"); err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), token) {
 			t.Errorf("%s: got %v, want %q", s.URL, err, want)
 		}
 	}
