@@ -61,3 +61,9 @@ func (s *Service) Status(ctx context.Context, period string) (st Status, err err
 	})
 	return st, err
 }
+
+// The outbox's figures, named here so that pages need no access to the outbox itself.
+type (
+	Answers         = outbox.Answers
+	DeliveryProblem = outbox.Problem
+)

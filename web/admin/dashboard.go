@@ -8,7 +8,6 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"holdfast/auth"
-	"holdfast/internal/outbox"
 	"holdfast/limits"
 	"holdfast/templates"
 	"holdfast/web/site"
@@ -30,8 +29,8 @@ func (c console) showDashboard(r *site.Request) error {
 		Texts: st.Texts.Sent, StrangersTexts: st.Texts.Strangers, TextLimit: st.Texts.Limit,
 		Chart: chartOf(st), Longest: views(st.Longest, c.holdView),
 		Targets: views(st.Targets, rank), Sources: views(st.Sources, rank),
-		Answers: views(st.Answers, func(a outbox.Answers) templates.AdminAnswers { return templates.AdminAnswers(a) }),
-		Problems: views(st.Problems, func(p outbox.Problem) templates.AdminProblem {
+		Answers: views(st.Answers, func(a auth.Answers) templates.AdminAnswers { return templates.AdminAnswers(a) }),
+		Problems: views(st.Problems, func(p auth.DeliveryProblem) templates.AdminProblem {
 			return templates.AdminProblem{Channel: string(p.Channel), Reason: p.Reason, Failed: p.Failed, Retrying: p.Retrying, Latest: p.Latest}
 		}),
 	}
