@@ -17,6 +17,7 @@ import (
 	"slices"
 
 	"github.com/go-webauthn/webauthn/webauthn"
+	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/mileusna/useragent"
 
 	"holdfast/auth/password"
@@ -62,6 +63,8 @@ type Service struct {
 	sessions *db.Cache[*Session]
 	activity activity
 
+	refusedNumbers *lru.Cache[string, limits.Identifier]
+
 	keyring     keyring
 	secretTries secretTries
 }
@@ -80,6 +83,7 @@ func New(store *db.DB, keys *secret.Keys, limiter *limits.Limiter, box *outbox.O
 		sessions: db.NewCache[*Session](store, cachedSessions),
 	}
 	s.secretTries.process, s.secretTries.seed = secret.NewID(), maphash.MakeSeed()
+	s.refusedNumbers, _ = lru.New[string, limits.Identifier](cachedFlows) // fails only on a size below one
 	limiter.Hooks = limits.Hooks{Held: s.tellOfHold, Revoke: s.revokeFailingDevice}
 	var err error
 	s.webauthn, err = newWebAuthn(o)

@@ -167,15 +167,24 @@ func (s *Service) SignInWithPhone(ctx context.Context, c *Client, number string,
 	if s.Mode != CodeMode {
 		return nil, ErrNotOffered
 	}
-	phone, err := s.limits.ParsePhone(number)
-	if err != nil {
-		return nil, err
+	// Parsing a number costs more than the rest of a refusal, so refused ones are kept.
+	// Keeping them all would let the speed of a reply show who has signed in lately.
+	phone, refusedBefore := s.refusedNumbers.Get(number)
+	if !refusedBefore {
+		var err error
+		if phone, err = s.limits.ParsePhone(number); err != nil {
+			return nil, err
+		}
 	}
 	v, a, err := s.identify(ctx, c, phone, func(v limits.Visitor, _ *Account) error {
 		if c.Flow != "" || v.Lane != limits.Stranger || factor != "" && factor != limits.SMS {
 			return nil
 		}
-		return s.textWait(v, phone)
+		err := s.textWait(v, phone)
+		if err != nil && !refusedBefore && len(number) <= 32 {
+			s.refusedNumbers.Add(strings.Clone(number), phone)
+		}
+		return err
 	})
 	if err != nil {
 		return nil, err

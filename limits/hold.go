@@ -62,8 +62,8 @@ func (l *Limiter) startHold(tx *db.Tx, v Visitor, c *counter, h Hold) Refusal {
 		Kind: events.HoldStarted, AccountID: h.AccountID, Address: h.Source, Key: h.Key, Detail: string(h.Reason),
 	})
 	l.Hooks.Held(tx, v, h)
-	refusal, stamp := Refusal{Until: h.Ends, Held: true}, c.stamp
-	tx.AfterCommit(func() { l.waits.Put(h.Key, h.Key, stamp, refusal) })
+	refusal := Refusal{Until: h.Ends, Held: true}
+	l.rememberOnceDurable(tx, *c, refusal)
 	return refusal
 }
 

@@ -89,6 +89,8 @@ func (s *Send) Charge(tx *db.Tx, flow string) (Receipt, error) {
 	c.add(tx.Now, tagOf(flow))
 	if next := l.Policy.nextSend(c.Tally, v.Lane, tx.Now); next.Held {
 		l.startHold(tx, v, &c, Hold{Reason: TooManySends, Since: c.within(tx.Now, day).first(), Ends: next.Until})
+	} else {
+		l.rememberOnceDurable(tx, c, next)
 	}
 	c.save(tx, day)
 	s.charged = true

@@ -55,6 +55,11 @@ func (l *Limiter) refuse(c counter, r Refusal, now time.Time) error {
 	return &r
 }
 
+// rememberOnceDurable spares even the first refusal a query.
+func (l *Limiter) rememberOnceDurable(tx *db.Tx, c counter, r Refusal) {
+	tx.AfterCommit(func() { l.waits.Put(c.id, c.id, c.stamp, r) })
+}
+
 func (l *Limiter) refuseIfHeld(tx *db.Tx, c counter) error {
 	return l.refuse(c, Refusal{Until: c.heldUntil(), Held: true}, tx.Now)
 }

@@ -33,6 +33,7 @@ type Page struct {
 	Next     string // where to go once signed in; each tab carries its own
 	Has      Features
 	Wait     Wait
+	Stencils *Stencils // may be nil
 	Problems []Problem // layouts sum them up, and each field shows its own
 }
 

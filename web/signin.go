@@ -25,7 +25,7 @@ func (p pages) showSignIn(r *site.Request) error {
 		form.Identifier = r.Session.Username
 	}
 	r.KeepNext()
-	return r.Show(http.StatusOK, templates.SignInPage(form))
+	return r.Show(http.StatusOK, form.Page())
 }
 
 func (p pages) signIn(r *site.Request) error {
@@ -41,7 +41,7 @@ func (p pages) signIn(r *site.Request) error {
 		return p.proceed(r, f, err)
 	}
 	form.NoTexts = errors.Is(err, auth.ErrNoTexts)
-	return r.Again(err, signInFields, templates.SignInPage(form))
+	return r.Again(err, signInFields, form.Page())
 }
 
 func (p pages) puzzle(r *site.Request) error {

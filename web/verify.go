@@ -29,7 +29,7 @@ func (p pages) verifyView(f *auth.Flow) templates.Verify {
 	}
 	for _, factor := range f.Offers {
 		if factor != f.Factor {
-			v.Others = append(v.Others, string(factor))
+			v.Others += string(factor) + " "
 		}
 	}
 	return v
@@ -49,7 +49,7 @@ func (p pages) showVerify(r *site.Request) error {
 		if standing.Hold != nil {
 			r.Page.Wait = templates.Wait{Until: standing.Hold.Until, Held: true}
 		}
-		return r.Show(http.StatusOK, templates.VerifyPage(view))
+		return r.Show(http.StatusOK, view.Page())
 	})(r)
 }
 
@@ -60,7 +60,7 @@ func (p pages) verifyAgain(r *site.Request, f *auth.Flow, err error, sending boo
 	}
 	view := p.verifyView(f)
 	view.Sending = sending
-	return r.Again(err, site.Fields{Code: "code"}, templates.VerifyPage(view))
+	return r.Again(err, site.Fields{Code: "code"}, view.Page())
 }
 
 func (p pages) verify(r *site.Request) error {

@@ -37,7 +37,7 @@ func (s *Site) newRequest(c echo.Context) *Request {
 	r.Page = templates.Page{
 		Printer: s.Languages.Match(request.Header.Get("Accept-Language")),
 		Name:    s.Auth.Name, LogoURL: s.LogoURL, ThemeURL: s.ThemeURL, Has: s.features,
-		Path: request.URL.Path,
+		Path: request.URL.Path, Stencils: &s.stencils,
 	}
 	if request.URL.RawQuery != "" {
 		r.Page.Next = LocalPath(c.QueryParam("next"))

@@ -40,6 +40,7 @@ type Site struct {
 	secure   bool
 	features templates.Features
 	signer   *securecookie.SecureCookie
+	stencils templates.Stencils
 	origins  *http.CrossOriginProtection
 }
 
