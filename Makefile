@@ -2,7 +2,7 @@ LINT_VERSION := v2.15.0
 GOLANGCI_LINT ?= .tools/$(LINT_VERSION)/golangci-lint
 TESTFLAGS ?=
 
-.PHONY: run test test-postgres bench dist generate lint check
+.PHONY: run test test-postgres bench fuzz dist generate lint check
 
 run:
 	go run ./cmd/holdfast serve
@@ -13,6 +13,14 @@ test:
 # The same suite on a throwaway PostgreSQL and Redis, with the tests of several instances.
 test-postgres:
 	scripts/with-servers go test $(TESTFLAGS) ./...
+
+# PostgreSQL's rows need it and Redis installed. BENCHFLAGS="-h" lists the choices.
+bench:
+	go run ./bench -on small,large $(BENCHFLAGS)
+	FSYNC=on scripts/with-servers go run ./bench -on postgres $(BENCHFLAGS)
+
+fuzz:
+	scripts/fuzz
 
 dist:
 	scripts/dist

@@ -1,0 +1,93 @@
+package main
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"time"
+)
+
+// signedIn gives the visit the session that was seeded for an account.
+func (r *run) signedIn(v *visit, n int) { v.cookies["holdfast_session"] = r.sessionToken(n) }
+
+// ask is a proxy's question about a page load.
+func (v *visit) ask(want int, target string) reply {
+	v.extra = "X-Forwarded-Method: GET\r\nX-Forwarded-Proto: http\r\nX-Forwarded-Host: " + appHost + "\r\nX-Forwarded-Uri: " + target + "\r\n"
+	defer func() { v.extra = "" }()
+	return v.get(want, "/forward-auth")
+}
+
+func (r *run) sessionCheck() error {
+	return r.serve(func(p *process) error {
+		cookies := make([]map[string]string, min(r.accounts, 50_000))
+		_, err := forEach(p, len(cookies), func(v *visit, i int) {
+			r.signedIn(v, r.pick(i))
+			arrival, err := url.Parse(v.follow(http.StatusSeeOther, v.ask(http.StatusFound, "/")).header.Get("Location"))
+			if err == nil {
+				v.ask(http.StatusFound, arrival.RequestURI())
+			}
+			cookies[i] = map[string]string{"holdfast_app": v.cookies["holdfast_app"]}
+			v.ask(http.StatusOK, "/")
+		})
+		if err != nil {
+			return err
+		}
+		return r.steady(p, "session check (forward-auth)", func(v *visit, n int) {
+			v.cookies = cookies[n%len(cookies)]
+			v.ask(http.StatusOK, "/wiki/page?section=2")
+		})
+	})
+}
+
+func (r *run) accountPages() error {
+	return r.serve(func(p *process) error {
+		return r.steady(p, "the account page", func(v *visit, n int) {
+			r.signedIn(v, r.pick(n%5000))
+			v.get(http.StatusOK, "/account")
+		})
+	})
+}
+
+type tokens struct {
+	Access  string `json:"access_token"`
+	Refresh string `json:"refresh_token"`
+}
+
+func (v *visit) askForTokens(into *tokens, fields ...string) {
+	r := v.post(http.StatusOK, "/oidc/token", append(fields, "client_id", "bench", "client_secret", clientSecret)...)
+	if v.err == nil {
+		v.err = json.Unmarshal(r.body, into)
+	}
+}
+
+func (r *run) oidc() error {
+	const back, verifier = "http://client.localhost/back", "a-verifier-of-at-least-forty-three-characters"
+	digest := sha256.Sum256([]byte(verifier))
+	authorize := "/oidc/authorize?" + formOf("client_id", "bench", "redirect_uri", back, "response_type", "code", "scope", "openid profile email",
+		"state", "s", "code_challenge_method", "S256", "code_challenge", base64.RawURLEncoding.EncodeToString(digest[:])).Encode()
+	return r.serve(func(p *process) error {
+		held := make([]tokens, min(r.accounts, 500))
+		each := func(name string, job func(v *visit, i int)) error {
+			_, err := r.report(name, func(time.Duration) (figures, error) { return forEach(p, len(held), job) })
+			return err
+		}
+		err := each("OIDC authorize and token", func(v *visit, i int) {
+			r.signedIn(v, r.pick(i))
+			if answer, err := url.Parse(v.get(http.StatusSeeOther, authorize).header.Get("Location")); err == nil {
+				v.askForTokens(&held[i], "grant_type", "authorization_code", "code", answer.Query().Get("code"), "redirect_uri", back, "code_verifier", verifier)
+			}
+		})
+		if err != nil {
+			return err
+		}
+		return errors.Join(each("OIDC refresh", func(v *visit, i int) {
+			v.askForTokens(&held[i], "grant_type", "refresh_token", "refresh_token", held[i].Refresh)
+		}), r.steady(p, "OIDC userinfo", func(v *visit, n int) {
+			v.extra = "Authorization: Bearer " + held[n%len(held)].Access + "\r\n"
+			v.get(http.StatusOK, "/oidc/userinfo")
+		}))
+	})
+}

@@ -1,0 +1,161 @@
+package main
+
+import (
+	"bufio"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	altcha "github.com/altcha-org/altcha-lib-go/v2"
+)
+
+// browser is one visitor's cookies and address.
+type browser struct {
+	cookies map[string]string
+	address string
+	extra   string // more header lines
+}
+
+var addresses atomic.Uint32
+
+// newBrowser has an address that no other has had. The server sees it only in
+// X-Forwarded-For: every connection is to loopback.
+func newBrowser() *browser {
+	n := addresses.Add(1)
+	return &browser{cookies: map[string]string{}, address: fmt.Sprintf("10.%d.%d.%d", byte(n>>16), byte(n>>8), byte(n))}
+}
+
+// connection is a kept-alive connection. It writes requests by hand because the load
+// shares its cores with the server.
+type connection struct {
+	address string
+	conn    net.Conn
+	reader  *bufio.Reader
+	request []byte
+}
+
+type reply struct {
+	status int
+	header http.Header
+	body   []byte
+}
+
+// Every request carries these, to the bare handler too.
+const usualHeaders = "User-Agent: Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0\r\n" +
+	"Accept: text/html\r\nAccept-Language: en-GB,en;q=0.8\r\nSec-Fetch-Site: same-origin\r\n"
+
+func (c *connection) do(b *browser, method, path string, form url.Values) (reply, error) {
+	if c.conn == nil {
+		conn, err := net.Dial("tcp", c.address)
+		if err != nil {
+			return reply{}, err
+		}
+		c.conn, c.reader = conn, bufio.NewReader(conn)
+	}
+	r := fmt.Appendf(c.request[:0], "%s %s HTTP/1.1\r\nHost: %s\r\n%s%sX-Forwarded-For: %s\r\n", method, path, c.address, usualHeaders, b.extra, b.address)
+	if len(b.cookies) > 0 {
+		r = append(r, "Cookie: "...)
+		for name, value := range b.cookies {
+			r = fmt.Appendf(r, "%s=%s; ", name, value)
+		}
+		r = append(r[:len(r)-2], "\r\n"...)
+	}
+	body := form.Encode()
+	if method == http.MethodPost {
+		r = fmt.Appendf(r, "Content-Type: application/x-www-form-urlencoded\r\nContent-Length: %d\r\n", len(body))
+	}
+	c.request = append(append(r, "\r\n"...), body...)
+	if err := c.conn.SetDeadline(time.Now().Add(time.Minute)); err != nil {
+		return reply{}, err
+	}
+	if _, err := c.conn.Write(c.request); err != nil {
+		return reply{}, err
+	}
+	response, err := http.ReadResponse(c.reader, nil)
+	if err != nil {
+		return reply{}, err
+	}
+	defer response.Body.Close()
+	for _, cookie := range response.Cookies() {
+		if b.cookies[cookie.Name] = cookie.Value; cookie.MaxAge < 0 {
+			delete(b.cookies, cookie.Name)
+		}
+	}
+	content, err := io.ReadAll(response.Body)
+	return reply{status: response.StatusCode, header: response.Header, body: content}, err
+}
+
+func (c *connection) close() {
+	if c.conn != nil {
+		c.conn.Close()
+	}
+}
+
+// visit is a browser on a connection. It stops at its first unexpected reply.
+type visit struct {
+	*connection
+	*browser
+	err error
+}
+
+func (v *visit) send(want int, method, path string, form url.Values) (r reply) {
+	if v.err == nil {
+		if r, v.err = v.do(v.browser, method, path, form); v.err == nil && r.status != want {
+			v.err = fmt.Errorf("%s %s: status %d, not %d: %.1500s", method, path, r.status, want, r.body)
+		}
+	}
+	return r
+}
+
+func (v *visit) get(want int, path string) reply { return v.send(want, http.MethodGet, path, nil) }
+
+func (v *visit) post(want int, path string, fields ...string) reply {
+	return v.send(want, http.MethodPost, path, formOf(fields...))
+}
+
+func formOf(fields ...string) url.Values {
+	form := url.Values{}
+	for i := 0; i < len(fields); i += 2 {
+		form.Set(fields[i], fields[i+1])
+	}
+	return form
+}
+
+// work fetches and solves a proof of work, as the page's script does.
+func (v *visit) work(identifier string) string {
+	if v.cookies["holdfast_device"] != "" { // a known browser is told that it needs none
+		v.get(http.StatusNoContent, "/login/work?identifier="+url.QueryEscape(identifier))
+		return ""
+	}
+	var payload altcha.Payload
+	r := v.get(http.StatusOK, "/login/work?identifier="+url.QueryEscape(identifier))
+	if v.err == nil {
+		v.err = json.Unmarshal(r.body, &payload.Challenge)
+	}
+	if v.err != nil {
+		return ""
+	}
+	solution, err := altcha.SolveChallenge(altcha.SolveChallengeOptions{Challenge: payload.Challenge, DeriveKey: altcha.DeriveKeyPBKDF2()})
+	if v.err = err; err != nil {
+		return ""
+	}
+	payload.Solution = *solution
+	text, _ := json.Marshal(payload)
+	return base64.StdEncoding.EncodeToString(text)
+}
+
+// follow opens the path that a reply redirects to, whatever host it names.
+func (v *visit) follow(want int, r reply) reply {
+	location := r.header.Get("Location")
+	if _, rest, absolute := strings.Cut(location, "://"); absolute && !strings.HasPrefix(location, "/") {
+		location = rest[strings.Index(rest, "/"):]
+	}
+	return v.get(want, location)
+}

@@ -1,0 +1,192 @@
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"holdfast/internal/db"
+	"holdfast/migrations"
+)
+
+const (
+	appHost      = "app.localhost"
+	clientSecret = "a-client-secret-that-guards-only-made-up-accounts"
+)
+
+// benchSettings change only what would stop one machine from playing a crowd.
+// Durability, logging, the password hash and the hold ladder are the defaults.
+var benchSettings = []string{
+	"TRUSTED_PROXIES=127.0.0.1", "DEFAULT_REGION=IN", "SECRET_KEY=" + secretKey,
+	"SMS_GATEWAY=webhook", "SMS_SECRET=whsec_YSBzaWduaW5nIHNlY3JldCBmb3IgdGhlIGJlbmNobWFyaw==", "SMS_DAILY_LIMIT=100000000",
+	// A proof of work costs the server the same at any level, and the load shares its cores.
+	"LIMITS_WORK_EASIEST=1", "LIMITS_WORK_HARDEST=1",
+	`APP=[{host="` + appHost + `", groups=["staff"]}, {host="client.localhost", client_id="bench", client_secret="` + clientSecret +
+		`", redirect_uris=["http://client.localhost/back"]}]`,
+}
+
+// installation is a seeded database, and the means to run servers on it.
+type installation struct {
+	size
+	name     string
+	binary   string
+	dir      string
+	settings []string
+	store    *db.DB // for clearing counters between rounds
+	gateway  *httptest.Server
+	codes    sync.Map // number → chan string
+}
+
+func newInstallation(ctx context.Context, o options, name string, s size, postgres bool) (_ *installation, err error) {
+	in := &installation{size: s, name: name, binary: o.binary}
+	if in.dir, err = os.MkdirTemp(o.work, "run"); err != nil {
+		return nil, err
+	}
+	in.gateway = httptest.NewServer(http.HandlerFunc(in.receiveText))
+	in.settings = append([]string{"DATA_DIR=" + in.dir, "SMS_URL=" + in.gateway.URL}, benchSettings...)
+	open := db.Options{Path: filepath.Join(in.dir, "holdfast.db"), Clock: time.Now}
+	if postgres {
+		open.URL = os.Getenv("TEST_POSTGRES_URL")
+		in.settings = append(in.settings, "DATABASE_URL="+open.URL, "REDIS_URL="+os.Getenv("TEST_REDIS_URL"))
+	} else if err := copySeeded(ctx, o.work, s, open.Path); err != nil {
+		return nil, err
+	}
+	if in.store, err = db.Open(ctx, open); err == nil && postgres {
+		err = seed(ctx, in.store, s)
+	}
+	return in, err
+}
+
+// copySeeded copies a database that is seeded once a day for each schema.
+func copySeeded(ctx context.Context, work string, s size, to string) error {
+	schema := sha256.New()
+	names, _ := fs.Glob(migrations.Files, "*.sql")
+	for _, name := range names {
+		text, _ := migrations.Files.ReadFile(name)
+		schema.Write(text)
+	}
+	prefix := filepath.Join(work, fmt.Sprintf("seed-%d-", s.accounts))
+	path := fmt.Sprintf("%s%.4x-%s.db", prefix, schema.Sum(nil), time.Now().Format(time.DateOnly))
+	if _, err := os.Stat(path); err != nil {
+		stale, _ := filepath.Glob(prefix + "*")
+		for _, old := range stale {
+			if err := os.Remove(old); err != nil {
+				return err
+			}
+		}
+		fmt.Fprintf(os.Stderr, "seeding %d accounts\n", s.accounts)
+		store, err := db.Open(ctx, db.Options{Path: path + ".new", Scratch: true, Clock: time.Now})
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(seed(ctx, store, s), store.Close(), os.Rename(path+".new", path)); err != nil {
+			return errors.Join(err, os.Remove(path))
+		}
+	}
+	from, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	file, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, from)
+	return errors.Join(err, file.Sync(), file.Close())
+}
+
+func (in *installation) close() error {
+	in.gateway.Close()
+	return errors.Join(in.store.Close(), os.RemoveAll(in.dir))
+}
+
+func (in *installation) command(settings []string, args ...string) *exec.Cmd {
+	command := exec.Command(in.binary, args...)
+	for _, setting := range append(settings, in.settings...) {
+		command.Env = append(command.Env, "HOLDFAST_"+setting)
+	}
+	return command
+}
+
+// serve runs work against a new server with some more settings.
+func (in *installation) serve(work func(p *process) error, settings ...string) error {
+	address, err := freeAddress()
+	if err = errors.Join(err, in.forgive()); err != nil {
+		return err
+	}
+	p, err := launch(in.command(append(settings, "LISTEN="+address), "serve"), address, "/login")
+	if err != nil {
+		return err
+	}
+	return errors.Join(work(p), p.stop())
+}
+
+// forgive clears the counters, so that a hundred accounts can play many thousands.
+func (in *installation) forgive() error {
+	return in.store.Write(context.Background(), func(tx *db.Tx) error {
+		tx.Exec("DELETE FROM counters")
+		return nil
+	})
+}
+
+// forgiveSteps lets accounts use the present TOTP code again.
+func (in *installation) forgiveSteps(accounts []int) error {
+	return in.store.Write(context.Background(), func(tx *db.Tx) error {
+		for _, n := range accounts {
+			tx.Exec("UPDATE credentials SET last_step = 0 WHERE account_id = $1", in.id(n))
+		}
+		return nil
+	})
+}
+
+func (in *installation) inbox(number string) chan string {
+	texts, _ := in.codes.LoadOrStore(number, make(chan string, 1))
+	return texts.(chan string)
+}
+
+func (in *installation) receiveText(_ http.ResponseWriter, r *http.Request) {
+	var text struct{ To, Code string }
+	if json.NewDecoder(r.Body).Decode(&text) == nil && text.Code != "" {
+		select {
+		case in.inbox(text.To) <- text.Code:
+		default:
+		}
+	}
+}
+
+// awaitCode waits for the text to a number.
+func (in *installation) awaitCode(v *visit, number string) string {
+	if v.err != nil {
+		return ""
+	}
+	select {
+	case code := <-in.inbox(number):
+		return code
+	case <-time.After(20 * time.Second):
+		v.err = errors.New("a text did not arrive")
+		return ""
+	}
+}
+
+// diskMiB is the size of the SQLite database with its log.
+func (in *installation) diskMiB() (total float64) {
+	files, _ := filepath.Glob(filepath.Join(in.dir, "holdfast.db*"))
+	for _, file := range files {
+		if info, err := os.Stat(file); err == nil {
+			total += float64(info.Size()) / (1 << 20)
+		}
+	}
+	return total
+}

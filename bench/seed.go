@@ -1,0 +1,102 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"holdfast/auth/password"
+	"holdfast/internal/db"
+	"holdfast/internal/secret"
+)
+
+// Every account has the same password and authenticator secret, and its own name,
+// address, number and session. Account 0 is an administrator.
+const (
+	everyPassword = "three unrelated words"
+	everyTOTP     = "JBSWY3DPEHPK3PXPJBSWY3DPEHPK3PXP"
+	secretKey     = "a secret key that guards only made-up accounts"
+)
+
+// size is how much a database holds.
+type size struct{ accounts, events int }
+
+var (
+	small = size{accounts: 100, events: 500}
+	large = size{accounts: 1_000_000, events: 5_000_000}
+)
+
+// id spreads rows evenly over the range of random ids, in an order that is quick to insert.
+func (s size) id(n int) string {
+	return fmt.Sprintf("%016x%08x", math.MaxUint64/uint64(s.accounts)*uint64(n), n)
+}
+
+func (s size) sessionToken(n int) string { return s.id(n) + ".AAAAAAAAAAAAAAAAAAAAAAAAAA" }
+
+// pick scatters consecutive numbers over the accounts.
+func (s size) pick(n int) int { return n * 7919 % s.accounts }
+
+func username(n int) string { return fmt.Sprintf("user%07d", n) }
+func phone(n int) string    { return fmt.Sprintf("+9198%08d", n) }
+
+// seed writes rows as package auth would, since a million real sign-ins would take
+// hours. If the two drift apart, the scenarios fail on their first reply.
+func seed(ctx context.Context, store *db.DB, s size) error {
+	keys, err := secret.Unlock(ctx, store, secretKey, "")
+	if err != nil {
+		return err
+	}
+	slot, err := password.NewPool().Acquire(ctx, password.Known)
+	if err != nil {
+		return err
+	}
+	hash := slot.Hash(everyPassword)
+	slot.Release()
+	totp := map[string]any{"Secret": everyTOTP, "Digits": 6, "Period": 30}
+	const month = 30 * 24 * time.Hour
+
+	err = inBatches(ctx, store, s.accounts, func(tx *db.Tx, n int) {
+		id, created := s.id(n), tx.Now.Add(-month)
+		tx.Exec("INSERT INTO accounts (id, username, password_hash, group_names, is_admin, language, created) VALUES ($1, $2, $3, 'staff', $4, 'en', $5)",
+			id, username(n), hash, n == 0, created)
+		tx.Exec(`INSERT INTO credentials (account_id, id, kind, value, secret, label, state, created, last_step, added_in) VALUES
+			($1, $2, 'email', $3, NULL, '', '', $8, 0, 0), ($1, $4, 'phone', $5, NULL, '', '', $8, 0, 0), ($1, $6, 'totp', '', $7, '', '', $8, 0, 0)`,
+			id, secret.NewID(), username(n)+"@example.com", secret.NewID(), phone(n), secret.NewID(), keys.SealJSON("totp "+id, totp), created)
+		tx.Exec(`INSERT INTO sessions (id, account_id, token_hash, device_id, methods, factor_in, remember, browser, address, authenticated, seen, expires)
+			VALUES ($1, $1, $2, $1, 'password,totp', 0, 1, 'Firefox, Linux', '192.0.2.1', $3, $3, $4)`,
+			id, keys.Hash("token", s.sessionToken(n)), tx.Now, tx.Now.Add(month))
+	})
+	if err != nil {
+		return err
+	}
+	// A month of events, with a hold for every twenty-fifth.
+	return inBatches(ctx, store, s.events, func(tx *db.Tx, n int) {
+		at := tx.Now.Add(-month + month/time.Duration(s.events)*time.Duration(n))
+		account, address := s.id(s.pick(n/5)), fmt.Sprintf("198.18.%d.%d", n/5%200, n/5%251)
+		kind := [...]string{"wrong_code", "wrong_code", "signed_in", "signed_in", "signed_out"}[n%5]
+		if n%25 == 0 {
+			kind = "hold_started"
+			tx.Exec(`INSERT INTO holds (counter_id, account_id, reason, lane, factor, source, since, started, ends)
+				VALUES ($1, $1, 'wrong_codes', 'password', 'totp', $2, $3, $3, $4)`, account, address, at, at.Add(15*time.Minute))
+		}
+		tx.Exec(`INSERT INTO events (at, kind, account_id, actor, address, browser, counter_id, detail)
+			VALUES ($1, $2, $3, '', $4, 'Firefox, Linux', '', '')`, at, kind, account, address)
+	})
+}
+
+func inBatches(ctx context.Context, store *db.DB, count int, insert func(tx *db.Tx, n int)) error {
+	const batch = 100_000
+	for from := 0; from < count; from += batch {
+		err := store.Write(ctx, func(tx *db.Tx) error {
+			for n := from; n < min(from+batch, count); n++ {
+				insert(tx, n)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
