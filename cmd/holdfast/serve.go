@@ -91,11 +91,11 @@ func (p *program) httpServer(handler http.Handler) *http.Server {
 func (p *program) listen(ctx context.Context, server *http.Server) (net.Listener, error) {
 	s := p.settings
 	if s.TLSCert != "" {
-		certificate, err := tls.LoadX509KeyPair(s.TLSCert, s.TLSKey)
-		if err != nil {
-			return nil, fmt.Errorf("tls_cert and tls_key: %w", err)
+		served := &certificate{program: p}
+		if err := served.load(); err != nil {
+			return nil, err
 		}
-		server.TLSConfig = &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
+		server.TLSConfig = &tls.Config{GetCertificate: served.get, MinVersion: tls.VersionTLS12}
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.Listen)
 	if err != nil {
