@@ -167,7 +167,7 @@ func (s *Service) hasOtherFactor(a *Account, than Credential, countRecoveryCodes
 
 // forgetOldChanges drops the changes that can no longer be undone.
 func (s *Service) forgetOldChanges(tx *db.Tx) {
-	cutoff := tx.Now.Add(-max(s.policy.UndoLife, s.policy.CoolingOff))
+	cutoff := tx.Sure.Add(-max(s.policy.UndoLife, s.policy.CoolingOff))
 	for _, id := range db.Column[string](tx, "SELECT account_id FROM changes WHERE at <= $1 LIMIT $2", cutoff, sweepBatch) {
 		tx.Exec("DELETE FROM changes WHERE account_id = $1 AND at <= $2", id, cutoff)
 		forgetRemoved(tx, id)

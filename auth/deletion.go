@@ -36,7 +36,7 @@ func keepAccount(tx *db.Tx, c *Client, a *Account, why string) {
 }
 
 func (s *Service) carryOutDeletions(tx *db.Tx) {
-	for _, id := range db.Column[string](tx, "SELECT id FROM accounts WHERE delete_at > 0 AND delete_at <= $1 LIMIT $2", tx.Now, sweepBatch) {
+	for _, id := range db.Column[string](tx, "SELECT id FROM accounts WHERE delete_at > 0 AND delete_at <= $1 LIMIT $2", tx.Sure, sweepBatch) {
 		if a, _ := s.account(tx, id); isLastAdmin(tx, a) {
 			keepAccount(tx, &Client{}, a, "last administrator")
 		} else {

@@ -52,7 +52,8 @@ func (s *Service) guard(tx *db.Tx, sessionID string, action Action) (*Account, e
 	if err := action.allowed(a, tx.Now); err != nil {
 		return nil, err
 	}
-	if action.change && tx.Now.Sub(session.Authenticated) >= s.policy.FreshSignIn {
+	// A sign-in that seems to be in the future was before the clock went back.
+	if action.change && tx.Now.Sub(session.Authenticated).Abs() >= s.policy.FreshSignIn {
 		return nil, ErrStale
 	}
 	return a, nil

@@ -155,14 +155,14 @@ func (s *Service) warnOfRecovery(tx *db.Tx, c *Client, a *Account, r Recovery, k
 
 // advanceRecoveries reminds, announces or drops the recoveries whose time has come.
 func (s *Service) advanceRecoveries(tx *db.Tx) {
-	for _, id := range db.Column[string](tx, "SELECT account_id FROM recoveries WHERE next_step <= $1 LIMIT $2", tx.Now, sweepBatch) {
+	for _, id := range db.Column[string](tx, "SELECT account_id FROM recoveries WHERE next_step <= $1 LIMIT $2", tx.Sure, sweepBatch) {
 		a, _ := s.account(tx, id)
 		r, _ := recoveryOf(tx, id)
 		next := r.Ready
 		switch {
-		case tx.Now.Before(r.Ready):
+		case tx.Sure.Before(r.Ready):
 			s.warnOfRecovery(tx, &Client{}, a, r, "recovery_reminder")
-		case s.recoveryLife(tx, r) > 0:
+		case tx.Sure.Before(r.Ready.Add(s.policy.RecoveryFinish)):
 			next = r.Ready.Add(s.policy.RecoveryFinish)
 			n := recoveryNotice("recovery_ready", r)
 			n.vars["ready"] = "yes"
@@ -220,8 +220,8 @@ func (s *Service) useFinishRecoveryLink(tx *db.Tx, c *Client, l link, a *Account
 	if !pending || len(r.contacts) > 0 && !mayRecover(a) { // it may have become an administrator's meanwhile
 		return nil, ErrLink
 	}
-	if tx.Now.Before(r.Ready) {
-		return nil, &limits.Refusal{Until: r.Ready}
+	if tx.Sure.Before(r.Ready) {
+		return nil, &limits.Refusal{Until: tx.Now.Add(r.Ready.Sub(tx.Sure))}
 	}
 	f := &Flow{Purpose: Enrolling, AccountID: a.ID, Visitor: s.vouch(tx, c, a.ID), Link: l.id,
 		Draft: Draft{Username: a.Username, Admin: a.Admin, Recovered: true, NeedsPassword: s.Mode == PasswordMode}}

@@ -40,7 +40,7 @@ func (s *Service) keepHistory(ctx context.Context) {
 	for ctx.Err() == nil && s.Retention.KeepFor > 0 {
 		var more bool
 		err := s.db.Write(context.WithoutCancel(ctx), func(tx *db.Tx) error {
-			cutoff, newest := tx.Now.Add(-s.Retention.KeepFor), int64(s.Retention.MostEvents)
+			cutoff, newest := tx.Sure.Add(-s.Retention.KeepFor), int64(s.Retention.MostEvents)
 			swept := max(
 				events.Sweep(tx, cutoff, historyBatch),
 				limits.SweepHolds(tx, cutoff, newest/10, historyBatch),

@@ -42,6 +42,7 @@ func (s *Service) upkeep(ctx context.Context, round int) error {
 		s.carryOutDeletions(tx)
 		s.forgetOldChanges(tx)
 		s.watchDelivery(tx)
+		s.outbox.Reschedule(tx)
 		tx.SweepSignals()
 		for _, table := range []string{"flows", "handoffs", "links", "counters"} {
 			tx.Sweep(table, uint8(round))

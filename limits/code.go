@@ -55,7 +55,7 @@ func (l *Limiter) saveLong(tx *db.Tx, v Visitor, c counter) {
 	if v.Account == "" {
 		window = day // guards nothing, and is kept so that the work looks the same
 	}
-	c.Tally = l.Policy.trimLong(c.Tally, tx.Now)
+	c.Tally = l.Policy.trimLong(c.Tally, tx.Sure)
 	c.save(tx, window)
 }
 

@@ -31,7 +31,8 @@ func (l *Limiter) MayAlert(tx *db.Tx, topic string, period time.Duration) bool {
 
 func (l *Limiter) pace(tx *db.Tx, id string, wait time.Duration, aDay int) bool {
 	c := l.load(tx, id)
-	due := c.within(tx.Now, day).count() < aDay && (wait == 0 || c.within(tx.Now, wait).count() == 0)
+	sent := c.past(tx.Now)
+	due := sent.within(tx.Now, day).count() < aDay && (wait == 0 || sent.within(tx.Now, wait).count() == 0)
 	if due {
 		c.add(tx.Now, untagged)
 	}

@@ -67,7 +67,7 @@ func (p *Policy) nextSend(t Tally, lane Lane, now time.Time) Refusal {
 	}
 	capped := later(t.freeAt(now, anHour, time.Hour), t.freeAt(now, p.SendsADay, day))
 	next := Refusal{Until: capped, Held: !capped.IsZero() && lane != Known}
-	if open := t.within(now, time.Hour).only(func(who tag) bool { return who != untagged }); open.count() > 0 {
+	if open := t.past(now).within(now, time.Hour).only(func(who tag) bool { return who != untagged }); open.count() > 0 {
 		wait := p.SendWaits[min(open.count(), len(p.SendWaits))-1]
 		next.Until = later(next.Until, open.last().Add(wait))
 	}

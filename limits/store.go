@@ -30,8 +30,8 @@ func (l *Limiter) load(tx *db.Tx, id string) counter {
 
 // save stores the last window of the counter.
 func (c counter) save(tx *db.Tx, window time.Duration) {
-	t := c.within(tx.Now, window)
-	if len(t.marks) == 0 && !t.heldUntil().After(tx.Now) {
+	t := c.within(tx.Sure, window)
+	if len(t.marks) == 0 && !t.heldUntil().After(tx.Sure) {
 		drop(tx, c.id)
 		return
 	}

@@ -6,6 +6,8 @@ import (
 	"hash/crc32"
 	"slices"
 	"time"
+
+	"holdfast/internal/db"
 )
 
 // Tally is one counter: when things happened, oldest first, and any hold.
@@ -65,6 +67,15 @@ func (t Tally) within(now time.Time, window time.Duration) Tally {
 	from := now.Add(-window).UnixMilli()
 	for len(t.marks) > 0 && t.marks[0].at <= from {
 		t.marks = t.marks[1:]
+	}
+	return t
+}
+
+// past leaves out the marks that were made before the clock was set back behind them.
+// A wait that is measured from one of those would last as long as the step.
+func (t Tally) past(now time.Time) Tally {
+	for len(t.marks) > 0 && t.last().Sub(now) > db.SmallStep {
+		t.marks = t.marks[:len(t.marks)-1]
 	}
 	return t
 }

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"holdfast/internal/db"
 )
 
 // world is everything that the program takes from outside, the clock included.
@@ -21,6 +23,7 @@ type world struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	clock          func() time.Time
+	clockSteps     func() time.Duration // see db.Options
 
 	configPath string
 	// mustExist keeps a command that is pointed at the wrong place from starting an empty installation there.
@@ -32,7 +35,7 @@ func main() {
 	context.AfterFunc(ctx, stop) // a second signal ends the program at once
 	os.Exit(run(ctx, &world{
 		args: os.Args[1:], environ: os.Environ(),
-		stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, clock: time.Now,
+		stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, clock: time.Now, clockSteps: db.SystemSteps,
 	}))
 }
 

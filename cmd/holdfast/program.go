@@ -90,7 +90,7 @@ func (w *world) openDatabase(ctx context.Context, s *settings) (*db.DB, error) {
 			return nil, err
 		}
 	}
-	store, err := db.Open(ctx, db.Options{Path: s.databasePath(), URL: s.DatabaseURL, Scratch: s.scratch, MustExist: w.mustExist, Clock: w.clock})
+	store, err := db.Open(ctx, db.Options{Path: s.databasePath(), URL: s.DatabaseURL, Scratch: s.scratch, MustExist: w.mustExist, Clock: w.clock, Steps: w.clockSteps})
 	if errors.Is(err, db.ErrEmpty) {
 		place := "at database_url"
 		if dir, _ := filepath.Abs(s.DataDir); s.DatabaseURL == "" {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"regexp"
 	"slices"
@@ -64,20 +65,22 @@ func (o *output) String() string {
 
 var portsGiven sync.Map
 
-// freePort never gives two tests the same port.
+// freePort never gives two tests the same port. It keeps below the ports that the system
+// hands out, where any listener could take one before its server starts or restarts.
 func freePort(t testing.TB) string {
 	t.Helper()
-	for {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			t.Fatal(err)
+	for range 1000 {
+		port := fmt.Sprint(10000 + rand.IntN(10000))
+		if _, given := portsGiven.LoadOrStore(port, true); given {
+			continue
 		}
-		_, port, _ := net.SplitHostPort(listener.Addr().String())
-		listener.Close()
-		if _, given := portsGiven.LoadOrStore(port, true); !given {
+		if listener, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
+			listener.Close()
 			return port
 		}
 	}
+	t.Fatal("no free port on loopback")
+	return ""
 }
 
 // install prepares an installation with texts and mail going to an inbox. Settings
@@ -133,7 +136,7 @@ func (s *server) Start() {
 	s.t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
 	starts, ended := strings.Count(s.Output.String(), "is running at"), make(chan int, 1)
-	w := &world{args: []string{"serve"}, environ: s.environ, stdout: s.Output, stderr: s.Output, clock: s.Clock.Now}
+	w := &world{args: []string{"serve"}, environ: s.environ, stdout: s.Output, stderr: s.Output, clock: s.Clock.Now, clockSteps: s.Clock.Steps}
 	go func() { ended <- run(ctx, w) }()
 	s.stop = sync.OnceFunc(func() {
 		cancel()

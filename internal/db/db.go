@@ -30,6 +30,8 @@ type Options struct {
 	URL     string // a PostgreSQL address
 	Scratch bool   // the file is thrown away afterwards, so commits need no sync
 	Clock   func() time.Time
+	// Steps is how far Clock has been set forward in all, apart from time passing. It may be nil.
+	Steps func() time.Duration
 	// MustExist makes Open return ErrEmpty in place of starting a new database.
 	MustExist bool
 }
@@ -37,6 +39,7 @@ type Options struct {
 // DB is an open, migrated database.
 type DB struct {
 	clock    func() time.Time
+	steps    steps
 	postgres bool
 	readers  *sql.DB
 	reads    sync.Map // query → *sql.Stmt, for SQLite
@@ -51,6 +54,7 @@ type DB struct {
 // Open opens the database and brings its tables up to date.
 func Open(ctx context.Context, o Options) (*DB, error) {
 	d := &DB{clock: o.Clock, postgres: o.URL != ""}
+	d.steps = steps{total: o.Steps, lowest: map[int64]time.Duration{}}
 	var err error
 	if d.postgres {
 		err = d.openPostgres(ctx, o.URL)

@@ -20,6 +20,9 @@ import (
 // Statements are kept prepared, so query text must come from a fixed set.
 type Tx struct {
 	Now time.Time // read once, so that one decision sees one time
+	// Sure is the time for what cannot be taken back, and is set only in a write. It
+	// is Now, less any forward step of the clock in the last day, which may be a mistake.
+	Sure time.Time
 
 	db    *DB
 	ctx   context.Context
@@ -216,5 +219,5 @@ func (tx *Tx) Rehearse(fn func() (keep bool)) {
 // hex. Going round by slices spares every hot write an index on expiry.
 func (tx *Tx) Sweep(table string, slice uint8) {
 	from := fmt.Sprintf("%02x", slice)
-	tx.Exec("DELETE FROM "+table+" WHERE id >= $1 AND id < $2 AND expires <= $3", from, from+"g", tx.Now)
+	tx.Exec("DELETE FROM "+table+" WHERE id >= $1 AND id < $2 AND expires <= $3", from, from+"g", tx.Sure)
 }

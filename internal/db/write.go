@@ -2,6 +2,7 @@ package db
 
 import (
 	"context"
+	"crypto/rand"
 	"database/sql"
 	"database/sql/driver"
 	"errors"
@@ -10,7 +11,11 @@ import (
 	"sync/atomic"
 )
 
-const maxBatch = 64
+const (
+	maxBatch = 64
+	// roomNeeded is more than any one guess writes.
+	roomNeeded = 256 << 10
+)
 
 // writer is the one connection that writes, and the queue in front of it.
 type writer struct {
@@ -18,6 +23,7 @@ type writer struct {
 	conn       *sql.Conn
 	statements map[string]*sql.Stmt // for SQLite
 	stale      atomic.Bool          // conn may have died unnoticed
+	failed     bool                 // the last batch met a failure of the database
 	queue      chan *write
 	closed     chan struct{}
 }
@@ -71,6 +77,7 @@ func (d *DB) runWriter(ctx context.Context) {
 			if err != nil {
 				w.err, w.after, w.later = err, nil, nil
 			}
+			d.writer.failed = d.writer.failed || errors.Is(w.err, ErrUnavailable)
 			for _, fn := range w.after {
 				fn()
 			}
@@ -87,6 +94,9 @@ func (d *DB) commit(batch []*write) ([]*write, error) {
 		on, done := d.remote(&d.writer, writeLimit)
 		defer done()
 		frame.on = on
+	}
+	if d.writer.failed {
+		d.proveRoom(frame)
 	}
 	if d.begin(frame); frame.err != nil {
 		// Those in the queue would each wait as long for the same answer.
@@ -107,8 +117,26 @@ func (d *DB) commit(batch []*write) ([]*write, error) {
 	return batch, frame.err
 }
 
+// proveRoom commits a large write, and takes it away again. On a nearly full disk a
+// right code might fit where a wrong one and its hold do not, which would be a verdict
+// on a guess that was never counted. So after a failure nothing runs until this passes.
+func (d *DB) proveRoom(frame *Tx) {
+	filler := make([]byte, roomNeeded)
+	rand.Read(filler) // or it would be compressed
+	d.begin(frame)
+	frame.Exec("INSERT INTO meta (name, value) VALUES ('room', $1) ON CONFLICT (name) DO UPDATE SET value = excluded.value", filler)
+	frame.Exec("COMMIT")
+	d.begin(frame)
+	frame.Exec("DELETE FROM meta WHERE name = 'room'")
+	frame.Exec("COMMIT")
+	d.writer.failed = frame.err != nil
+}
+
 // begin takes the write lock, and sets the first write's savepoint.
 func (d *DB) begin(frame *Tx) {
+	if frame.err != nil {
+		return
+	}
 	if !d.postgres {
 		d.script(frame, "BEGIN IMMEDIATE", "SAVEPOINT one")
 		return
@@ -141,7 +169,8 @@ func (d *DB) run(frame *Tx, w *write) {
 	if frame.err != nil {
 		return
 	}
-	tx := &Tx{Now: d.Now(), db: d, ctx: frame.ctx, on: frame.on}
+	tx := &Tx{db: d, ctx: frame.ctx, on: frame.on}
+	tx.Now, tx.Sure = d.times()
 	defer func() {
 		if cause := recover(); cause != nil {
 			tx.Fail(fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))

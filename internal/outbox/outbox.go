@@ -87,6 +87,15 @@ func (o *Outbox) Add(tx *db.Tx, m Message) (id int64) {
 	return id
 }
 
+// Reschedule frees the messages that a clock set back has left waiting in the future.
+func (o *Outbox) Reschedule(tx *db.Tx) {
+	soon := tx.Now.Add(db.SmallStep)
+	tx.Exec("UPDATE outbox SET created = $1, due = $1 WHERE created > $2 AND state = 'queued'", tx.Now, soon)
+	for channel := range o.wake {
+		tx.Exec("UPDATE outbox SET due = $1 WHERE state = 'queued' AND channel = $2 AND due > $3", tx.Now, channel, soon.Add(latestRetry))
+	}
+}
+
 func (o *Outbox) nudge(channel send.Channel) {
 	select {
 	case o.wake[channel] <- struct{}{}:

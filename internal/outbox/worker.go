@@ -16,6 +16,7 @@ const (
 	pollEvery   = 500 * time.Millisecond
 	glanceEvery = 20 * time.Millisecond // at what this process has added, which costs no query
 	sendTimeout = 15 * time.Second
+	stopGrace   = 2 * time.Second // for deliveries under way at shutdown
 	// lease is how long a taken message waits before another worker may take it.
 	lease       = 2 * sendTimeout
 	firstRetry  = 5 * time.Second
@@ -30,10 +31,21 @@ type taken struct {
 	attempts int   // made before this one
 	refused  int64 // a bit for each gateway that has refused it for good
 	sealed   []byte
+	created  time.Time
+	life     time.Duration // what was left when it was taken
 }
 
-// Run delivers messages until ctx ends, then finishes those in hand. Channels
-// run apart, so a hanging gateway holds up no mail.
+// left is the life that a message has. A step of the clock that may yet be corrected
+// ends none that were queued before it.
+func (m taken) left(tx *db.Tx) time.Duration {
+	if m.created.Sub(tx.Sure) > db.SmallStep {
+		return m.Expires.Sub(tx.Now)
+	}
+	return m.Expires.Sub(tx.Sure)
+}
+
+// Run delivers messages until ctx ends, then gives those in hand a moment to finish.
+// Channels run apart, so a hanging gateway holds up no mail.
 func (o *Outbox) Run(ctx context.Context) {
 	var workers sync.WaitGroup
 	for channel := range o.wake {
@@ -44,7 +56,12 @@ func (o *Outbox) Run(ctx context.Context) {
 
 func (o *Outbox) work(ctx context.Context, channel send.Channel) {
 	var deliveries sync.WaitGroup
-	defer deliveries.Wait()
+	sending, cutOff := context.WithCancel(context.WithoutCancel(ctx))
+	defer cutOff()
+	defer func() {
+		defer time.AfterFunc(stopGrace, cutOff).Stop()
+		deliveries.Wait()
+	}()
 	ticker := time.NewTicker(glanceEvery)
 	defer ticker.Stop()
 	busy := make(chan struct{}, atOnce)
@@ -57,7 +74,7 @@ func (o *Outbox) work(ctx context.Context, channel send.Channel) {
 		for _, m := range batch {
 			busy <- struct{}{}
 			deliveries.Go(func() {
-				o.deliver(context.WithoutCancel(ctx), m)
+				o.deliver(sending, m)
 				<-busy
 				o.nudge(channel)
 			})
@@ -101,10 +118,10 @@ func (o *Outbox) take(ctx context.Context, channel send.Channel, most int) (batc
 	err = o.db.Write(ctx, func(tx *db.Tx) error {
 		found = due(tx, channel, most)
 		for _, m := range found {
-			switch {
+			switch m.life = m.left(tx); {
 			case o.keys.OpenJSON("outbox", m.sealed, &m.Content) != nil:
 				settle(tx, m.id, Failed, "the message cannot be decrypted")
-			case !tx.Now.Before(m.Expires):
+			case m.life <= 0:
 				tx.Exec(`UPDATE outbox SET state = 'failed', content = NULL,
 					problem = CASE WHEN problem = '' THEN 'expired before it could be sent' ELSE problem END WHERE id = $1`, m.id)
 			case channel == send.SMS && m.To != "" && !o.Pay(tx, m.Share):
@@ -124,10 +141,10 @@ func (o *Outbox) take(ctx context.Context, channel send.Channel, most int) (batc
 
 func due(tx *db.Tx, channel send.Channel, most int) []taken {
 	var all []taken
-	for row := range tx.Rows(`SELECT id, kind, share, content, attempts, refused, expires FROM outbox
+	for row := range tx.Rows(`SELECT id, kind, share, content, attempts, refused, created, expires FROM outbox
 		WHERE state = 'queued' AND channel = $1 AND due <= $2 ORDER BY due LIMIT $3`, channel, tx.Now, most) {
 		m := taken{Message: Message{Channel: channel}}
-		row.Scan(&m.id, &m.Kind, &m.Share, &m.sealed, &m.attempts, &m.refused, &m.Expires)
+		row.Scan(&m.id, &m.Kind, &m.Share, &m.sealed, &m.attempts, &m.refused, &m.created, &m.Expires)
 		all = append(all, m)
 	}
 	return all
@@ -145,7 +162,7 @@ func (o *Outbox) deliver(ctx context.Context, m taken) {
 	if problem != nil {
 		o.Log.Warn("delivery failed", "channel", m.Channel, "kind", m.Kind, "message", m.id, "reason", problem.Error())
 	}
-	err := o.db.Write(ctx, func(tx *db.Tx) error {
+	err := o.db.Write(context.WithoutCancel(ctx), func(tx *db.Tx) error {
 		if refusal, ok := errors.AsType[*send.Error](problem); ok && refusal.Permanent {
 			m.refused |= 1 << gateway
 			tx.Exec("UPDATE outbox SET refused = $2 WHERE id = $1", m.id, m.refused)
@@ -155,7 +172,7 @@ func (o *Outbox) deliver(ctx context.Context, m taken) {
 			tx.Exec("DELETE FROM outbox WHERE id = $1", m.id)
 		case problem == nil:
 			settle(tx, m.id, Sent, "")
-		case m.attempts+1 < len(senders):
+		case m.attempts+1 < len(senders) || ctx.Err() != nil:
 			postpone(tx, m, 0, problem.Error())
 		case bits.OnesCount64(uint64(m.refused)) >= len(senders):
 			settle(tx, m.id, Failed, problem.Error())
@@ -173,7 +190,7 @@ func (o *Outbox) attempt(ctx context.Context, sender send.Sender, m taken) error
 	if m.To == "" {
 		return nil
 	}
-	out := send.Message{ID: m.ID, To: m.To, Kind: m.Kind, Vars: m.Vars, TTL: m.Expires.Sub(o.db.Now())}
+	out := send.Message{ID: m.ID, To: m.To, Kind: m.Kind, Vars: m.Vars, TTL: m.life}
 	if err := o.Render(&out, m.Language); err != nil {
 		return &send.Error{Reason: err.Error(), Permanent: true}
 	}
@@ -184,8 +201,8 @@ func (o *Outbox) attempt(ctx context.Context, sender send.Sender, m taken) error
 
 // postpone gives up visibly when the next attempt would come too late.
 func postpone(tx *db.Tx, m taken, wait time.Duration, problem string) {
-	if next := tx.Now.Add(wait); next.Before(m.Expires) {
-		tx.Exec("UPDATE outbox SET due = $2, problem = $3 WHERE id = $1", m.id, next, problem)
+	if wait < m.left(tx) {
+		tx.Exec("UPDATE outbox SET due = $2, problem = $3 WHERE id = $1", m.id, tx.Now.Add(wait), problem)
 	} else {
 		settle(tx, m.id, Failed, problem)
 	}

@@ -17,6 +17,24 @@ type Passkey struct {
 	user       []byte
 }
 
+type savedPasskey struct {
+	Credential virtualwebauthn.Credential
+	User       []byte
+}
+
+// MarshalJSON saves a registered passkey, with its private key.
+func (k *Passkey) MarshalJSON() ([]byte, error) {
+	return json.Marshal(savedPasskey{k.credential, k.user})
+}
+
+// UnmarshalJSON restores what MarshalJSON saved.
+func (k *Passkey) UnmarshalJSON(data []byte) error {
+	var saved savedPasskey
+	err := json.Unmarshal(data, &saved)
+	k.credential, k.user = saved.Credential, saved.User
+	return err
+}
+
 // PressWithPasskey is Press for a passkey form: it registers key or signs with
 // it, as the form asks. If the server refuses to start, its refusal is returned.
 func (p *Page) PressWithPasskey(button string, key *Passkey, fields ...string) *Page {

@@ -15,8 +15,9 @@ const patience = 20 * time.Second
 
 // Clock is a clock that moves only when told to. It is safe for concurrent use.
 type Clock struct {
-	mu  sync.RWMutex
-	now time.Time
+	mu    sync.RWMutex
+	now   time.Time
+	steps time.Duration
 }
 
 // NewClock returns a clock that stands at start.
@@ -43,6 +44,20 @@ func (c *Clock) Set(now time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.now = now.Round(0)
+}
+
+// Step sets the clock forwards or back by d while no time passes, as a wrong time server would.
+func (c *Clock) Step(d time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.now, c.steps = c.now.Add(d), c.steps+d
+}
+
+// Steps is the sum of the steps so far.
+func (c *Clock) Steps() time.Duration {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.steps
 }
 
 // Eventually waits for something that happens in the background.

@@ -3,6 +3,7 @@ package rig
 import (
 	"errors"
 	"io"
+	"log"
 	"net"
 	"regexp"
 	"strings"
@@ -22,7 +23,8 @@ func (in *Inbox) startSMTP() (address string) {
 	must(in.t, err)
 	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &mailSession{inbox: in}, nil }))
 	server.Domain, server.EnableSMTPUTF8 = "localhost", true
-	go func() { _ = server.Serve(listener) }() // ends when the listener closes
+	server.ErrorLog = log.New(io.Discard, "", 0) // a killed sender is no news
+	go func() { _ = server.Serve(listener) }()   // ends when the listener closes
 	in.t.Cleanup(func() { _, _ = server.Close(), listener.Close() })
 	return listener.Addr().String()
 }
