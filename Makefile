@@ -2,7 +2,7 @@ LINT_VERSION := v2.15.0
 GOLANGCI_LINT ?= .tools/$(LINT_VERSION)/golangci-lint
 TESTFLAGS ?=
 
-.PHONY: run test test-postgres bench fuzz dist generate lint check
+.PHONY: run test test-postgres faults bench fuzz dist generate lint check
 
 run:
 	go run ./cmd/holdfast serve
@@ -21,6 +21,11 @@ bench:
 
 fuzz:
 	scripts/fuzz
+
+# The long run of the fault tests; see docs/faults.md.
+SEED ?= 1
+faults:
+	go test -count=1 -timeout=60m -v -run '^TestFault' ./cmd/holdfast -kills=500 -fault-seed=$(SEED) -real-timeouts
 
 dist:
 	scripts/dist
