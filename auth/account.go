@@ -25,6 +25,9 @@ type Account struct {
 
 	passwordHash string
 	setUpUntil   time.Time
+	// Notices also carry formerLanguages, which has spaces between, until formerUntil.
+	formerLanguages string
+	formerUntil     time.Time
 	// Every change raises version. What dates from before coolingFrom or
 	// frozenFrom is older than the cooling-off or the freeze.
 	version, coolingFrom, frozenFrom int64
@@ -44,9 +47,9 @@ func (s *Service) account(tx *db.Tx, id string) (*Account, bool) {
 	a := &Account{}
 	var groups string
 	if !tx.Row(`SELECT username, name, group_names, is_admin, disabled, language, created, cooling_until, delete_at,
-		password_hash, setup_until, version, cooling_from, frozen_from FROM accounts WHERE id = $1`, id).
+		password_hash, setup_until, version, cooling_from, frozen_from, former_languages, former_until FROM accounts WHERE id = $1`, id).
 		Scan(&a.Username, &a.Name, &groups, &a.Admin, &a.Disabled, &a.Language, &a.Created, &a.CoolingUntil, &a.DeleteAt,
-			&a.passwordHash, &a.setUpUntil, &a.version, &a.coolingFrom, &a.frozenFrom) {
+			&a.passwordHash, &a.setUpUntil, &a.version, &a.coolingFrom, &a.frozenFrom, &a.formerLanguages, &a.formerUntil) {
 		return a, false
 	}
 	a.ID = id
@@ -68,9 +71,10 @@ func (a *Account) insert(tx *db.Tx) {
 // save stores the account's own fields, and makes cached sessions reload them.
 func (a *Account) save(tx *db.Tx) {
 	tx.Exec(`UPDATE accounts SET name = $2, group_names = $3, is_admin = $4, disabled = $5, language = $6, cooling_until = $7,
-		delete_at = $8, password_hash = $9, setup_until = $10, version = $11, cooling_from = $12, frozen_from = $13 WHERE id = $1`,
+		delete_at = $8, password_hash = $9, setup_until = $10, version = $11, cooling_from = $12, frozen_from = $13,
+		former_languages = $14, former_until = $15 WHERE id = $1`,
 		a.ID, a.Name, strings.Join(a.Groups, ","), a.Admin, a.Disabled, a.Language, a.CoolingUntil,
-		a.DeleteAt, a.passwordHash, a.setUpUntil, a.version, a.coolingFrom, a.frozenFrom)
+		a.DeleteAt, a.passwordHash, a.setUpUntil, a.version, a.coolingFrom, a.frozenFrom, a.formerLanguages, a.formerUntil)
 	tx.Signal(a.ID)
 }
 

@@ -1,7 +1,6 @@
 package auth
 
 import (
-	"cmp"
 	"maps"
 	"time"
 
@@ -32,7 +31,7 @@ func (s *Service) reachable(contact Credential) bool {
 func (s *Service) message(c *Client, a *Account, to Credential, kind string, vars map[string]string) outbox.Message {
 	m := outbox.Message{
 		Channel: send.Email, Kind: kind, AccountID: a.ID,
-		Content: outbox.Content{To: to.Value, Language: cmp.Or(a.Language, c.Language), Vars: vars},
+		Content: outbox.Content{To: to.Value, Language: a.languageFor(kind, c, s.db.Now()), Vars: vars},
 	}
 	if to.Kind == Phone {
 		m.Channel = send.SMS

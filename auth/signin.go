@@ -241,10 +241,7 @@ func (s *Service) resumeSignIn(ctx context.Context, c *Client, asked *Flow) (*Fl
 func (s *Service) signIn(tx *db.Tx, c *Client, f *Flow, a *Account, factor Credential) {
 	s.limits.SignedIn(tx, f.Visitor, f.id, a.Phone())
 	s.cancelRecovery(tx, c, a)
-	if a.Language == "" && c.Language != "" {
-		a.Language = c.Language
-		a.save(tx)
-	}
+	s.adoptLanguage(tx, c, a)
 	methods := string(factorOf[factor.Kind])
 	if f.Password {
 		methods = "password," + methods

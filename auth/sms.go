@@ -118,6 +118,8 @@ func (s *Service) queueCode(tx *db.Tx, c *Client, send *limits.Send, f *Flow) (e
 		if f.Phone == "" || !s.policy.Affords(s.limits.Budget(tx), share) {
 			return ErrNoTexts
 		}
+	} else {
+		a.Language = languageOf(tx, f.AccountID)
 	}
 	if f.NewNumber {
 		t.Receipt, err = send.ChargeNewNumber(tx, f.id, f.Phone)

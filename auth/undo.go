@@ -47,6 +47,7 @@ func (s *Service) freeze(tx *db.Tx, c *Client, a *Account, version int64, asked 
 	a.CoolingUntil, a.DeleteAt, a.setUpUntil = time.Time{}, time.Time{}, endedAt(a.setUpUntil, tx.Now)
 	s.setPassword(tx, a, "", "", "")
 	s.limits.Frozen(tx, a.ID, a.Phone())
+	s.restoreLanguage(tx, a)
 	a.save(tx)
 	// An earlier undo link survives: it may be the owner's, and this freeze the intruder's.
 	tx.Exec("DELETE FROM links WHERE account_id = $1 AND (purpose <> $2 OR undo_to >= $3)", a.ID, UndoLink, version)

@@ -24,7 +24,9 @@ CREATE TABLE accounts (
     cooling_until BIGINT NOT NULL DEFAULT 0,
     frozen_from   BIGINT NOT NULL DEFAULT 0, -- the version that a freeze distrusts; 0 if not frozen
     setup_until   BIGINT NOT NULL DEFAULT 0,
-    delete_at     BIGINT NOT NULL DEFAULT 0
+    delete_at     BIGINT NOT NULL DEFAULT 0,
+    former_languages TEXT NOT NULL DEFAULT '', -- notices also carry these, until former_until
+    former_until     BIGINT NOT NULL DEFAULT 0
 ) /* clustered */;
 CREATE INDEX accounts_admins ON accounts (id) WHERE is_admin = 1;
 CREATE INDEX accounts_disabled ON accounts (username) WHERE disabled = 1;

@@ -22,9 +22,10 @@ import (
 // Page is what every page knows about its request.
 type Page struct {
 	Printer  *text.Printer
-	Name     string // the product's name
-	LogoURL  string // empty for the built-in logo
-	ThemeURL string // empty for the built-in colours
+	Browser  *text.Printer // the browser's language, which an account's overrides
+	Name     string        // the product's name
+	LogoURL  string        // empty for the built-in logo
+	ThemeURL string        // empty for the built-in colours
 	Now      time.Time
 	CSRF     string
 	Username string // empty when signed out

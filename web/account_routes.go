@@ -23,6 +23,7 @@ func (p pages) accountRoutes() []accountRoute {
 		{"/account/export", auth.View, p.export, nil},
 
 		{"/account/name", auth.Tidy, p.showName, p.setName},
+		{"/account/language", auth.Tidy, p.showLanguage, p.setLanguage},
 		{"/account/sessions/end", auth.Tidy, nil, p.endSession},
 		{"/account/browsers/forget", auth.Tidy, nil, p.forgetBrowser},
 		{"/account/apps/revoke", auth.Tidy, nil, p.revokeApp},

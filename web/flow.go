@@ -7,6 +7,7 @@ import (
 	"github.com/a-h/templ"
 
 	"holdfast/auth"
+	"holdfast/limits"
 	"holdfast/web/site"
 )
 
@@ -87,7 +88,17 @@ func (p pages) pageOfStep(r *site.Request, step auth.Step, page stepPage) (templ
 	if f.Step != step {
 		return nil, auth.ErrNoFlow
 	}
+	keepLanguage(r, f)
 	return page(r, f)
+}
+
+// keepLanguage shows a step to someone who is signed in in their account's language.
+// A dispute stays in the browser's, since an intruder may have chosen the account's,
+// and a stranger's page looks up no session, so that refusing one stays cheap.
+func keepLanguage(r *site.Request, f *auth.Flow) {
+	if f.Purpose == auth.Adding || f.Purpose != auth.Disputing && f.Visitor.Lane != limits.Stranger {
+		_ = r.LoadSession() // without one, the browser's language stands
+	}
 }
 
 // stepResult follows a step's form: on to the next step, or back to this one with the problem.

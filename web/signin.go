@@ -40,6 +40,9 @@ func (p pages) signIn(r *site.Request) error {
 	if f != nil {
 		return p.proceed(r, f, err)
 	}
+	if errors.As(err, new(*limits.Wrong)) {
+		_ = r.LoadSession() // someone who is signing in afresh keeps their account's language
+	}
 	form.NoTexts = errors.Is(err, auth.ErrNoTexts)
 	return r.Again(err, signInFields, form.Page())
 }

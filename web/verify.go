@@ -44,6 +44,7 @@ func (p pages) showVerify(r *site.Request) error {
 		if f.Step != auth.StepVerify {
 			return goToStep(r, f)
 		}
+		keepLanguage(r, f)
 		view := p.verifyView(f)
 		view.TextTrouble, view.Done = standing.TextTrouble, r.QueryParam("done")
 		if standing.Hold != nil {
@@ -58,6 +59,7 @@ func (p pages) verifyAgain(r *site.Request, f *auth.Flow, err error, sending boo
 	if f == nil || errors.Is(err, auth.ErrNoFlow) {
 		return err
 	}
+	keepLanguage(r, f)
 	view := p.verifyView(f)
 	view.Sending = sending
 	return r.Again(err, site.Fields{Code: "code"}, view.Page())

@@ -11,6 +11,7 @@ import (
 	"holdfast/auth"
 	"holdfast/auth/apps"
 	"holdfast/static"
+	"holdfast/templates/text"
 	"holdfast/web/admin"
 	"holdfast/web/forwardauth"
 	"holdfast/web/oidc"
@@ -26,8 +27,9 @@ type Options struct {
 }
 
 type pages struct {
-	auth *auth.Service
-	apps *apps.List
+	auth      *auth.Service
+	apps      *apps.List
+	languages *text.Catalog
 }
 
 // New returns the whole site.
@@ -36,7 +38,7 @@ func New(o Options) (*echo.Echo, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := pages{auth: o.Site.Auth, apps: o.Apps}
+	p := pages{auth: o.Site.Auth, apps: o.Apps, languages: o.Site.Languages}
 	reading := []string{http.MethodGet, http.MethodHead}
 	s.Echo.Match(reading, "/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
 	s.Echo.Match(reading, static.Prefix+"*", echo.WrapHandler(static.Handler(o.Files...)))

@@ -56,7 +56,7 @@ func run(ctx context.Context, w *world) int {
 	}
 	root.PersistentFlags().StringVar(&w.configPath, "config", "", "read settings from this TOML `FILE`")
 	root.AddCommand(serveCommand(w), userCommand(w), holdCommand(w), oidcCommand(w))
-	root.AddCommand(copyCommand(w))
+	root.AddCommand(copyCommand(w), messagesCommand(w))
 	root.AddCommand(disputeCommand(w), eventCommand(w), statusCommand(w))
 	root.AddCommand(backupCommand(w), restoreCommand(w), keyCommand(w), checkCommand(w), simulateCommand(w), demoCommand(w))
 	root.SetArgs(w.args)

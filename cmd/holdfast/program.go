@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"os/user"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"holdfast/auth"
 	"holdfast/internal/db"
@@ -140,10 +142,16 @@ func (p *program) senders() (map[send.Channel][]send.Sender, error) {
 	return all, nil
 }
 
-// render words a message for its channel.
-func (p *program) render(m *send.Message, language string) error {
+// render words a message for its channel, in each of the languages.
+func (p *program) render(m *send.Message, languages string) error {
+	var printers []*text.Printer
+	for tag := range strings.SplitSeq(languages, " ") {
+		if printer := p.languages.Match(tag); !slices.Contains(printers, printer) {
+			printers = append(printers, printer)
+		}
+	}
 	site := messages.Site{Name: p.settings.Name, Host: p.settings.base.Hostname()}
-	words, err := messages.Render(p.languages.Match(language), site, m.Kind, m.Vars)
+	words, err := messages.Render(site, m.Kind, m.Vars, printers...)
 	if m.Text = words.SMS; limits.Identifier(m.To).IsEmail() {
 		m.Subject, m.Text, m.HTML = words.Subject, words.Text, words.HTML
 	}

@@ -8,8 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -137,11 +135,10 @@ func (p *program) site() (http.Handler, error) {
 		o.Site.TrustedProxies = append(o.Site.TrustedProxies, proxy.Prefix)
 	}
 	if s.Logo != "" {
-		picture, err := os.ReadFile(s.Logo)
+		logo, err := readLogo(s.Logo)
 		if err != nil {
 			return nil, fmt.Errorf("logo: %w", err)
 		}
-		logo := static.NewFile("logo"+filepath.Ext(s.Logo), picture)
 		o.Files, o.Site.LogoURL = append(o.Files, logo), logo.URL
 	}
 	if s.Accent != "" {

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 
@@ -189,6 +191,8 @@ func (s *settings) checkChannels() error {
 		return errors.New("sign_up_domains has to prove an email address: set email.url")
 	case strings.TrimSpace(s.Name) == "":
 		return errors.New("name is empty: write what people should call this service")
+	case utf8.RuneCountInString(s.Name) > 60 || strings.ContainsFunc(s.Name, unicode.IsControl):
+		return errors.New("name goes into every text and mail subject: write one line of 60 characters or fewer")
 	}
 	return nil
 }

@@ -38,7 +38,7 @@ type Message struct {
 type Content struct {
 	ID       string
 	To       string // empty for a pretend message, which is handled alike but goes nowhere
-	Language string
+	Language string // one tag, or several with spaces between
 	Vars     map[string]string
 }
 

@@ -6,11 +6,9 @@ package messages
 import (
 	"context"
 	"fmt"
-	"net/url"
 	"strings"
 	"time"
 	"unicode"
-	"unicode/utf8"
 
 	"holdfast/templates/text"
 )
@@ -38,6 +36,7 @@ type letter struct {
 	notice  bool     // it reports an event, so it says when and from where
 
 	news, advice string // the text: news, facts, advice, link
+	expiry       string // of the code
 }
 
 // fact is a labelled detail of the event.
@@ -54,14 +53,35 @@ type writer struct {
 	at, until string // worded; empty when absent
 }
 
-const (
-	segment     = 160 // characters in one GSM-7 text
-	longestFact = 64
-)
+const longestFact = 64
 
-// Render words a message. Any variable may be absent, except the one that a kind
-// is about: code, change or alert.
-func Render(p *text.Printer, site Site, kind string, vars map[string]string) (Rendered, error) {
+// version is a message in one language.
+type version struct {
+	writer
+	letter letter
+}
+
+// Render words a message in one language, or in several one after the other. Any
+// variable may be absent, except the one that a kind is about: code, change or alert.
+func Render(site Site, kind string, vars map[string]string, languages ...*text.Printer) (Rendered, error) {
+	var versions []version
+	var subjects, plain []string
+	for _, p := range languages {
+		v, err := word(p, site, kind, vars)
+		if err != nil {
+			return Rendered{}, err
+		}
+		versions, subjects, plain = append(versions, v), append(subjects, oneLine(v.letter.subject)), append(plain, v.plain(v.letter))
+	}
+	subject := strings.Join(subjects, " / ")
+	var html strings.Builder
+	if err := mail(subject, versions).Render(context.Background(), &html); err != nil {
+		return Rendered{}, fmt.Errorf("%s message: %w", kind, err)
+	}
+	return Rendered{SMS: sms(versions), Subject: subject, Text: strings.Join(plain, "\n\n"), HTML: html.String()}, nil
+}
+
+func word(p *text.Printer, site Site, kind string, vars map[string]string) (version, error) {
 	w := writer{Printer: p, site: site, vars: vars, link: vars["link"]}
 	for name, worded := range map[string]*string{"at": &w.at, "until": &w.until} {
 		if vars[name] == "" {
@@ -69,47 +89,19 @@ func Render(p *text.Printer, site Site, kind string, vars map[string]string) (Re
 		}
 		moment, err := time.Parse(time.RFC3339, vars[name])
 		if err != nil {
-			return Rendered{}, fmt.Errorf("%s message: %s is not an RFC 3339 time", kind, name)
+			return version{}, fmt.Errorf("%s message: %s is not an RFC 3339 time", kind, name)
 		}
 		*worded = p.Time(moment)
 	}
 	write, ok := kinds[kind]
 	if !ok {
-		return Rendered{}, fmt.Errorf("unknown kind of message %q", kind)
+		return version{}, fmt.Errorf("unknown kind of message %q", kind)
 	}
 	l, err := write(w)
 	if err != nil {
-		return Rendered{}, fmt.Errorf("%s message: %w", kind, err)
+		return version{}, fmt.Errorf("%s message: %w", kind, err)
 	}
-	var html strings.Builder
-	if err := mail(w, l).Render(context.Background(), &html); err != nil {
-		return Rendered{}, fmt.Errorf("%s message: %w", kind, err)
-	}
-	return Rendered{SMS: w.sms(l), Subject: oneLine(l.subject), Text: w.plain(l), HTML: html.String()}, nil
-}
-
-func (w writer) sms(l letter) string {
-	if l.code != "" {
-		// Browsers offer the code only to the host on this last line.
-		host := (&url.URL{Host: w.site.Host}).Hostname()
-		return join(" ", l.news, l.advice) + "\n\n@" + host + " #" + l.code
-	}
-	var facts []string
-	if l.notice {
-		facts = []string{w.at, w.fact("browser"), w.fact("address")}
-	}
-	for {
-		details := join(", ", facts...)
-		if details != "" {
-			details = "(" + details + ")"
-		}
-		// The link comes last and bare, so that phones find where it ends.
-		sms := join(" ", w.site.Name+":", l.news, details, l.advice, w.link)
-		if w.link != "" || len(facts) == 0 || utf8.RuneCountInString(sms) <= segment {
-			return sms
-		}
-		facts = facts[:len(facts)-1] // a second segment doubles the price
-	}
+	return version{w, l}, nil
 }
 
 func (w writer) plain(l letter) string {

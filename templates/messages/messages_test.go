@@ -12,7 +12,7 @@ var site = Site{Name: "Holdfast", Host: "login.example.com:8443"}
 
 func render(t *testing.T, kind string, vars map[string]string) Rendered {
 	t.Helper()
-	r, err := Render(text.English(), site, kind, vars)
+	r, err := Render(site, kind, vars, text.English())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -80,6 +80,43 @@ func TestCodeIsBoundToTheHost(t *testing.T) {
 	}
 }
 
+func hindi(t *testing.T) *text.Printer {
+	t.Helper()
+	c, err := text.Load("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c.Match("hi")
+}
+
+func TestHindiCodeFitsOneSegmentAndIsBoundToTheHost(t *testing.T) {
+	for host, want := range map[string]string{
+		"login.example.com":           "Holdfast कोड 123456 है। किसी को न दें।\n\n@login.example.com #123456",
+		"sign-in.staff.example.co.in": "Holdfast कोड 123456 है। किसी को न दें। यह 5 मिनट चलेगा।\n\n@sign-in.staff.example.co.in #123456",
+	} {
+		r, err := Render(Site{Name: "Holdfast", Host: host}, "code", map[string]string{"code": "123456", "minutes": "5"}, hindi(t))
+		if err != nil || r.SMS != want {
+			t.Errorf("got %q, %v", r.SMS, err)
+		}
+	}
+}
+
+func TestHindiMessagesAreShortAndHaveNoEnglish(t *testing.T) {
+	p, english := hindi(t), regexp.MustCompile(`[a-z]{2,}`)
+	each(func(kind string, vars map[string]string) {
+		if kind == "alert" || kind == "test" {
+			return
+		}
+		vars["at"], vars["until"], vars["minutes"], vars["undo_life"] = "2030-09-20T10:00:00Z", "2030-09-27T10:00:00Z", "5", "168h"
+		for _, vars["link"] = range []string{"", "#"} {
+			r, err := Render(Site{Name: "सेवा", Host: "192.0.2.1"}, kind, vars, p)
+			if err != nil || english.MatchString(r.SMS+r.Subject+r.Text) || vars["link"] == "" && segments(r.SMS) > 2 {
+				t.Errorf("%s: %v\n%s\n%s", kind, err, r.SMS, r.Text)
+			}
+		}
+	})
+}
+
 func TestNoticeGivesTheFactsAsText(t *testing.T) {
 	r := render(t, "change", map[string]string{"change": "password", "at": "2030-01-02T08:30:00+05:30", "browser": "<b>Odd\r\n\r\nbrowser", "address": "192.0.2.7"})
 	for _, want := range []string{"Password changed", "When: 2 January 2030, 03:00 UTC\nBrowser: <b>Odd browser\nIP address: 192.0.2.7", "This wasn't me"} {
@@ -94,7 +131,7 @@ func TestNoticeGivesTheFactsAsText(t *testing.T) {
 
 func TestBadRequestsAreErrors(t *testing.T) {
 	for kind, vars := range map[string]map[string]string{"nonsense": nil, "code": nil, "change": {"change": "hat"}, "alert": nil, "hold": {"at": "noon"}} {
-		if _, err := Render(text.English(), site, kind, vars); err == nil {
+		if _, err := Render(site, kind, vars, text.English()); err == nil {
 			t.Errorf("%s with %v was rendered", kind, vars)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"holdfast/templates/text"
 )
 
-// Texts keep to the GSM-7 alphabet: one curly quote would more than halve what
+// English texts keep to the GSM-7 alphabet: one curly quote would more than halve what
 // fits in a segment.
 var kinds = map[string]func(writer) (letter, error){
 	"code":               writer.code,
@@ -22,6 +22,7 @@ var kinds = map[string]func(writer) (letter, error){
 	"recover":            writer.recover,
 	"change":             writer.change,
 	"added":              writer.added,
+	"language":           writer.language,
 	"administered":       writer.administered,
 	"frozen":             writer.frozen,
 	"number_undone":      writer.numberUndone,
@@ -66,6 +67,8 @@ func Change(p *text.Printer, change string) string {
 		return p.T("Sign-in method suspended")
 	case "resumed":
 		return p.T("Sign-in method resumed")
+	case "language":
+		return p.T("Language changed")
 	case "recovered":
 		return p.T("Account recovered")
 	case "unfrozen":
@@ -80,15 +83,17 @@ func (w writer) code() (letter, error) {
 		return letter{}, errors.New("there is no code")
 	}
 	advice := w.T("Never share it: we will not ask for it.")
+	var expiry string
 	if minutes, err := strconv.Atoi(w.vars["minutes"]); err == nil {
-		advice += " " + w.T("It expires in %s.", w.Duration(time.Duration(minutes)*time.Minute))
+		expiry = w.T("It expires in %s.", w.Duration(time.Duration(minutes)*time.Minute))
 	}
 	subject := w.T("Your %s code", w.site.Name)
 	return letter{
 		subject: subject,
 		code:    code,
-		closing: []string{advice},
+		closing: []string{join(" ", advice, expiry)},
 		news:    w.T("%s is your %s code.", code, w.site.Name),
+		expiry:  expiry,
 		advice:  advice,
 	}, nil
 }
@@ -248,6 +253,19 @@ func (w writer) added() (letter, error) {
 	return l, err
 }
 
+func (w writer) language() (letter, error) {
+	news := w.T("%s.", Change(w.Printer, "language"))
+	return letter{
+		notice:  true,
+		subject: w.T("%s: %s", w.site.Name, Change(w.Printer, "language")),
+		heading: Change(w.Printer, "language"),
+		body:    []string{w.T("If you made this change to your account, there is nothing more to do.")},
+		closing: []string{w.T("If this was not you, sign in and freeze your account, or tell your administrator now.")},
+		news:    news,
+		advice:  w.T("Not you? Tell your administrator."),
+	}, nil
+}
+
 func (w writer) administered() (letter, error) {
 	var news string
 	switch w.vars["change"] {
@@ -358,34 +376,35 @@ func (w writer) recoveryCancelled() (letter, error) {
 	}, nil
 }
 
+// alert and test are for administrators, so like the console they are in English only.
 func (w writer) alert() (letter, error) {
 	var news, advice string
 	switch w.vars["alert"] {
 	case "long_hold":
-		news = w.T("An account is on a long hold")
-		advice = w.T("Someone keeps giving wrong codes for it. Check with its owner before you release the hold.")
+		news = "An account is on a long hold"
+		advice = "Someone keeps giving wrong codes for it. Check with its owner before you release the hold."
 	case "budget":
-		news = w.T("The daily SMS budget is running out")
-		advice = w.T("Some texts may not be sent. Look for abuse before you raise the limit.")
+		news = "The daily SMS budget is running out"
+		advice = "Some texts may not be sent. Look for abuse before you raise the limit."
 	case "delivery":
-		news = w.T("Messages are not being delivered")
-		advice = w.T("People may be missing codes and notices. Check the gateway's settings and credit.")
+		news = "Messages are not being delivered"
+		advice = "People may be missing codes and notices. Check the gateway's settings and credit."
 	default:
 		return letter{}, fmt.Errorf("unknown alert %q", w.vars["alert"])
 	}
 	return letter{
 		notice:  true,
-		subject: w.T("%s: %s", w.site.Name, news),
+		subject: w.site.Name + ": " + news,
 		heading: news,
 		body:    []string{oneLine(w.vars["detail"]), advice},
-		button:  w.T("Open the console"),
-		closing: []string{w.T("You get this because you are an administrator.")},
-		news:    w.T("%s.", news),
-		advice:  w.T("See the console."),
+		button:  "Open the console",
+		closing: []string{"You get this because you are an administrator."},
+		news:    news + ".",
+		advice:  "See the console.",
 	}, nil
 }
 
 func (w writer) test() (letter, error) {
-	news := w.T("This is a test. Delivery works, and there is nothing you need to do.")
-	return letter{subject: w.T("Test message from %s", w.site.Name), body: []string{news}, button: w.T("Sign in"), news: news}, nil
+	news := "This is a test. Delivery works, and there is nothing you need to do."
+	return letter{subject: "Test message from " + w.site.Name, body: []string{news}, button: "Sign in", news: news}, nil
 }

@@ -3,7 +3,7 @@
 //
 // A catalogue is a TOML file named for its language, such as hi.toml:
 //
-//	"Sign in to %s" = "%s में साइन इन करें"
+//	"Back to %s" = "%s पर लौटें"
 //	"%d codes left" = { one = "%d कोड बचा है", other = "%d कोड बचे हैं" }
 //
 // The first %d chooses the plural form. %[2]s moves a value in the sentence.
@@ -12,7 +12,6 @@ package text
 import (
 	"embed"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"slices"
@@ -43,16 +42,12 @@ type Catalog struct {
 // Load reads the built-in catalogues and then those in dir, which win message by
 // message. An empty dir means the built-in ones alone.
 func Load(dir string) (*Catalog, error) {
-	builtIn, err := fs.Sub(embedded, "catalogues")
+	all, err := builtIn()
 	if err != nil {
 		return nil, err
 	}
-	all := wordings{}
-	if err := all.readFolder(builtIn); err != nil {
-		return nil, fmt.Errorf("built-in catalogues: %w", err)
-	}
 	if dir != "" {
-		if err := all.readFolder(os.DirFS(dir)); err != nil {
+		if err := all.readFolder(os.DirFS(dir), all.keys()); err != nil {
 			return nil, fmt.Errorf("catalogues in %s: %w", dir, err)
 		}
 	}
@@ -94,18 +89,25 @@ func newCatalog(all wordings) (*Catalog, error) {
 	c := &Catalog{matcher: language.NewMatcher(tags), matches: matches}
 	source := message.NewPrinter(language.English, message.Catalog(catalog.NewBuilder()))
 	for _, tag := range tags {
-		// pt-BR falls back to pt, and everything to English.
-		var lineage []language.Tag
-		for t := tag; !t.IsRoot(); t = t.Parent() {
-			lineage = append(lineage, t)
-		}
-		entries := maps.Clone(own[language.English])
-		for _, t := range slices.Backward(lineage) {
+		entries := map[string]entry{}
+		for _, t := range lineage(tag) {
 			maps.Copy(entries, own[t])
 		}
 		c.printers = append(c.printers, &Printer{tag: tag.String(), rightToLeft: rightToLeft(tag), entries: entries, source: source})
 	}
 	return c, nil
+}
+
+// lineage lists where a language's wording comes from, the last having the last
+// word: pt-BR falls back to pt, and everything to English.
+func lineage(tag language.Tag) []language.Tag {
+	var tags []language.Tag
+	for ; !tag.IsRoot(); tag = tag.Parent() {
+		tags = append(tags, tag)
+	}
+	tags = append(tags, language.English)
+	slices.Reverse(tags)
+	return tags
 }
 
 func rightToLeft(tag language.Tag) bool {
@@ -144,11 +146,5 @@ func (c *Catalog) match(preference string) *Printer {
 	return c.printers[i]
 }
 
-// Languages lists the tags of all catalogues, English first.
-func (c *Catalog) Languages() []string {
-	tags := make([]string, len(c.printers))
-	for i, p := range c.printers {
-		tags[i] = p.tag
-	}
-	return tags
-}
+// Languages lists every language, English first.
+func (c *Catalog) Languages() []*Printer { return slices.Clone(c.printers) }

@@ -22,11 +22,13 @@ import (
 type wording struct {
 	plain   string // shown when there are no values to fill in
 	message catalog.Message
+	forms   map[string]any // as written, if it has plural forms
 }
 
 type wordings map[language.Tag]map[string]wording
 
-func (all wordings) readFolder(folder fs.FS) error {
+// readFolder adds a folder's catalogues. Unless known is nil, they may word only those messages.
+func (all wordings) readFolder(folder fs.FS, known []string) error {
 	files, err := fs.ReadDir(folder, ".")
 	if err != nil {
 		return err
@@ -44,7 +46,7 @@ func (all wordings) readFolder(folder fs.FS) error {
 		if err != nil {
 			return err
 		}
-		messages, err := parse(tag, content)
+		messages, err := parse(tag, content, known)
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
@@ -56,7 +58,7 @@ func (all wordings) readFolder(folder fs.FS) error {
 	return nil
 }
 
-func parse(tag language.Tag, content []byte) (map[string]wording, error) {
+func parse(tag language.Tag, content []byte, known []string) (map[string]wording, error) {
 	var values map[string]any
 	if err := toml.Unmarshal(bytes.TrimPrefix(content, []byte("\uFEFF")), &values); err != nil {
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
@@ -65,8 +67,14 @@ func parse(tag language.Tag, content []byte) (map[string]wording, error) {
 		}
 		return nil, err
 	}
+	keys := slices.Sorted(maps.Keys(values))
+	if known != nil {
+		if err := checkKeys(keys, known); err != nil {
+			return nil, err
+		}
+	}
 	messages := make(map[string]wording, len(values))
-	for _, key := range slices.Sorted(maps.Keys(values)) {
+	for _, key := range keys {
 		w, err := newWording(key, values[key])
 		if err == nil {
 			// Compiling finds plural forms that the language does not have.
@@ -85,7 +93,7 @@ func newWording(key string, value any) (wording, error) {
 	switch value := value.(type) {
 	case string:
 		format, err := checked(value, want, 0)
-		return wording{value, catalog.String(format)}, err
+		return wording{plain: value, message: catalog.String(format)}, err
 	case map[string]any:
 		return newPlural(value, want)
 	}
@@ -123,7 +131,7 @@ func newPlural(forms map[string]any, want map[int]string) (wording, error) {
 	if len(cases) != 2*len(forms) {
 		return wording{}, fmt.Errorf("each plural form must be text in quotes, named one of %s", strings.Join(pluralForms, ", "))
 	}
-	return wording{other, plural.Selectf(count, "%d", cases...)}, nil
+	return wording{other, plural.Selectf(count, "%d", cases...), forms}, nil
 }
 
 // checked returns the format for a wording that uses the same values as the

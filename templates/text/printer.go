@@ -1,9 +1,12 @@
 package text
 
 import (
+	"cmp"
 	"strconv"
 	"time"
 
+	"golang.org/x/text/language"
+	"golang.org/x/text/language/display"
 	"golang.org/x/text/message"
 )
 
@@ -25,6 +28,9 @@ type entry struct {
 // Tag is the language's BCP 47 tag, fit to store and to pass to Match.
 func (p *Printer) Tag() string { return p.tag }
 
+// Name is what the language calls itself.
+func (p *Printer) Name() string { return cmp.Or(display.Self.Name(language.Make(p.tag)), p.tag) }
+
 // Direction is "ltr" or "rtl", for HTML's dir attribute.
 func (p *Printer) Direction() string {
 	if p.rightToLeft {
@@ -35,6 +41,10 @@ func (p *Printer) Direction() string {
 
 // T translates a message and fills in its %s and %d values.
 func (p *Printer) T(format string, args ...any) string {
+	return p.translate(format, args...)
+}
+
+func (p *Printer) translate(format string, args ...any) string {
 	e, ok := p.entries[format]
 	if !ok {
 		e = entry{format, p.source}
@@ -57,11 +67,11 @@ func (p *Printer) Duration(d time.Duration) string {
 	case minutes < 24*60 && minutes%60 == 0:
 		return p.T("%d hours", hours)
 	case minutes < 24*60:
-		return p.T("%d hours", minutes/60) + " " + p.T("%d minutes", minutes%60)
+		return p.T("%s %s", p.T("%d hours", minutes/60), p.T("%d minutes", minutes%60))
 	case hours%24 == 0:
 		return p.T("%d days", hours/24)
 	default:
-		return p.T("%d days", hours/24) + " " + p.T("%d hours", hours%24)
+		return p.T("%s %s", p.T("%d days", hours/24), p.T("%d hours", hours%24))
 	}
 }
 
@@ -76,5 +86,5 @@ func roundUp(d, unit time.Duration) int {
 // The English month names are message keys.
 func (p *Printer) Time(t time.Time) string {
 	t = t.UTC()
-	return p.T("%s %s %s, %s UTC", strconv.Itoa(t.Day()), p.T(t.Month().String()), strconv.Itoa(t.Year()), t.Format("15:04"))
+	return p.T("%s %s %s, %s UTC", strconv.Itoa(t.Day()), p.translate(t.Month().String()), strconv.Itoa(t.Year()), t.Format("15:04"))
 }

@@ -18,7 +18,14 @@ func load(t *testing.T, files map[string]string) (*Catalog, error) {
 			t.Fatal(err)
 		}
 	}
-	return Load(dir)
+	all, err := builtIn()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := all.readFolder(os.DirFS(dir), nil); err != nil { // these tests make up their messages
+		return nil, err
+	}
+	return newCatalog(all)
 }
 
 func TestOperatorRewordsAndAddsLanguages(t *testing.T) {
@@ -96,6 +103,46 @@ func TestDurationsRoundUp(t *testing.T) {
 	} {
 		if got := English().Duration(d); got != want {
 			t.Errorf("%v is %q, want %q", d, got, want)
+		}
+	}
+}
+
+func TestHindiCountsAndDates(t *testing.T) {
+	c, err := Load("")
+	if err != nil {
+		t.Fatal(err)
+	}
+	hindi := c.Match("hi-IN,en;q=0.5")
+	for _, row := range [][2]string{
+		{hindi.Name(), "हिन्दी"},
+		{hindi.T("%d codes left", 1), "1 कोड बचा है"},
+		{hindi.T("%d codes left", 8), "8 कोड बचे हैं"},
+		{hindi.Duration(65 * time.Minute), "1 घंटा 5 मिनट"},
+		{hindi.Duration(50 * time.Hour), "2 दिन 2 घंटे"},
+		{hindi.Time(time.Date(2030, 2, 28, 20, 30, 0, 0, time.UTC)), "28 फ़रवरी 2030, 20:30 UTC"},
+	} {
+		if row[0] != row[1] {
+			t.Errorf("got %q, want %q", row[0], row[1])
+		}
+	}
+}
+
+func TestStarterLoadsInAnyLanguageAndChangesNothing(t *testing.T) {
+	for tag, want := range map[string]string{"en": "1 hour", "hi": "1 घंटा", "hi-IN": "1 घंटा", "pl": "1 hour", "ja": "1 hours"} {
+		starter, err := Starter(tag)
+		if err != nil {
+			t.Fatal(err)
+		}
+		dir := t.TempDir()
+		if err := os.WriteFile(filepath.Join(dir, tag+".toml"), []byte(starter), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		c, err := Load(dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if p := c.Match(tag); p.Tag() != tag || p.Duration(time.Hour) != want {
+			t.Errorf("%s is %s, and says %q", tag, p.Tag(), p.Duration(time.Hour))
 		}
 	}
 }

@@ -25,8 +25,8 @@ type console struct {
 // Serve adds the console's routes.
 func Serve(s *site.Site) {
 	c := console{auth: s.Auth, site: s}
-	get := func(path string, h site.Handler) { s.Get("/admin"+path, guarded(h)) }
-	post := func(path string, h site.Handler) { s.Post("/admin"+path, guarded(h)) }
+	get := func(path string, h site.Handler) { s.Get("/admin"+path, c.guarded(h)) }
+	post := func(path string, h site.Handler) { s.Post("/admin"+path, c.guarded(h)) }
 
 	get("", c.showDashboard)
 	get("/holds", c.showHolds)
@@ -47,11 +47,12 @@ func Serve(s *site.Site) {
 	get("/events/export", c.exportEvents)
 }
 
-func guarded(h site.Handler) site.Handler {
+func (c console) guarded(h site.Handler) site.Handler {
 	return site.SignedIn(func(r *site.Request) error {
 		if err := r.Session.MayView(); err != nil {
 			return err
 		}
+		r.Page.Printer = c.site.Languages.Match() // the console is in English only
 		err := h(r)
 		if errors.Is(err, limits.ErrNoHold) || errors.Is(err, auth.ErrNoDispute) {
 			return echo.ErrNotFound

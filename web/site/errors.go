@@ -64,6 +64,8 @@ func (r *Request) problem(err error, f Fields) (field, message string) {
 		return "", r.T("We cannot send a text right now. Use another way")
 	case is(auth.ErrPasskey):
 		return "", r.T("That passkey was not accepted. Try again, or use another way")
+	case is(auth.ErrLanguages):
+		return "", r.T("You have changed language several times lately. Choose one that you used before, or try again in some days")
 	case is(auth.ErrNoReason):
 		return f.Reason, r.T("Enter a reason of 500 characters or fewer")
 	}

@@ -34,9 +34,10 @@ type Request struct {
 func (s *Site) newRequest(c echo.Context) *Request {
 	request := c.Request()
 	r := &Request{Context: c, site: s}
+	printer := s.Languages.Match(request.Header.Get("Accept-Language"))
 	r.Page = templates.Page{
-		Printer: s.Languages.Match(request.Header.Get("Accept-Language")),
-		Name:    s.Auth.Name, LogoURL: s.LogoURL, ThemeURL: s.ThemeURL, Has: s.features,
+		Printer: printer, Browser: printer,
+		Name: s.Auth.Name, LogoURL: s.LogoURL, ThemeURL: s.ThemeURL, Has: s.features,
 		Path: request.URL.Path, Stencils: &s.stencils,
 	}
 	if request.URL.RawQuery != "" {
@@ -57,9 +58,12 @@ func (r *Request) Field(name string) string { return r.Request().PostForm.Get(na
 // T translates into the visitor's language.
 func (r *Request) T(format string, args ...any) string { return r.Page.Printer.T(format, args...) }
 
-// LoadSession sets Session, or returns auth.ErrNoSession.
+// LoadSession sets Session and turns the page to its account's language, or returns auth.ErrNoSession.
 func (r *Request) LoadSession() (err error) {
 	r.Session, err = r.site.Auth.Session(r.Ctx(), r.Client.Session)
+	if err == nil && r.Session.Language != r.Page.Printer.Tag() {
+		r.Page.Printer = r.site.Languages.Match(r.Session.Language, r.Page.Browser.Tag())
+	}
 	return err
 }
 

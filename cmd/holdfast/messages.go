@@ -1,0 +1,31 @@
+package main
+
+import (
+	"context"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"holdfast/templates/text"
+)
+
+func messagesCommand(w *world) *cobra.Command {
+	return &cobra.Command{
+		Use:     "messages [LANGUAGE]",
+		Short:   "Print every message as a catalogue to reword or translate",
+		Example: "  holdfast messages ta > messages/ta.toml",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: doing(func(_ context.Context, args []string) error {
+			language := "en"
+			if len(args) > 0 {
+				language = args[0]
+			}
+			catalogue, err := text.Starter(language)
+			if err != nil {
+				return err
+			}
+			_, err = io.WriteString(w.stdout, catalogue)
+			return err
+		}),
+	}
+}

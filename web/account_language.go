@@ -1,0 +1,28 @@
+package web
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+
+	"holdfast/templates"
+	"holdfast/templates/text"
+	"holdfast/web/site"
+)
+
+func (p pages) languagePage() templ.Component { return templates.LanguagePage(p.languages.Languages()) }
+
+func (p pages) showLanguage(r *site.Request) error { return r.Show(http.StatusOK, p.languagePage()) }
+
+func (p pages) setLanguage(r *site.Request) error {
+	tag := r.Field("language")
+	if !slices.ContainsFunc(p.languages.Languages(), func(l *text.Printer) bool { return l.Tag() == tag }) {
+		return echo.ErrBadRequest
+	}
+	if err := p.auth.SetLanguage(r.Ctx(), r.Client, r.Session, tag); err != nil {
+		return r.Again(err, site.Fields{}, p.languagePage())
+	}
+	return r.Go(saved)
+}
