@@ -1,8 +1,9 @@
 LINT_VERSION := v2.15.0
 GOLANGCI_LINT ?= .tools/$(LINT_VERSION)/golangci-lint
+AXE_VERSION := 4.14.1
 TESTFLAGS ?=
 
-.PHONY: run test test-postgres faults bench fuzz dist generate lint check
+.PHONY: run test test-postgres axe screenshots faults bench fuzz dist generate lint check
 
 run:
 	go run ./cmd/holdfast serve
@@ -26,6 +27,14 @@ fuzz:
 SEED ?= 1
 faults:
 	go test -count=1 -timeout=60m -v -run '^TestFault' ./cmd/holdfast -kills=500 -fault-seed=$(SEED) -real-timeouts
+
+# The accessibility checker, without which the test of every page is skipped.
+axe:
+	npm install --prefix .tools/axe-core --no-save --ignore-scripts --no-audit --no-fund axe-core@$(AXE_VERSION)
+
+# A picture of every page and mail.
+screenshots: axe
+	go test ./cmd/holdfast -run TestEveryPage -screenshots "$(CURDIR)/.tools/screenshots"
 
 dist:
 	scripts/dist

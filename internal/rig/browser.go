@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/webauthn"
 	"github.com/chromedp/chromedp"
 )
@@ -83,7 +84,19 @@ func NewBrowser(t testing.TB, baseURL string, options BrowserOptions) *Browser {
 	b.SetDark(options.Dark)
 	_, err := chromedp.Call(ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: options.NoJavaScript})
 	must(t, err)
+	// A headless window may start without the focus, and then shows none.
+	_, err = chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
+	must(t, err)
 	return b
+}
+
+// Reuse hands the browser, without its cookies, to a subtest. That is quicker than starting another.
+func (b *Browser) Reuse(t testing.TB, baseURL string) {
+	t.Helper()
+	b.t, b.base = t, baseURL
+	b.Open("about:blank")
+	_, err := chromedp.Call(b.Context, network.ClearBrowserCookies, struct{}{})
+	must(t, err)
 }
 
 func findChromium(t testing.TB) string {
@@ -174,6 +187,12 @@ func (b *Browser) Fill(name, value string) {
 	field := fmt.Sprintf(`[...document.getElementsByName(%q)].find(e => e.checkVisibility())`, name)
 	b.WaitFor(`document.readyState == "complete" && (e => e && (e.focus(), e.value = "", true))(` + field + `)`)
 	b.do("typing into "+name, chromedp.KeyEvent(value))
+}
+
+// Type sends keys to whatever has the focus. Tab is "\t" and Enter is "\r".
+func (b *Browser) Type(keys string) {
+	b.t.Helper()
+	b.do("typing", chromedp.KeyEvent(keys))
 }
 
 // Press clicks the button, link, label or summary with this text, or else the

@@ -5,6 +5,17 @@ const all = (selector) => document.querySelectorAll(selector);
 
 document.querySelector(".problems")?.focus();
 
+// Left to itself, a browser scrolls the box's label out of sight.
+for (const link of all(".problems a")) {
+  link.addEventListener("click", (event) => {
+    const box = document.getElementById(link.hash.slice(1));
+    if (!box) return;
+    event.preventDefault();
+    box.labels[0].scrollIntoView();
+    box.focus({ preventScroll: true });
+  });
+}
+
 for (const button of all("[data-reveal]")) {
   const input = document.getElementById(button.getAttribute("aria-controls"));
   const reveal = (shown) => {
