@@ -103,7 +103,7 @@ type Limiter struct {
 	db        *db.DB
 	keys      *secret.Keys
 	transient Transient
-	waits     *db.Cache[Refusal]
+	waits     *db.Cache[learnt]
 	workKey   string
 }
 
@@ -118,7 +118,7 @@ func New(store *db.DB, keys *secret.Keys, o Options) *Limiter {
 	l := &Limiter{
 		Policy: o.Policy, options: o, db: store, keys: keys, transient: o.Transient,
 		Hooks:   Hooks{Held: func(*db.Tx, Visitor, Hold) {}, Revoke: func(*db.Tx, Visitor) {}},
-		waits:   db.NewCache[Refusal](store, cachedWaits),
+		waits:   db.NewCache[learnt](store, cachedWaits),
 		workKey: string(keys.Derive("proof of work")),
 	}
 	if l.transient == nil {

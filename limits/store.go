@@ -51,23 +51,33 @@ func (l *Limiter) refuse(c counter, r Refusal, now time.Time) error {
 	if !now.Before(r.Until) {
 		return nil
 	}
-	l.waits.Put(c.id, c.id, c.stamp, r)
+	l.remember(c.id, c.stamp, r)
 	return &r
 }
 
 // rememberOnceDurable spares even the first refusal a query.
 func (l *Limiter) rememberOnceDurable(tx *db.Tx, c counter, r Refusal) {
-	tx.AfterCommit(func() { l.waits.Put(c.id, c.id, c.stamp, r) })
+	tx.AfterCommit(func() { l.remember(c.id, c.stamp, r) })
 }
 
 func (l *Limiter) refuseIfHeld(tx *db.Tx, c counter) error {
 	return l.refuse(c, Refusal{Until: c.heldUntil(), Held: true}, tx.Now)
 }
 
+// learnt is a refusal in memory. It is worked out again if the clock goes back behind it.
+type learnt struct {
+	Refusal
+	at time.Time
+}
+
+func (l *Limiter) remember(id string, stamp db.Stamp, r Refusal) {
+	l.waits.Put(id, id, stamp, learnt{Refusal: r, at: l.db.Now()})
+}
+
 // remembered returns the refusal that a counter is known to give.
 func (l *Limiter) remembered(id string, now time.Time) error {
-	if r, ok := l.waits.Get(id); ok && now.Before(r.Until) {
-		return &r
+	if r, ok := l.waits.Get(id); ok && now.Before(r.Until) && r.at.Sub(now) <= db.SmallStep {
+		return &r.Refusal
 	}
 	return nil
 }
