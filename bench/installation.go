@@ -90,7 +90,11 @@ func copySeeded(ctx context.Context, work string, s size, to string) error {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(seed(ctx, store, s), store.Close(), os.Rename(path+".new", path)); err != nil {
+		roomy := store.Write(ctx, func(tx *db.Tx) error {
+			tx.Exec("PRAGMA cache_size = -2000000") // KiB; the indexes fill in no order
+			return nil
+		})
+		if err := errors.Join(roomy, seed(ctx, store, s), store.Close(), os.Rename(path+".new", path)); err != nil {
 			return errors.Join(err, os.Remove(path))
 		}
 	}
