@@ -41,6 +41,7 @@ dist:
 
 generate:
 	go tool templ generate
+	go test ./cmd/holdfast -run TestTheSettingsReference -rewrite-settings
 
 lint: $(GOLANGCI_LINT)
 	go vet ./...
