@@ -169,7 +169,11 @@ func (s *Service) inFlow(ctx context.Context, c *Client, steps []Step, fn func(*
 	if c.Flow == "" {
 		return nil, ErrNoFlow
 	}
-	err = s.db.Write(ctx, func(tx *db.Tx) error {
+	seen, err := s.lastSeenFlow(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	err = s.limits.Write(ctx, seen.Visitor, func(tx *db.Tx) error {
 		if f, err = s.flow(tx, c, steps...); err != nil {
 			return err
 		}

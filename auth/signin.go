@@ -34,7 +34,11 @@ func (c *Client) hasEvidence() bool { return c.Devices != "" || c.Vouch != "" }
 // it is refused before any query.
 func (s *Service) identify(ctx context.Context, c *Client, typed limits.Identifier, refuse func(limits.Visitor, *Account) error) (v limits.Visitor, a *Account, err error) {
 	if !c.hasEvidence() {
-		if err := refuse(limits.Visitor{Lane: limits.Stranger, Typed: typed, Source: c.Source}, &Account{}); err != nil {
+		err := refuse(limits.Visitor{Lane: limits.Stranger, Typed: typed, Source: c.Source}, &Account{})
+		if err == nil && c.Flow == "" {
+			err = s.limits.AdmitWait(ctx, c.Work)
+		}
+		if err != nil {
 			return v, nil, err
 		}
 	}
@@ -211,7 +215,7 @@ func (s *Service) SignInWithPhone(ctx context.Context, c *Client, number string,
 	if err := s.limits.Admit(ctx, v, c.Work); err != nil {
 		return nil, err
 	}
-	return f, s.db.Write(ctx, func(tx *db.Tx) error {
+	return f, s.limits.WriteNew(ctx, v, func(tx *db.Tx) error {
 		s.prompt(tx, f, f.Factor)
 		s.begin(tx, c, f)
 		return nil

@@ -138,7 +138,7 @@ func (s *Service) BeginDispute(ctx context.Context, c *Client, identifier string
 	if err := s.limits.Admit(ctx, f.Visitor, c.Work); err != nil {
 		return nil, err
 	}
-	return f, s.db.Write(ctx, func(tx *db.Tx) error {
+	return f, s.limits.WriteNew(ctx, f.Visitor, func(tx *db.Tx) error {
 		s.prompt(tx, f, limits.TOTP)
 		s.begin(tx, c, f)
 		return nil

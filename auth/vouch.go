@@ -95,7 +95,7 @@ func (s *Service) SendLink(ctx context.Context, c *Client, identifier string, di
 	if parseErr != nil && (identifier != "" || c.Flow == "") {
 		return limits.ErrIdentifier
 	}
-	return s.db.Write(ctx, func(tx *db.Tx) error {
+	return s.limits.Write(ctx, limits.Visitor{Lane: limits.Stranger}, func(tx *db.Tx) error {
 		id := ownerOf(tx, typed)
 		if disputing {
 			id = formerOwnerOf(tx, typed)

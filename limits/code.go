@@ -107,7 +107,7 @@ func (l *Limiter) TryCode(ctx context.Context, v Visitor, flow string, f Factor,
 		factor: f, key: key, flow: tagOf(flow),
 	}
 	return t.attempt(ctx, func() error {
-		return l.db.Write(ctx, func(tx *db.Tx) error { return fn(tx, t) })
+		return l.Write(ctx, v, func(tx *db.Tx) error { return fn(tx, t) })
 	})
 }
 

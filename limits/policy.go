@@ -78,8 +78,10 @@ type Policy struct {
 	WorkEasiest      int `toml:"work_easiest" default:"40" doc:"The most key derivations that a proof of work takes when all is calm."`
 	WorkHardest      int `toml:"work_hardest" default:"5120" doc:"The most that it takes under attack."`
 	WorkNameFailures int `toml:"work_name_failures" default:"3" doc:"Each this many failures on one identifier, in source_window, double the work."`
-	WorkAllFailures  int `toml:"work_all_failures" default:"200" doc:"Failures on the server, in source_window, that double the work. So does each doubling of them."`
+	WorkAllFailures  int `toml:"work_all_failures" default:"200" doc:"Failures on the server, in source_window, that double the work. So does each doubling of them. Ten unanswered sends count as one."`
 	WorklessAMinute  int `toml:"workless_a_minute" default:"30" doc:"Requests a minute, on the whole server, that strangers may make without a proof of work."`
+
+	StrangersAnHour int `toml:"strangers_an_hour" default:"100000" doc:"Unanswered sends and sign-ins an hour, on the whole server, after which strangers get 503. It bounds what a flood can store."`
 
 	StepsLife   time.Duration `toml:"steps_life" default:"30m" doc:"How long a half-finished sign-in, reset or set-up lasts."`
 	SessionIdle time.Duration `toml:"session_idle" default:"2h" doc:"Idle time that ends a session."`

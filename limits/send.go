@@ -33,10 +33,11 @@ type Send struct {
 
 // Receipt is kept with a code or link, to be handed to Answered.
 type Receipt struct {
-	Source  netip.Addr // unset for browsers that pass the source limits
-	At      time.Time
-	Range   string
-	RangeAt time.Time
+	Source   netip.Addr // unset for browsers that pass the source limits
+	At       time.Time
+	Range    string
+	RangeAt  time.Time
+	Stranger bool
 }
 
 // SendWait returns the refusal that a send would meet, as far as memory knows.
@@ -64,10 +65,10 @@ func (l *Limiter) TrySend(ctx context.Context, v Visitor, to Identifier, fn func
 	if _, freeAt := l.takeAll(ctx, quotas, s.at); !freeAt.IsZero() {
 		return &Refusal{Until: freeAt, Held: true}
 	}
-	if s.receipt.At = s.at; len(quotas) > 0 {
+	if s.receipt.At, s.receipt.Stranger = s.at, v.Lane == Stranger; len(quotas) > 0 {
 		s.receipt.Source = v.Source
 	}
-	err := l.db.Write(ctx, func(tx *db.Tx) error { return fn(tx, s) })
+	err := l.writeNew(ctx, v, s.at, func(tx *db.Tx) error { return fn(tx, s) })
 	if err != nil || !s.charged {
 		for _, q := range quotas {
 			l.giveBack(context.WithoutCancel(ctx), q, s.at)
@@ -151,6 +152,9 @@ func (l *Limiter) Answered(tx *db.Tx, r Receipt) {
 	}
 	if r.Source.IsValid() {
 		_, open := l.sendQuotas(l.sources(Visitor{Lane: Stranger, Source: r.Source}))
+		if r.Stranger {
+			open = append(open, l.unansweredForms())
+		}
 		tx.Afterwards(func(ctx context.Context) {
 			for _, q := range open {
 				l.giveBack(ctx, q, r.At)

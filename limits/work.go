@@ -41,7 +41,7 @@ func (l *Limiter) noteFailure(ctx context.Context, v Visitor, now time.Time) {
 func (l *Limiter) Work(ctx context.Context, typed Identifier) int {
 	onName, onServer := l.workQuotas(typed)
 	now := l.db.Now()
-	return l.Policy.work(l.peek(ctx, onName, now), l.peek(ctx, onServer, now))
+	return l.Policy.work(l.peek(ctx, onName, now), l.peek(ctx, onServer, now)+l.peek(ctx, l.unansweredForms(), now)/10)
 }
 
 // NewPuzzle makes a puzzle. Nothing is stored until it comes back solved.
@@ -66,11 +66,30 @@ func (l *Limiter) Admit(ctx context.Context, v Visitor, proof string) error {
 	if !l.options.ProofOfWork || v.Lane != Stranger || l.proves(ctx, v.Typed, proof) {
 		return nil
 	}
-	allowance := quota{id: "workless", limit: l.Policy.WorklessAMinute, window: time.Minute}
-	if _, freeAt := l.take(ctx, allowance, l.db.Now()); !freeAt.IsZero() {
+	if _, freeAt := l.take(ctx, l.allowance(), l.db.Now()); !freeAt.IsZero() {
 		return &Refusal{Until: freeAt}
 	}
 	return nil
+}
+
+func (l *Limiter) allowance() quota {
+	return quota{id: "workless", limit: l.Policy.WorklessAMinute, window: time.Minute}
+}
+
+// AdmitWait returns the refusal that Admit would give a stranger who sent no proof.
+// It spends nothing, so it can run before any query.
+func (l *Limiter) AdmitWait(ctx context.Context, proof string) (err error) {
+	if !l.options.ProofOfWork || proof != "" {
+		return nil
+	}
+	q, now := l.allowance(), l.db.Now()
+	l.transient.Update(ctx, q.id, 2*q.window, func(t *Tally) bool {
+		if freeAt := t.freeAt(now, q.limit, q.window); !freeAt.IsZero() {
+			err = &Refusal{Until: freeAt}
+		}
+		return false
+	})
+	return err
 }
 
 func (l *Limiter) proves(ctx context.Context, typed Identifier, proof string) bool {

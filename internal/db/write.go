@@ -58,6 +58,9 @@ func (d *DB) Write(ctx context.Context, fn func(tx *Tx) error) error {
 	}
 }
 
+// Waiting is how many writes are in the queue.
+func (d *DB) Waiting() int { return len(d.writer.queue) }
+
 func (d *DB) runWriter(ctx context.Context) {
 	defer close(d.writer.closed)
 	defer d.writer.disconnect()

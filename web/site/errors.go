@@ -129,6 +129,7 @@ var outcomes = []struct {
 	{auth.ErrNoAccount, http.StatusNotFound, templates.NotFound},
 	{auth.ErrNotEnough, http.StatusBadRequest, templates.BadRequest},
 	{auth.ErrBusy, http.StatusServiceUnavailable, templates.Busy},
+	{limits.ErrBusy, http.StatusServiceUnavailable, templates.Busy},
 	{auth.ErrNotAvailable, http.StatusServiceUnavailable, templates.Unavailable},
 	{context.Canceled, http.StatusServiceUnavailable, templates.Busy},
 	{context.DeadlineExceeded, http.StatusServiceUnavailable, templates.Busy},
