@@ -131,9 +131,18 @@ func (s *Service) resume(tx *db.Tx, f *Flow, factor limits.Factor, remember bool
 
 var priorities = map[limits.Lane]password.Priority{limits.Known: password.Known, limits.Vouched: password.Vouched}
 
+// longestHashWait ends a wait while the server can still say that it is busy.
+const longestHashWait = 20 * time.Second
+
+func (s *Service) turnToHash(ctx context.Context, lane limits.Lane) (*password.Slot, error) {
+	ctx, cancel := context.WithTimeout(ctx, longestHashWait)
+	defer cancel()
+	return s.hashing.Acquire(ctx, priorities[lane])
+}
+
 // checkPassword charges a try and compares. It returns a new hash if the stored one is outdated.
 func (s *Service) checkPassword(ctx context.Context, v limits.Visitor, stored, plain string) (rehashed string, err error) {
-	slot, err := s.hashing.Acquire(ctx, priorities[v.Lane])
+	slot, err := s.turnToHash(ctx, v.Lane)
 	if err != nil {
 		return "", err
 	}
@@ -156,7 +165,7 @@ func (s *Service) hashNewPassword(ctx context.Context, lane limits.Lane, plain s
 	if err := password.Check(plain, known...); err != nil {
 		return "", err
 	}
-	slot, err := s.hashing.Acquire(ctx, priorities[lane])
+	slot, err := s.turnToHash(ctx, lane)
 	if err != nil {
 		return "", err
 	}
