@@ -169,7 +169,7 @@ func (s *Service) inFlow(ctx context.Context, c *Client, steps []Step, fn func(*
 	if c.Flow == "" {
 		return nil, ErrNoFlow
 	}
-	seen, err := s.lastSeenFlow(ctx, c)
+	seen, err := s.Flow(ctx, c) // invented cookies stay away from the writer
 	if err != nil {
 		return nil, err
 	}
