@@ -5,6 +5,7 @@ package outbox
 
 import (
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -56,10 +57,11 @@ type Options struct {
 // Outbox is the queue.
 type Outbox struct {
 	Options
-	db    *db.DB
-	keys  *secret.Keys
-	wake  map[send.Channel]chan struct{}
-	added atomic.Uint64 // messages, by this process
+	db     *db.DB
+	keys   *secret.Keys
+	wake   map[send.Channel]chan struct{}
+	added  atomic.Uint64 // messages, by this process
+	inHand sync.Map      // the numbers of those that it is delivering
 }
 
 // New makes an outbox. Nothing is delivered until Run.

@@ -189,9 +189,20 @@ func TestALeaseEndsAfterACrash(t *testing.T) {
 	r := newRig(t, replying())
 	r.add(phone, time.Hour)
 	r.lease() // and never delivered
+	r.Outbox = New(r.db, r.keys, r.Options)
 	r.after(lease-time.Millisecond, 0)
 	r.after(time.Millisecond, 1)
 	r.want(2, "sent ")
+}
+
+func TestAJumpOfTheClockDoesNotRepeatADeliveryUnderWay(t *testing.T) {
+	r := newRig(t, replying())
+	r.add(phone, time.Hour)
+	underWay := r.lease()
+	r.after(2*lease, 0)
+	r.deliver(t.Context(), underWay[0])
+	r.after(2*lease, 0)
+	r.want(1, "sent ")
 }
 
 func TestATextWaitsForTheBudget(t *testing.T) {

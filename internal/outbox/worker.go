@@ -118,7 +118,10 @@ func (o *Outbox) take(ctx context.Context, channel send.Channel, most int) (batc
 	err = o.db.Write(ctx, func(tx *db.Tx) error {
 		found = due(tx, channel, most)
 		for _, m := range found {
+			_, inHand := o.inHand.Load(m.id)
 			switch m.life = m.left(tx); {
+			case inHand: // the clock has jumped past its lease
+				tx.Exec("UPDATE outbox SET due = $2 WHERE id = $1", m.id, tx.Now.Add(lease))
 			case o.keys.OpenJSON("outbox", m.sealed, &m.Content) != nil:
 				settle(tx, m.id, Failed, "the message cannot be decrypted")
 			case m.life <= 0:
@@ -135,6 +138,9 @@ func (o *Outbox) take(ctx context.Context, channel send.Channel, most int) (batc
 	})
 	if err != nil {
 		return nil, false, err
+	}
+	for _, m := range batch {
+		o.inHand.Store(m.id, true)
 	}
 	return batch, len(found) == most, nil
 }
@@ -163,6 +169,7 @@ func (o *Outbox) deliver(ctx context.Context, m taken) {
 		o.Log.Warn("delivery failed", "channel", m.Channel, "kind", m.Kind, "message", m.id, "reason", problem.Error())
 	}
 	err := o.db.Write(context.WithoutCancel(ctx), func(tx *db.Tx) error {
+		o.inHand.Delete(m.id) // within the write, so that take sees this and the outcome together
 		if refusal, ok := errors.AsType[*send.Error](problem); ok && refusal.Permanent {
 			m.refused |= 1 << gateway
 			tx.Exec("UPDATE outbox SET refused = $2 WHERE id = $1", m.id, m.refused)
@@ -182,6 +189,7 @@ func (o *Outbox) deliver(ctx context.Context, m taken) {
 		return nil
 	})
 	if err != nil {
+		o.inHand.Delete(m.id)
 		o.Log.Error("cannot record a delivery", "message", m.id, "error", err)
 	}
 }
