@@ -290,12 +290,19 @@ func TestASessionStoresFewHandOffs(t *testing.T) {
 func TestAPassingCheckDoesNotUseTheDatabase(t *testing.T) {
 	t.Parallel()
 	s := startGated(t)
-	script := asScript(s.Owner())
-	// Behind the server's back, so that nothing tells its cache.
-	if _, err := s.rawDatabase().Exec("DELETE FROM sessions"); err != nil {
-		t.Fatal(err)
+	script, database := asScript(s.Owner()), s.rawDatabase()
+	rename := func(from, to string) {
+		if _, err := database.Exec("ALTER TABLE " + from + " RENAME TO " + to); err != nil {
+			t.Fatal(err)
+		}
 	}
-	script.Get(wikiURL + "/").WantText("Remote-User=owner;")
+	// The server reloads the session once more when its poll reaches the sign-in's own signal.
+	rig.Eventually(t, "a check that passes without the table of sessions", func() bool {
+		script.Get(wikiURL + "/").WantText("Remote-User=owner;")
+		rename("sessions", "hidden")
+		defer rename("hidden", "sessions")
+		return strings.Contains(script.Get(wikiURL+"/").Text, "Remote-User=owner;")
+	})
 }
 
 func TestAppCookiesEndWithTheSession(t *testing.T) {

@@ -74,9 +74,20 @@ func (p *Page) PasskeyForm(button string, key *Passkey, fields ...string) (form 
 	return form, nil
 }
 
+// newCredential passes over the one key in 128 that has a coordinate with a leading zero byte.
+// virtualwebauthn drops that byte, which COSE forbids, so the server would refuse the key.
+func newCredential() virtualwebauthn.Credential {
+	const wholeKey = 77 // bytes of COSE, with two coordinates of 32
+	for {
+		if c := virtualwebauthn.NewCredential(virtualwebauthn.KeyTypeEC2); len(c.Key.AttestationData()) == wholeKey {
+			return c
+		}
+	}
+}
+
 func (k *Passkey) authenticator() virtualwebauthn.Authenticator {
 	if k.credential.ID == nil {
-		k.credential = virtualwebauthn.NewCredential(virtualwebauthn.KeyTypeEC2)
+		k.credential = newCredential()
 	}
 	return virtualwebauthn.NewAuthenticatorWithOptions(virtualwebauthn.AuthenticatorOptions{UserHandle: k.user, UserNotVerified: k.Unverified})
 }
