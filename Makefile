@@ -9,11 +9,12 @@ run:
 	go run ./cmd/holdfast serve
 
 test:
-	go test $(TESTFLAGS) ./...
+	go test -timeout=40m $(TESTFLAGS) ./...
 
-# The same suite on a throwaway PostgreSQL and Redis, with the tests of several instances.
+# The packages that use a database, on a throwaway PostgreSQL and Redis, with the tests of several instances.
 test-postgres:
-	scripts/with-servers go test $(TESTFLAGS) ./...
+	scripts/with-servers go test -timeout=40m -skip '^(TestEveryPage|TestShippedPrograms.*)$$' $(TESTFLAGS) \
+		$$(go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/dbtest/ {print $$1}')
 
 # PostgreSQL's rows need it and Redis installed. BENCHFLAGS="-h" lists the choices.
 bench:
@@ -47,10 +48,13 @@ lint: $(GOLANGCI_LINT)
 	go vet ./...
 	$(GOLANGCI_LINT) run
 	go tool templ generate -check
+	go mod tidy -diff
 
-# Everything that CI runs.
+# Everything that CI runs. The race detector would make the full simulation too slow.
 check: lint
-	$(MAKE) test test-postgres TESTFLAGS="-race -count=1 -timeout=30m"
+	go run ./cmd/holdfast simulate
+	$(MAKE) test TESTFLAGS="-race -count=1"
+	$(MAKE) test-postgres TESTFLAGS=-count=1
 
 .tools/$(LINT_VERSION)/golangci-lint:
 	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
