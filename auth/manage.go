@@ -119,7 +119,9 @@ func (s *Service) DisableUser(ctx context.Context, by Actor, id, reason string) 
 		a.Disabled = true
 		a.save(tx)
 		signOutEverywhere(tx, a.ID)
-		s.stopRecovery(tx, c, a) // its owner could no longer cancel it
+		// Either may be an intruder's, and the owner could no longer cancel them.
+		s.stopRecovery(tx, c, a)
+		keepAccount(tx, c, a, "")
 		c.record(tx, events.AccountDisabled, a.ID, "")
 		return nil
 	})

@@ -159,3 +159,18 @@ func TestOldHistoryIsSwept(t *testing.T) {
 		t.Errorf("still kept: %v", past)
 	}
 }
+
+func TestDisablingATakenOverAccountStopsItsDeletion(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	s.AddOwner()
+	s.AddUser("leaver", "--totp-secret", ownerTOTP)
+	for _, name := range []string{"owner", "leaver"} {
+		s.SignIn(s.Visitor(), name).Follow("Delete your account").Press("Delete my account").WantText("will be deleted")
+	}
+	s.Run("user", "disable", "owner", "--reason", "takeover")
+	s.Clock.Advance(8 * 24 * time.Hour)
+	rig.Eventually(t, "the other account goes", func() bool { return len(printedJSON[[]auth.User](s, "user", "list", "leaver")) == 0 })
+	s.Run("user", "enable", "owner", "--reason", "saw their ID")
+	s.SignIn(s.Visitor(), "owner").WantNoText("will be deleted")
+}
