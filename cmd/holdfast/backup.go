@@ -119,6 +119,9 @@ func (w *world) restore(ctx context.Context, s *settings, path string) error {
 		if err := w.verifyCopy(ctx, s, file.Name()); err != nil {
 			return fmt.Errorf("%w; nothing was changed", err)
 		}
+		if err := errors.Join(files.MatchOwner(file, s.keyPath()), files.MatchOwner(file, s.databasePath())); err != nil {
+			return err
+		}
 		kept, err = setAside(s.databasePath(), ".before-"+w.clock().UTC().Format("2006-01-02")+"-"+secret.NewID()[:6])
 		return err
 	})

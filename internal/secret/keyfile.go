@@ -72,7 +72,7 @@ func secretKey(given, path string, used bool) (string, error) {
 			return "", fmt.Errorf("this database needs its secret key, and %s is missing: restore that file, or set secret_key", path)
 		case errors.Is(err, fs.ErrNotExist):
 			key := newKey()
-			return key, writeKey(path, key)
+			return key, writeKey(path, key, path)
 		case err != nil:
 			return "", err
 		}
@@ -90,10 +90,11 @@ func checkKey(key string) (string, error) {
 
 func newKey() string { return hex.EncodeToString(Bytes(32)) }
 
-func writeKey(path, key string) error {
+// writeKey keeps the owner of the key file at current, if there is one.
+func writeKey(path, key, current string) error {
 	return files.Write(path, func(file *os.File) error {
 		_, err := file.WriteString(key + "\n")
-		return err
+		return errors.Join(err, files.MatchOwner(file, current))
 	})
 }
 

@@ -36,7 +36,7 @@ func Rotate(ctx context.Context, store *db.DB, given, path, next, actor string) 
 		}
 		if given == "" {
 			retired = path + ".until-" + tx.Now.Format("2006-01-02") + "-" + NewID()[:6]
-			if err := errors.Join(writeKey(retired, old), writeKey(path+pending, next)); err != nil {
+			if err := errors.Join(writeKey(retired, old, path), writeKey(path+pending, next, path)); err != nil {
 				return err
 			}
 		}
