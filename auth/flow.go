@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"time"
@@ -64,6 +65,7 @@ type Flow struct {
 
 	id      string
 	expires time.Time
+	sealed  []byte // as last stored
 }
 
 // begin stores a flow under a new token, in place of whatever the browser had under way.
@@ -73,8 +75,9 @@ func (s *Service) begin(tx *db.Tx, c *Client, f *Flow) {
 	}
 	token := secret.NewToken()
 	f.id, f.expires = s.flowID(token), tx.Now.Add(s.policy.StepsLife)
+	f.sealed = s.keys.SealJSON(f.id, f)
 	tx.Exec("INSERT INTO flows (id, account_id, device_id, state, expires) VALUES ($1, $2, $3, $4, $5)",
-		f.id, f.AccountID, f.Visitor.Browser, s.keys.SealJSON(f.id, f), f.expires)
+		f.id, f.AccountID, f.Visitor.Browser, f.sealed, f.expires)
 	s.remember(tx, f)
 	tx.AfterCommit(func() { c.Flow = token })
 }
@@ -82,7 +85,8 @@ func (s *Service) begin(tx *db.Tx, c *Client, f *Flow) {
 func (s *Service) flowID(token string) string { return s.keys.Hash("flow", token) }
 
 func (s *Service) saveFlow(tx *db.Tx, f *Flow) {
-	tx.Exec("UPDATE flows SET state = $2 WHERE id = $1", f.id, s.keys.SealJSON(f.id, f))
+	f.sealed = s.keys.SealJSON(f.id, f)
+	tx.Exec("UPDATE flows SET state = $2 WHERE id = $1", f.id, f.sealed)
 	s.remember(tx, f)
 }
 
@@ -119,11 +123,14 @@ func (s *Service) flow(tx *db.Tx, c *Client, steps ...Step) (*Flow, error) {
 		return nil, ErrNoFlow
 	}
 	f := &Flow{id: s.flowID(c.Flow)}
-	var state []byte
-	if !tx.Row("SELECT state, expires FROM flows WHERE id = $1 AND expires > $2", f.id, tx.Now).Scan(&state, &f.expires) {
+	if !tx.Row("SELECT state, expires FROM flows WHERE id = $1 AND expires > $2", f.id, tx.Now).Scan(&f.sealed, &f.expires) {
 		return nil, ErrNoFlow
 	}
-	if err := s.keys.OpenJSON(f.id, state, f); err != nil {
+	// Decoding costs more than the query, so a copy that is still the stored one is used.
+	if seen, ok := s.flows.Get(f.id); ok && bytes.Equal(seen.sealed, f.sealed) {
+		*f = seen
+		f.Proofs = slices.Clone(f.Proofs)
+	} else if err := s.keys.OpenJSON(f.id, f.sealed, f); err != nil {
 		return nil, err
 	}
 	if len(steps) > 0 && !slices.Contains(steps, f.Step) {

@@ -67,7 +67,12 @@ func (s *Service) SignInWithPassword(ctx context.Context, c *Client, identifier,
 	if plain == "" {
 		return nil, ErrNoPassword
 	}
-	v, checked, err := s.identify(ctx, c, typed, func(v limits.Visitor, _ *Account) error { return s.limits.PasswordWait(ctx, v) })
+	v, checked, err := s.identify(ctx, c, typed, func(v limits.Visitor, _ *Account) error {
+		if s.hashing.Full(priorities[v.Lane]) {
+			return ErrBusy
+		}
+		return s.limits.PasswordWait(ctx, v)
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -9,9 +9,6 @@ import (
 	"time"
 )
 
-// crowd is more connections than the queue for hashing takes.
-const crowd = 400
-
 // attempt posts a stranger's form, and accepts any answer but a fault.
 func (v *visit) attempt(shed *atomic.Int64, path string, fields ...string) {
 	if v.err != nil {
@@ -57,22 +54,28 @@ func (r *run) knownUnderFlood() error {
 			return err
 		}
 
-		var over atomic.Bool
-		var shed atomic.Int64
-		flooded := make(chan error)
-		go func() {
-			_, err := load{connections: crowd, count: 5_000_000, limit: 2 * time.Minute, over: &over}.run(p, func(v *visit, n int) {
-				name := fmt.Sprintf("nobody%d", n)
-				v.attempt(&shed, "/login", "identifier", name, "password", everyPassword, "work", v.work(name))
-			})
-			flooded <- err
-		}()
-		time.Sleep(time.Second) // for the queue to fill
-		loaded, err := known()
-		over.Store(true)
-		r.note("A known browser signs in with a p99 of %.0f ms alone, and %.0f ms (%.1f times) while %d connections of strangers fill the password step. None of %d failed; strangers got 503 %d times.",
-			ms(alone.percentile(99)), ms(loaded.percentile(99)), float64(loaded.percentile(99))/float64(alone.percentile(99)), crowd, loaded.count, shed.Load())
-		return errors.Join(err, <-flooded)
+		// The queue for hashing takes the first crowd, and sheds part of the second.
+		for _, crowd := range []int{200, 400} {
+			var over atomic.Bool
+			var shed atomic.Int64
+			flooded := make(chan error)
+			go func() {
+				_, err := load{connections: crowd, count: 5_000_000, limit: 2 * time.Minute, over: &over}.run(p, func(v *visit, n int) {
+					name := fmt.Sprintf("nobody%d-%d", crowd, n)
+					v.attempt(&shed, "/login", "identifier", name, "password", everyPassword, "work", v.work(name))
+				})
+				flooded <- err
+			}()
+			time.Sleep(time.Second) // for the queue to fill
+			loaded, err := known()
+			over.Store(true)
+			if err := errors.Join(err, <-flooded); err != nil {
+				return err
+			}
+			r.note("With %d connections of strangers at the password step (%d shed with 503), all %d sign-ins of known browsers succeed, with a p99 of %.0f ms: %.1f times the %.0f ms alone.",
+				crowd, shed.Load(), loaded.count, ms(loaded.percentile(99)), float64(loaded.percentile(99))/float64(alone.percentile(99)), ms(alone.percentile(99)))
+		}
+		return nil
 	})
 }
 

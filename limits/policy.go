@@ -75,8 +75,8 @@ type Policy struct {
 	LinksADay       int           `toml:"links_a_day" default:"5" doc:"Such links a day. One more goes out whenever none is live."`
 	ChangeTextsADay int           `toml:"change_texts_a_day" default:"10" doc:"Notices a day by text, per account, beyond the one that starts a cooling-off."`
 
-	WorkEasiest      int `toml:"work_easiest" default:"40" doc:"The most key derivations that a proof of work takes when all is calm."`
-	WorkHardest      int `toml:"work_hardest" default:"5120" doc:"The most that it takes under attack."`
+	WorkEasiest      int `toml:"work_easiest" default:"100" doc:"The most key derivations that a proof of work takes when all is calm."`
+	WorkHardest      int `toml:"work_hardest" default:"12800" doc:"The most that it takes under attack."`
 	WorkNameFailures int `toml:"work_name_failures" default:"3" doc:"Each this many failures on one identifier, in source_window, double the work."`
 	WorkAllFailures  int `toml:"work_all_failures" default:"200" doc:"Failures on the server, in source_window, that double the work. So does each doubling of them. Ten unanswered sends count as one."`
 	WorklessAMinute  int `toml:"workless_a_minute" default:"30" doc:"Requests a minute, on the whole server, that strangers may make without a proof of work."`

@@ -14,7 +14,7 @@ import (
 
 const (
 	workLife = 10 * time.Minute
-	workCost = 1000 // PBKDF2 rounds in one derivation
+	workCost = 250 // PBKDF2 rounds in one derivation
 	maxProof = 2048
 )
 

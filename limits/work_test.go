@@ -103,7 +103,7 @@ func TestWorkRisesWithFailures(t *testing.T) {
 	fail(194, func() Identifier { return Identifier(r.unique()) })
 	levels(8, 4)
 	fail(100, owners)
-	levels(5120, 4)
+	levels(12800, 4)
 	r.Advance(15*time.Minute + 15*time.Second)
 	levels(2, 2)
 }

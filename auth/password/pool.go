@@ -163,3 +163,10 @@ func (p *Pool) vacate(s *Slot) {
 		}
 	}
 }
+
+// Full reports whether Acquire would refuse now, so that a caller can spare its other work.
+func (p *Pool) Full(priority Priority) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.waiting[priority].Len() >= maxWaiting
+}

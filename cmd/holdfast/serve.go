@@ -29,6 +29,7 @@ func serveCommand(w *world) *cobra.Command {
 }
 
 func (p *program) serve(ctx context.Context) error {
+	defer settleMemory().Stop()
 	s := p.settings
 	if s.DatabaseURL == "" {
 		// Each server would keep its own transient counts, and so double the limits.

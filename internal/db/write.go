@@ -7,6 +7,7 @@ import (
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"sync/atomic"
 )
@@ -112,6 +113,9 @@ func (d *DB) commit(batch []*write) ([]*write, error) {
 			d.script(frame, "RELEASE one", "SAVEPOINT one")
 		}
 		d.run(frame, batch[i])
+		if i == len(batch)-1 && len(d.writer.queue) == 0 {
+			runtime.Gosched() // requests that are ready to run may join, and share the sync
+		}
 		if len(batch) < maxBatch && len(d.writer.queue) > 0 {
 			batch = append(batch, <-d.writer.queue)
 		}
