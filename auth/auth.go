@@ -4,7 +4,8 @@
 // without charging package limits first.
 //
 // Each file tells one feature's story. flow.go has what they share: a sign-in,
-// reset or set-up that is under way in one browser.
+// reset or set-up that is under way in one browser. The admin files have what the
+// console and commands do, and the oidc files and handoff.go what apps rely on.
 package auth
 
 import (

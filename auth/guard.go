@@ -82,54 +82,6 @@ func (s *Service) act(ctx context.Context, session *Session, action Action, fn f
 	})
 }
 
-// Actor is who is administering: someone in the console, or a command.
-type Actor struct {
-	name    string
-	session *Session
-}
-
-// String names the actor in the event log.
-func (a Actor) String() string { return a.name }
-
-// Administrator is the person behind a session, in the console.
-func Administrator(session *Session) Actor { return Actor{name: session.Username, session: session} }
-
-// Command is whoever can run commands on the server. Cooling-off does not bind them.
-func Command(systemUser string) Actor { return Actor{name: "command (" + systemUser + ")"} }
-
-// MayView says whether a session may see the console.
-func (s *Session) MayView() error {
-	switch {
-	case !s.Admin:
-		return ErrNotAdmin
-	case !s.Strong():
-		return ErrWeakSignIn
-	}
-	return nil
-}
-
-// administer runs fn in a write, if the actor may act and has said why.
-func (s *Service) administer(ctx context.Context, by Actor, reason string, fn func(tx *db.Tx, reason string) error) error {
-	if reason = strings.Join(strings.Fields(reason), " "); reason == "" || !isText(reason, 500) {
-		return ErrNoReason
-	}
-	return s.db.Write(ctx, func(tx *db.Tx) error {
-		if by.session != nil {
-			session, a, found := s.session(tx, by.session.ID)
-			if !found {
-				return ErrNoSession
-			}
-			if err := session.MayView(); err != nil {
-				return err
-			}
-			if a.Cooling(tx.Now) && !session.olderFactor {
-				return ErrCoolingOff
-			}
-		}
-		return fn(tx, reason)
-	})
-}
-
 // isText reports whether text is one printable line of at most so many characters.
 func isText(text string, most int) bool {
 	return utf8.ValidString(text) && utf8.RuneCountInString(text) <= most &&

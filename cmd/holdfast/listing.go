@@ -131,3 +131,10 @@ func needsReason(command *cobra.Command, reason *string) *cobra.Command {
 	}
 	return command
 }
+
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"net/http"
 	"os/user"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -38,9 +37,6 @@ type program struct {
 	countReply func(route string, status int)  // nil without metrics
 	around     func(http.Handler) http.Handler // set by the demo alone
 }
-
-func (s *settings) databasePath() string { return filepath.Join(s.DataDir, "holdfast.db") }
-func (s *settings) keyPath() string      { return filepath.Join(s.DataDir, "secret.key") }
 
 func (s *settings) limitOptions() limits.Options {
 	return limits.Options{
@@ -84,23 +80,6 @@ func open(ctx context.Context, w *world, s *settings) (p *program, err error) {
 		return nil, errors.Join(fmt.Errorf("base_url: %w", err), p.close())
 	}
 	return p, nil
-}
-
-func (w *world) openDatabase(ctx context.Context, s *settings) (*db.DB, error) {
-	if !w.mustExist {
-		if err := s.prepareDataDir(); err != nil {
-			return nil, err
-		}
-	}
-	store, err := db.Open(ctx, db.Options{Path: s.databasePath(), URL: s.DatabaseURL, Scratch: s.scratch, MustExist: w.mustExist, Clock: w.clock, Steps: w.clockSteps})
-	if errors.Is(err, db.ErrEmpty) {
-		place := "at database_url"
-		if dir, _ := filepath.Abs(s.DataDir); s.DatabaseURL == "" {
-			place = "in " + dir
-		}
-		return nil, fmt.Errorf("%w %s: give the server's settings with --config or HOLDFAST_DATA_DIR, or start a new one with `holdfast serve`", err, place)
-	}
-	return store, err
 }
 
 func (p *program) close() error {

@@ -39,8 +39,8 @@ func (p *program) serve(ctx context.Context) error {
 		}
 		defer lock.Close()
 	}
-	stopSignals, err := p.startSignals(ctx)
-	defer stopSignals()
+	stopMonitoring, err := p.startMonitoring(ctx)
+	defer stopMonitoring()
 	if err != nil {
 		return err
 	}

@@ -96,7 +96,7 @@ func (w *world) settings() (*settings, error) {
 	if err := config.Load(s, path, w.environ); err != nil {
 		return nil, err
 	}
-	return s, errors.Join(s.checkAddress(), s.checkServers(), s.checkChannels(), s.checkSignals(), s.checkApps(), s.Limits.Check(), s.Retention.Check())
+	return s, errors.Join(s.checkAddress(), s.checkServers(), s.checkChannels(), s.checkMonitoring(), s.checkApps(), s.Limits.Check(), s.Retention.Check())
 }
 
 func (s *settings) checkApps() (err error) {

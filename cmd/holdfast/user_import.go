@@ -80,13 +80,6 @@ func (w *world) openForImport(ctx context.Context, dryRun bool) (p *program, dis
 	return p, discard, err
 }
 
-// useScratch points the settings at an empty installation in a temporary folder.
-func (w *world) useScratch(s *settings) (discard func(), err error) {
-	dir, err := os.MkdirTemp("", "holdfast-")
-	s.DataDir, s.DatabaseURL, s.RedisURL, s.scratch, w.mustExist = dir, "", "", true, false
-	return func() { _ = os.RemoveAll(dir) }, err
-}
-
 func (p *program) importUsers(ctx context.Context, in io.Reader, size int64, format userfile.Format, dryRun bool) error {
 	// The whole file stays in memory, so the heap need not be left room to double.
 	defer debug.SetGCPercent(debug.SetGCPercent(25))
@@ -147,11 +140,4 @@ func (w *world) progress(doing string, total int64) *progressbar.ProgressBar {
 		progressbar.OptionSetVisibility(isFile && isatty.IsTerminal(file.Fd())), progressbar.OptionSetWriter(w.stderr),
 		progressbar.OptionSetDescription(doing), progressbar.OptionThrottle(100*time.Millisecond),
 		progressbar.OptionClearOnFinish(), progressbar.OptionSetSpinnerChangeInterval(0))
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

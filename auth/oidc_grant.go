@@ -15,7 +15,7 @@ import (
 )
 
 // A grant is one sign-in to one OpenID Connect app. Its code and all its tokens
-// name it, so deleting its row revokes them together. token.go has the tokens.
+// name it, so deleting its row revokes them together. oidc_token.go has the tokens.
 
 // OfflineScope lets a grant outlast the session that made it, short of a sign-out.
 const OfflineScope = "offline_access"

@@ -27,7 +27,7 @@ type webhookSettings struct {
 	hook *send.Webhook
 }
 
-func (s *settings) checkSignals() (err error) {
+func (s *settings) checkMonitoring() (err error) {
 	if s.LogFormat != "text" && s.LogFormat != "json" {
 		return fmt.Errorf(`log_format is %q: write "text" or "json"`, s.LogFormat)
 	}
@@ -48,8 +48,8 @@ func (s *settings) checkSignals() (err error) {
 	return nil
 }
 
-// startSignals starts the event webhook and the metrics listener, where they are set.
-func (p *program) startSignals(ctx context.Context) (stop func(), err error) {
+// startMonitoring starts the event webhook and the metrics listener, where they are set.
+func (p *program) startMonitoring(ctx context.Context) (stop func(), err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	stop = func() {

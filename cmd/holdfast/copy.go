@@ -4,53 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
-	"strings"
 	"text/tabwriter"
 
-	"github.com/gofrs/flock"
 	"github.com/spf13/cobra"
 
 	"holdfast/internal/db"
 	"holdfast/internal/secret"
 )
-
-// checkServers refuses an address whose password would be read as part of the host or
-// the database's name, since errors quote those.
-func (s *settings) checkServers() error {
-	for _, server := range []struct{ setting, address string }{{"database_url", s.DatabaseURL}, {"redis_url", s.RedisURL}} {
-		_, rest, _ := strings.Cut(server.address, "://")
-		if at := strings.LastIndex(rest, "@"); at >= 0 && strings.ContainsAny(rest[:at], "@/?#") {
-			return fmt.Errorf("%s is ambiguous: in a name or a password, write @ as %%40, / as %%2F, ? as %%3F and # as %%23", server.setting)
-		}
-	}
-	return nil
-}
-
-// prepareDataDir makes room for SQLite and a new key. With PostgreSQL no key is made:
-// it would stay on one instance's disk, where no other could read it.
-func (s *settings) prepareDataDir() error {
-	if s.DatabaseURL == "" {
-		if err := os.MkdirAll(s.DataDir, 0o700); err != nil {
-			return fmt.Errorf("data_dir: %w", err)
-		}
-	} else if _, err := os.Stat(s.keyPath()); s.SecretKey == "" && errors.Is(err, fs.ErrNotExist) {
-		return errors.New("database_url needs secret_key, the same on every instance: use the key that the database already has or, for a new one, make it with `openssl rand -hex 32`")
-	}
-	return nil
-}
-
-// lockSQLite keeps any server off the SQLite database until the lock is closed.
-func (s *settings) lockSQLite(advice string) (*flock.Flock, error) {
-	lock := flock.New(filepath.Join(s.DataDir, "serve.lock"))
-	locked, err := lock.TryLock()
-	if err == nil && !locked {
-		err = fmt.Errorf("another server is using %s: %s", s.databasePath(), advice)
-	}
-	return lock, err
-}
 
 func copyCommand(w *world) *cobra.Command {
 	return &cobra.Command{
