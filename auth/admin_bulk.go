@@ -2,9 +2,7 @@ package auth
 
 import (
 	"context"
-	"fmt"
 	"iter"
-	"net/url"
 
 	"holdfast/internal/db"
 	"holdfast/internal/events"
@@ -85,10 +83,7 @@ func (s *Service) recordOf(a *Account) (userfile.Record, error) {
 			if err := s.keys.OpenJSON("totp "+a.ID, c.secret, &k); err != nil {
 				return user, err
 			}
-			if user.TOTP = k.Secret; k != standardTOTP(k.Secret) {
-				user.TOTP = fmt.Sprintf("otpauth://totp/%s?secret=%s&algorithm=%s&digits=%d&period=%d",
-					url.PathEscape(a.Username), k.Secret, k.Algorithm, k.Digits, k.Period)
-			}
+			user.TOTP = userfile.SpellTOTP(a.Username, k.Secret, k.Algorithm.String(), k.Digits.Length(), int(k.Period))
 		}
 	}
 	return user, nil

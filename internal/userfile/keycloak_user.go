@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 )
@@ -147,14 +146,8 @@ func (c keycloakCredential) totp(username string) (string, error) {
 	if p.SecretEncoding != "BASE32" { // the text itself is the key
 		key = base32.StdEncoding.EncodeToString([]byte(key))
 	}
-	key = strings.TrimRight(key, "=")
 	algorithm := strings.TrimPrefix(cmp.Or(p.Algorithm, "HmacSHA1"), "Hmac")
-	digits, period := cmp.Or(p.Digits, 6), cmp.Or(p.Period, 30)
-	if algorithm == "SHA1" && digits == 6 && period == 30 {
-		return key, nil
-	}
-	return fmt.Sprintf("otpauth://totp/%s?secret=%s&algorithm=%s&digits=%d&period=%d",
-		url.PathEscape(username), url.QueryEscape(key), url.QueryEscape(algorithm), digits, period), nil
+	return SpellTOTP(username, strings.TrimRight(key, "="), algorithm, cmp.Or(p.Digits, 6), cmp.Or(p.Period, 30)), nil
 }
 
 func first(list []string) string {

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -46,6 +47,15 @@ type Record struct {
 
 	// Notes tell the operator what the file holds that was left out. Equal causes give equal text.
 	Notes []string
+}
+
+// SpellTOTP writes an authenticator's base32 key as Record.TOTP carries it.
+func SpellTOTP(username, key, algorithm string, digits, period int) string {
+	if algorithm == "SHA1" && digits == 6 && period == 30 {
+		return key
+	}
+	return fmt.Sprintf("otpauth://totp/%s?secret=%s&algorithm=%s&digits=%d&period=%d",
+		url.PathEscape(username), url.QueryEscape(key), url.QueryEscape(algorithm), digits, period)
 }
 
 // A LineError is a fault at one place in a file.
