@@ -113,10 +113,8 @@ func (s *Service) RecoverUser(ctx context.Context, by Actor, id string, now bool
 
 // stopRecovery is cancelRecovery for an administrator, whose own act needs no dispute.
 func (s *Service) stopRecovery(tx *db.Tx, c *Client, a *Account) (wasPending bool) {
-	if wasPending = dropRecovery(tx, a.ID, FinishRecoveryLink, CancelRecoveryLink); wasPending {
+	if wasPending = s.callOffRecovery(tx, c, a); wasPending {
 		endFlows(tx, a.ID)
-		c.record(tx, events.RecoveryCancelled, a.ID, "")
-		s.tell(tx, c, a, s.contacts(a, Credential.live), notice{kind: "recovery_cancelled"}, false, nil)
 	}
 	return wasPending
 }

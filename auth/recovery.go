@@ -182,12 +182,19 @@ func dropRecovery(tx *db.Tx, accountID string, links ...LinkPurpose) (wasPending
 	return wasPending
 }
 
-// cancelRecovery cancels a pending recovery, if there is one.
-func (s *Service) cancelRecovery(tx *db.Tx, c *Client, a *Account) {
-	if dropRecovery(tx, a.ID, FinishRecoveryLink, CancelRecoveryLink) {
+// callOffRecovery ends a pending recovery, if there is one, and tells every contact.
+func (s *Service) callOffRecovery(tx *db.Tx, c *Client, a *Account) (wasPending bool) {
+	if wasPending = dropRecovery(tx, a.ID, FinishRecoveryLink, CancelRecoveryLink); wasPending {
 		c.record(tx, events.RecoveryCancelled, a.ID, "")
-		openDispute(tx, a.ID, events.RecoveryCancelled)
 		s.tell(tx, c, a, s.contacts(a, Credential.live), notice{kind: "recovery_cancelled"}, false, nil)
+	}
+	return wasPending
+}
+
+// cancelRecovery calls off a pending recovery, and opens a dispute over it.
+func (s *Service) cancelRecovery(tx *db.Tx, c *Client, a *Account) {
+	if s.callOffRecovery(tx, c, a) {
+		openDispute(tx, a.ID, events.RecoveryCancelled)
 	}
 }
 
