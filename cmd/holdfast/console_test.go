@@ -113,6 +113,7 @@ func TestConsoleLooksAfterUsers(t *testing.T) {
 	for command, want := range map[string]int{
 		"user delete admin --reason r": exitFailed, "user disable admin --reason r": exitFailed, "user edit admin --admin=false --reason r": exitFailed,
 		"user show owner": exitFailed, "user disable guest": exitUsage, "hold release x --reason r": exitUsage,
+		"oidc rotate-key": exitUsage,
 	} {
 		if printed, code := s.Try("", strings.Fields(command)...); code != want {
 			t.Errorf("%s ended with %d: %s", command, code, printed)

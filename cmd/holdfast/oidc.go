@@ -22,7 +22,6 @@ func oidcCommand(w *world) *cobra.Command {
 			return nil
 		}),
 	}
-	rotate.Flags().StringVar(&reason, "reason", "", "why, for the event log")
 	rotate.Flags().BoolVar(&withdraw, "withdraw", false, "stop publishing the older keys at once")
-	return group("oidc", "Look after the OpenID Connect provider", rotate)
+	return group("oidc", "Look after the OpenID Connect provider", needsReason(rotate, &reason))
 }
