@@ -18,9 +18,18 @@ func (e SearchError) Error() string { return string(e) }
 func oneOf[T ~string](name, typed string, values []T) (T, error) {
 	value := T(strings.ToLower(strings.TrimSpace(typed)))
 	if value != "" && !slices.Contains(values, value) {
-		return "", SearchError(fmt.Sprintf("the %s must be one of %v", name, values))
+		return "", SearchError(fmt.Sprintf("the %s must be one of %s", name, Choices(values)))
 	}
 	return value, nil
+}
+
+// Choices lists a filter's values for whoever is to type one.
+func Choices[T ~string](values []T) string {
+	words := make([]string, len(values))
+	for i, value := range values {
+		words[i] = string(value)
+	}
+	return strings.Join(words, ", ")
 }
 
 // parseSource reads an address or a network.

@@ -19,7 +19,7 @@ type App struct {
 	Groups    []string `toml:"groups" doc:"If any are listed, only their members are let in. Otherwise anyone who is signed in is."`
 	Public    []string `toml:"public" doc:"Paths that need no sign-in, each with everything below it."`
 	Sensitive []string `toml:"sensitive" doc:"Paths that are refused during a cooling-off, each with everything below it."`
-	Rules     []Rule   `toml:"rule"`
+	Rules     []Rule   `toml:"rule" doc:"Stricter rules for some paths, one [[app.rule]] block each."`
 
 	ClientID     string   `toml:"client_id" doc:"The name that the app signs in with through OpenID Connect. With it, host may be left out."`
 	ClientSecret string   `toml:"client_secret" secret:"true" doc:"The app's secret, of 32 characters or more. Leave it out for a mobile, desktop or browser app."`

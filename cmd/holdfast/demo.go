@@ -60,9 +60,11 @@ func runDemo(ctx context.Context, outside *world, port int) error {
 	}
 	d.outbox.Senders[send.SMS], d.outbox.Senders[send.Email] = []send.Sender{d}, []send.Sender{d}
 	if err = d.playHistory(ctx, outside.clock()); err == nil {
-		fmt.Fprintf(w.stdout, "The demo's accounts and inbox are at %s/demo\nPress Ctrl+C to throw it all away.\n", s.base)
-		d.around = d.withInbox
+		d.around, d.welcome = d.withInbox, "Open that address for its accounts and inbox. Press Ctrl+C to throw it all away.\n"
 		err = d.serve(ctx)
+	}
+	if cause, ok := errors.AsType[*net.OpError](err); ok && cause.Op == "listen" { // the demo reads no settings
+		err = fmt.Errorf("%w: free that port, or choose another with --port", cause)
 	}
 	return errors.Join(err, d.close())
 }

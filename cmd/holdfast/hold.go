@@ -40,8 +40,8 @@ func holdListCommand(w *world) *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.BoolVar(&q.Past, "past", false, "list those that have ended, newest first")
-	flags.StringVar(&q.Reason, "reason", "", fmt.Sprint("only this reason: ", limits.Reasons))
-	flags.StringVar(&q.Lane, "lane", "", fmt.Sprint("only this lane: ", limits.Lanes))
+	flags.StringVar(&q.Reason, "reason", "", "only this reason: "+auth.Choices(limits.Reasons))
+	flags.StringVar(&q.Lane, "lane", "", "only this lane: "+auth.Choices(limits.Lanes))
 	return out.addFlags(command)
 }
 

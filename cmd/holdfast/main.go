@@ -54,7 +54,7 @@ func run(ctx context.Context, w *world) int {
 			w.mustExist = path != "holdfast serve" && path != "holdfast user add" && path != "holdfast user import"
 		},
 	}
-	root.PersistentFlags().StringVar(&w.configPath, "config", "", "read settings from this TOML `FILE`")
+	root.PersistentFlags().StringVar(&w.configPath, "config", "", "read settings from this TOML `FILE`; unless given, the one that HOLDFAST_CONFIG names")
 	root.AddCommand(serveCommand(w), userCommand(w), holdCommand(w), oidcCommand(w))
 	root.AddCommand(copyCommand(w), messagesCommand(w))
 	root.AddCommand(disputeCommand(w), eventCommand(w), statusCommand(w))
@@ -72,7 +72,10 @@ func run(ctx context.Context, w *world) int {
 	if _, ran := errors.AsType[failure](err); ran {
 		return exitFailed
 	}
-	fmt.Fprintf(w.stderr, "Run '%s --help' for usage.\n", command.CommandPath())
+	if !command.HasSubCommands() {
+		fmt.Fprintln(w.stderr, "Usage:", command.UseLine())
+	}
+	fmt.Fprintf(w.stderr, "Run '%s --help' for more.\n", command.CommandPath())
 	return exitUsage
 }
 

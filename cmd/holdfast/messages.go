@@ -13,7 +13,8 @@ func messagesCommand(w *world) *cobra.Command {
 	return &cobra.Command{
 		Use:     "messages [LANGUAGE]",
 		Short:   "Print every message as a catalogue to reword or translate",
-		Example: "  holdfast messages ta > messages/ta.toml",
+		Long:    "Print every message as a catalogue to reword or translate. LANGUAGE is a tag such as hi or pt-BR;\nunless given, en. Save it as LANGUAGE.toml in the folder that messages_dir names.",
+		Example: "  mkdir -p messages && holdfast messages ta > messages/ta.toml",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: doing(func(_ context.Context, args []string) error {
 			language := "en"

@@ -139,4 +139,10 @@ func TestTheDemoLeadsToTheConsoleAndServeHasNoneOfIt(t *testing.T) {
 	if sent := s.Inbox.All("", ""); len(sent) > 0 || strings.Contains(s.Run("user", "export"), "target") {
 		t.Fatalf("the demo used the operator's installation: %v", sent)
 	}
+
+	second := &output{}
+	status := run(ctx, &world{args: []string{"demo", "--port", port}, stdout: second, stderr: second, clock: s.Clock.Now})
+	if said := second.String(); status != exitFailed || !strings.Contains(said, "--port") || strings.Contains(said, "Ctrl+C") {
+		t.Errorf("a second demo on the same port ended with %d, saying %q", status, said)
+	}
 }

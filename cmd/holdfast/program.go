@@ -36,6 +36,7 @@ type program struct {
 
 	countReply func(route string, status int)  // nil without metrics
 	around     func(http.Handler) http.Handler // set by the demo alone
+	welcome    string                          // printed once the server is listening
 }
 
 func (s *settings) limitOptions() limits.Options {

@@ -23,7 +23,8 @@ const shutdownGrace = 15 * time.Second
 func serveCommand(w *world) *cobra.Command {
 	return &cobra.Command{
 		Use: "serve", Short: "Run the server", Args: cobra.NoArgs,
-		Example: "  holdfast serve\n  holdfast serve --config holdfast.toml",
+		Long:    "Run the server. With no settings it serves http://localhost:8080, keeps its data in ./data and\nprints texts and mail. Until there is an administrator, it prints a link that creates one.",
+		Example: "  holdfast serve\n  holdfast serve --config holdfast.toml\n  HOLDFAST_LISTEN=127.0.0.1:9000 holdfast serve",
 		RunE:    w.withProgram(func(ctx context.Context, p *program, _ []string) error { return p.serve(ctx) }),
 	}
 }
@@ -61,9 +62,9 @@ func (p *program) serve(ctx context.Context) error {
 		return errors.Join(err, listener.Close())
 	}
 	if firstAdmin != "" {
-		firstAdmin = fmt.Sprintf("\nCreate the first administrator within %s:\n\n  %s\n\n", p.languages.Match().Duration(s.Limits.ProofLinkLife), firstAdmin)
+		p.welcome = fmt.Sprintf("\nCreate the first administrator within %s:\n\n  %s\n\n", p.languages.Match().Duration(s.Limits.ProofLinkLife), firstAdmin)
 	}
-	fmt.Fprintf(p.stdout, "%s is running at %s\n%s", s.Name, s.base, firstAdmin)
+	fmt.Fprintf(p.stdout, "%s is running at %s\n%s", s.Name, s.base, p.welcome)
 
 	// The workers stop last, so that they see what the last requests queued.
 	working, stopWorking := context.WithCancel(context.WithoutCancel(ctx))
@@ -98,7 +99,7 @@ func (p *program) listen(ctx context.Context, server *http.Server) (net.Listener
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.Listen)
 	if err != nil {
-		return nil, fmt.Errorf("%w: free that port, or set listen to another", err)
+		return nil, fmt.Errorf("%w: free that port, or set listen (HOLDFAST_LISTEN) to another", err)
 	}
 	return listener, nil
 }
