@@ -44,7 +44,7 @@ func printStatus(s sheet, st auth.Status, period string) {
 			s.row("  "+reason, byReason[reason])
 		}
 	}
-	s.row("Followed by the owner's sign-in", fmt.Sprintf("%d of %d on accounts", st.Followed, st.OnAccounts))
+	s.row("Owner signed in after", fmt.Sprintf("%d of %d holds on accounts", st.Followed, st.OnAccounts))
 
 	ranks := func(s sheet, ranks []limits.Rank) {
 		for _, r := range ranks {
