@@ -2,9 +2,11 @@ package main
 
 import (
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -12,7 +14,8 @@ import (
 func TestEveryTestThatADocCitesExists(t *testing.T) {
 	t.Parallel()
 	const name = `(?:Test|Fuzz|Benchmark)[A-Z]\w+`
-	citation, declaration := regexp.MustCompile(`\b(`+name+`)`), regexp.MustCompile(`(?m)^func (`+name+`)\(`)
+	// After -run, or before an ellipsis, a name may be only the start of some tests' names.
+	citation, declaration := regexp.MustCompile(`((?:-run |\b)`+name+`…?)`), regexp.MustCompile(`(?m)^func (`+name+`)\(`)
 	root, citedIn, declaredIn := os.DirFS("../.."), map[string]string{}, map[string]string{}
 	err := fs.WalkDir(root, ".", func(file string, entry fs.DirEntry, err error) error {
 		pattern, found := citation, citedIn
@@ -35,8 +38,10 @@ func TestEveryTestThatADocCitesExists(t *testing.T) {
 	if err != nil || len(citedIn) == 0 {
 		t.Fatalf("found no citation (%v)", err)
 	}
+	declared := slices.Collect(maps.Keys(declaredIn))
 	for test, doc := range citedIn {
-		if declaredIn[test] == "" {
+		start := strings.TrimSuffix(strings.TrimPrefix(test, "-run "), "…")
+		if !slices.ContainsFunc(declared, func(d string) bool { return d == test || start != test && strings.HasPrefix(d, start) }) {
 			t.Errorf("%s cites %s, which does not exist", doc, test)
 		}
 	}
