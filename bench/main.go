@@ -193,7 +193,9 @@ func (r *run) print(name string, f, bare figures) {
 		float64(f.cpuEach())/float64(bare.cpuEach()), ms(f.percentile(50)), ms(f.percentile(99)), f.peak)
 }
 
-func (r *run) note(format string, args ...any) { r.notes = append(r.notes, fmt.Sprintf(format, args...)) }
+func (r *run) note(format string, args ...any) {
+	r.notes = append(r.notes, fmt.Sprintf(format, args...))
+}
 
 // take returns up to most accounts with clean counters: the same hundred, forgiven,
 // or on the large database ones that nothing has touched.
