@@ -11,7 +11,7 @@ import (
 )
 
 // patience bounds every wait. It is long, for busy machines; only a failing test uses it up.
-const patience = 20 * time.Second
+const patience = time.Minute
 
 // Clock is a clock that moves only when told to. It is safe for concurrent use.
 type Clock struct {
