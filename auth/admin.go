@@ -97,3 +97,13 @@ const (
 	ErrSettled       Conflict = "that dispute is already settled"
 	ErrNoHolding     Conflict = "the account has no such contact or factor"
 )
+
+// mayPromote asks the console for a fresh sign-in before it makes an administrator:
+// undoing the takeover of one account would not undo that.
+func (s *Service) mayPromote(tx *db.Tx, by Actor) error {
+	if by.session == nil {
+		return nil
+	}
+	_, err := s.guard(tx, by.session.ID, Action{change: true})
+	return err
+}

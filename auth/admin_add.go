@@ -113,6 +113,9 @@ func (s *Service) AddUser(ctx context.Context, by Actor, u NewUser, sendInvitati
 			return err
 		}
 		if a.Admin {
+			if err := s.mayPromote(tx, by); err != nil {
+				return err
+			}
 			reason = "made an administrator: " + reason
 		}
 		events.Record(tx, events.Event{Kind: events.AccountCreated, AccountID: a.ID, Actor: by.name, Detail: reason})

@@ -43,6 +43,9 @@ func (s *Service) EditUser(ctx context.Context, by Actor, id string, e Edit, rea
 				return ErrLastAdmin
 			}
 			if a.Admin = *e.Admin; a.Admin {
+				if err := s.mayPromote(tx, by); err != nil {
+					return err
+				}
 				s.stopRecovery(tx, c, a) // or waiting would be a way into the console
 				changed = append(changed, "made an administrator")
 			} else {

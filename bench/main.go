@@ -1,3 +1,5 @@
+//go:build linux
+
 // Bench drives the real binary over loopback and prints what each path costs, beside
 // a bare Echo handler and bare Argon2id measured in the same run. It needs Linux.
 // Every run is bounded in count and time. docs/performance.md explains the figures.
@@ -41,6 +43,7 @@ var scenarios = []scenario{
 	{"account", (*run).accountPages},
 	{"oidc", (*run).oidc},
 	{"console", (*run).console},
+	{"import", (*run).importUsers},
 	{"flood", (*run).longFlood},
 }
 

@@ -175,3 +175,23 @@ func TestDisablingATakenOverAccountStopsItsDeletion(t *testing.T) {
 	s.Run("user", "enable", "owner", "--reason", "saw their ID")
 	s.SignIn(s.Visitor(), "owner").WantNoText("will be deleted")
 }
+
+func TestMakingAnAdministratorNeedsAFreshSignIn(t *testing.T) {
+	t.Parallel()
+	s, admin := startConsole(t)
+	promote := func() *rig.Page {
+		form := admin.Get(consolePath(s, "owner") + "/edit").Form("Change details")
+		form.Values.Set("admin", "yes")
+		form.Values.Set("reason", "joins the on-call rota")
+		return form.Send()
+	}
+	isAdmin := func() bool { return printedJSON[auth.Profile](s, "user", "show", "owner").Admin }
+	s.Clock.Advance(5 * time.Minute)
+	if promote().WantPath("/login"); isAdmin() {
+		t.Fatal("an old session made an administrator")
+	}
+	s.SignIn(admin, "admin")
+	if promote(); !isAdmin() {
+		t.Error("a fresh sign-in could not make an administrator")
+	}
+}

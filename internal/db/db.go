@@ -97,7 +97,8 @@ func (d *DB) openSQLite(o Options) error {
 		return err
 	}
 	d.readers = sized(readers, min(2*runtime.GOMAXPROCS(0), 16))
-	writers, err := sql.Open("sqlite", source)
+	// Only the writer's cache outlives a commit, so only it is worth enlarging. The size is in KiB.
+	writers, err := sql.Open("sqlite", source+"&_pragma=cache_size(-6000)")
 	if err == nil {
 		d.writer.pool = sized(writers, 1)
 	}
