@@ -34,7 +34,7 @@ func TestShippedProgramsSignInOutsideTheCheckout(t *testing.T) {
 	shell(t, work, `git clone -q "file://$FROM" clone && cd clone && git checkout -q "$COMMIT"`, "FROM="+checkout, "COMMIT="+commit)
 	clone := filepath.Join(work, "clone")
 	shell(t, clone, "make dist", "PLATFORMS=linux/"+runtime.GOARCH, "DIST="+work)
-	shell(t, clone, "go install -trimpath ./cmd/holdfast", "GOBIN="+filepath.Join(work, "installed"), "CGO_ENABLED=0", "GOFLAGS=")
+	shell(t, clone, "go install -trimpath -buildvcs=auto ./cmd/holdfast", "GOBIN="+filepath.Join(work, "installed"), "CGO_ENABLED=0")
 	if err := os.RemoveAll(clone); err != nil {
 		t.Fatal(err)
 	}
