@@ -71,7 +71,7 @@ func (s *Service) cachedSession(ctx context.Context, key string, load func(*db.T
 		if err != nil {
 			return nil, err
 		}
-		s.sessions.Put(strings.Clone(key), session.AccountID, stamp, session)
+		s.sessions.Put(session.pack(key), session.AccountID, stamp, session)
 	}
 	session.seen.Store(now.UnixMilli())
 	if now.UnixMilli()-session.stored.Load() >= s.policy.SessionIdle.Milliseconds()/activityGrains {
@@ -79,6 +79,26 @@ func (s *Service) cachedSession(ctx context.Context, key string, load func(*db.T
 		s.activity.note(session.ID, now)
 	}
 	return session, nil
+}
+
+// pack moves a session's texts, and its cache key, into one piece of memory. With
+// many sessions cached, the collector's time goes by how many pieces there are.
+func (s *Session) pack(key string) string {
+	lists := slices.Concat(s.Groups, s.Methods)
+	s.Groups, s.Methods = lists[:len(s.Groups):len(s.Groups)], lists[len(s.Groups):]
+	texts := []*string{&key, &s.Username, &s.Name, &s.Email, &s.Language, &s.ID, &s.AccountID, &s.DeviceID, &s.CSRF, &s.tokenHash}
+	for i := range lists {
+		texts = append(texts, &lists[i])
+	}
+	var joined []byte
+	for _, text := range texts {
+		joined = append(joined, *text...)
+	}
+	rest := string(joined)
+	for _, text := range texts {
+		*text, rest = rest[:len(*text)], rest[len(*text):]
+	}
+	return key
 }
 
 func (s *Service) sessionLive(session *Session, now time.Time) bool {

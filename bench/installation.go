@@ -196,3 +196,19 @@ func (in *installation) diskMiB() (total float64) {
 	}
 	return total
 }
+
+// awaitOutbox waits for queued notices to go, so that they are not billed to the next path.
+func (in *installation) awaitOutbox() error {
+	for range 600 {
+		var busy bool
+		err := in.store.Read(context.Background(), func(tx *db.Tx) error {
+			busy = tx.Exists("SELECT 1 FROM outbox WHERE state = 'queued' AND channel = 'sms' LIMIT 1")
+			return nil
+		})
+		if err != nil || !busy {
+			return err
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+	return errors.New("the outbox did not empty")
+}

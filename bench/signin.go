@@ -94,7 +94,7 @@ func (r *run) refusals() error {
 				_, err = guessAll(p, browsers, true)
 			}
 		}
-		if err != nil {
+		if err = errors.Join(err, r.awaitOutbox()); err != nil {
 			return err
 		}
 		return r.steady(p, "refused in a hold", func(v *visit, n int) {

@@ -50,7 +50,7 @@ type stencilled[V any] interface {
 	comparable
 	// general returns what was typed, and the view with a hole in its place and each
 	// time passed through round.
-	general(round func(time.Time) time.Time) (typed string, view V)
+	general(held bool, round func(time.Time) time.Time) (typed string, view V)
 }
 
 func fromStencil[V stencilled[V]](view V, draw func(V) templ.Component) templ.Component {
@@ -68,7 +68,7 @@ func fromStencil[V stencilled[V]](view V, draw func(V) templ.Component) templ.Co
 			}
 			return second.Add((t.Sub(p.Now) + time.Second - 1).Truncate(time.Second))
 		}
-		typed, general := view.general(round)
+		typed, general := view.general(p.Wait.Held, round)
 		key := stencilKey{printer: p.Printer, path: p.Path, hasNext: p.Next != "", wait: p.Wait, view: general}
 		if key.wait.Until = round(p.Wait.Until); len(p.Problems) == 1 {
 			key.problem = p.Problems[0]
@@ -136,7 +136,7 @@ func withHole(typed string) string {
 // Page is SignInPage, from a stencil.
 func (s SignIn) Page() templ.Component { return fromStencil(s, SignInPage) }
 
-func (s SignIn) general(func(time.Time) time.Time) (string, SignIn) {
+func (s SignIn) general(bool, func(time.Time) time.Time) (string, SignIn) {
 	typed := s.Identifier
 	s.Identifier = withHole(typed)
 	return typed, s
@@ -145,10 +145,12 @@ func (s SignIn) general(func(time.Time) time.Time) (string, SignIn) {
 // Page is VerifyPage, from a stencil.
 func (v Verify) Page() templ.Component { return fromStencil(v, VerifyPage) }
 
-func (v Verify) general(round func(time.Time) time.Time) (string, Verify) {
+func (v Verify) general(held bool, round func(time.Time) time.Time) (string, Verify) {
 	typed := v.Typed
 	v.Typed, v.Expires, v.ResendAt = withHole(typed), round(v.Expires), round(v.ResendAt)
-	if v.Stranger && v.Phone == typed {
+	if held && !v.Sending {
+		v.Expires, v.ResendAt, v.Phone = time.Time{}, time.Time{}, "" // the hold page shows none of them
+	} else if v.Stranger && v.Phone == typed {
 		v.Phone = v.Typed
 	} else if v.Factor != "sms" {
 		v.Phone = "" // not shown

@@ -20,11 +20,11 @@ type heap struct {
 	idle *time.Timer
 }
 
-// use calls hash, which allocates this many bytes, after collecting if they would not fit the budget.
+// use calls hash, which allocates this many bytes, after collecting any finished hash that would lie beside it.
 // It asks for the heap's real size, since the collector has often run by itself already.
 func (h *heap) use(memory int, hash func()) {
 	h.mu.Lock()
-	if heapBytes()+memory > h.rest+memoryBudget+slack {
+	if heapBytes()+memory > h.rest+max(h.live+memory, 2*hashMemory)+slack {
 		runtime.GC()
 		h.rest = max(0, heapBytes()-h.live)
 	}

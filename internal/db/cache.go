@@ -134,7 +134,7 @@ func NewCache[V any](d *DB, size int) *Cache[V] {
 
 // Get returns the value if it is still known to be right.
 func (c *Cache[V]) Get(key string) (value V, ok bool) {
-	e, ok := c.entries.Get(key)
+	e, ok := c.entries.Peek(key) // reordering on each use would cost more than the rare reload
 	if !ok || Stamp(max(e.slot.Load(), c.watch.floor.Load())) > e.stamp ||
 		!c.watch.answering() {
 		return value, false
