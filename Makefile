@@ -18,8 +18,8 @@ test-postgres:
 
 # PostgreSQL's rows need it and Redis installed. BENCHFLAGS="-h" lists the choices.
 bench:
-	go run ./bench -on small,large $(BENCHFLAGS)
-	FSYNC=on scripts/with-servers go run ./bench -on postgres $(BENCHFLAGS)
+	go run ./cmd/bench -on small,large $(BENCHFLAGS)
+	FSYNC=on scripts/with-servers go run ./cmd/bench -on postgres $(BENCHFLAGS)
 
 fuzz:
 	scripts/fuzz
@@ -27,7 +27,7 @@ fuzz:
 # The long run of the fault tests; see docs/faults.md.
 SEED ?= 1
 faults:
-	go test -count=1 -timeout=60m -v -run '^TestFault' ./cmd/holdfast -kills=500 -fault-seed=$(SEED) -real-timeouts
+	go test -count=1 -timeout=60m -v -run '^TestFault' ./cmd/holdfast/tests -kills=500 -fault-seed=$(SEED) -real-timeouts
 
 # The accessibility checker, without which the test of every page is skipped.
 axe:
@@ -35,14 +35,14 @@ axe:
 
 # A picture of every page and mail.
 screenshots: axe
-	go test ./cmd/holdfast -run TestEveryPage -screenshots "$(CURDIR)/.tools/screenshots"
+	go test ./cmd/holdfast/tests -run TestEveryPage -screenshots "$(CURDIR)/.tools/screenshots"
 
 dist:
 	scripts/dist
 
 generate:
 	go tool templ generate
-	go test ./cmd/holdfast -run TestTheSettingsReference -rewrite-settings
+	go test ./cmd/holdfast/internal/cli -run TestTheSettingsReference -rewrite-settings
 
 lint: $(GOLANGCI_LINT)
 	go vet ./...

@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"holdfast/static"
+)
+
+// maxLogo is far above what a picture shown at 32 pixels needs.
+const maxLogo = 1 << 20
+
+var logoTypes = map[string]string{".svg": "", ".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".webp": "image/webp"}
+
+// readLogo refuses what is not a picture, since every visitor can fetch it.
+func readLogo(path string) (*static.File, error) {
+	extension := strings.ToLower(filepath.Ext(path))
+	kind, known := logoTypes[extension]
+	if !known {
+		return nil, fmt.Errorf("%s does not end in .svg, .png, .jpg or .webp", path)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	picture, err := io.ReadAll(io.LimitReader(file, maxLogo+1))
+	switch {
+	case err != nil:
+		return nil, err
+	case len(picture) > maxLogo:
+		return nil, fmt.Errorf("%s is over 1 MB: save a smaller picture", path)
+	case extension == ".svg" && !strings.Contains(string(picture), "<svg"), extension != ".svg" && http.DetectContentType(picture) != kind:
+		return nil, fmt.Errorf("%s does not hold a %s picture: save it again in that format", path, extension)
+	}
+	return static.NewFile("logo"+extension, picture), nil
+}

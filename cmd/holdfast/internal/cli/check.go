@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"holdfast/internal/secret"
+	"holdfast/internal/send"
+	"holdfast/web"
+)
+
+// checkup prints each finding, and counts the failures.
+type checkup struct {
+	out    io.Writer
+	failed int
+}
+
+func (c *checkup) report(what string, err error) (ok bool) {
+	if err != nil {
+		c.failed++
+		fmt.Fprintf(c.out, "FAIL  %s: %v\n", what, err)
+	} else {
+		fmt.Fprintf(c.out, "ok    %s\n", what)
+	}
+	return err == nil
+}
+
+func checkCommand(w *World) *cobra.Command {
+	var offline bool
+	var text, mail string
+	command := &cobra.Command{
+		Use: "check", Short: "Test the settings, database, key, proxy and gateways", Args: cobra.NoArgs,
+		Example: "  holdfast check --config holdfast.toml\n  holdfast check --text +12025550119 --mail admin@example.com",
+		RunE: doing(func(ctx context.Context, _ []string) error {
+			c := &checkup{out: w.Stdout}
+			if p := c.installation(ctx, w); p != nil {
+				defer p.Close()
+				if !offline {
+					c.report("server and proxy", p.checkProxy(ctx))
+				}
+				c.delivery(ctx, p, send.SMS, text)
+				c.delivery(ctx, p, send.Email, mail)
+			}
+			if c.failed > 0 {
+				return fmt.Errorf("%s failed", counted(c.failed, "check"))
+			}
+			return nil
+		}),
+	}
+	command.Flags().BoolVar(&offline, "offline", false, "do not visit base_url, as when the server is stopped")
+	command.Flags().StringVar(&text, "text", "", "send a test text to this `number`, through each gateway")
+	command.Flags().StringVar(&mail, "mail", "", "send a test mail to this `address`")
+	return command
+}
+
+// installation returns nil if a failure leaves nothing more to check.
+func (c *checkup) installation(ctx context.Context, w *World) *Program {
+	s, err := w.settings()
+	if !c.report("settings", err) {
+		return nil
+	}
+	p, err := open(ctx, w, s)
+	if _, isKey := errors.AsType[secret.KeyError](err); isKey || err == nil {
+		c.report("secret key", err)
+	} else {
+		c.report("installation", err)
+	}
+	if err != nil {
+		return nil
+	}
+	if err = p.DB.Verify(ctx); err != nil {
+		err = fmt.Errorf("%w: stop the server, and restore a backup", err)
+	}
+	c.report("database", err)
+	c.report("file permissions", errors.Join(private(s.keyPath()), private(s.databasePath())))
+	_, err = p.Site()
+	c.report("pages", err)
+	return p
+}
+
+func private(path string) error {
+	if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o007 != 0 && runtime.GOOS != "windows" {
+		return fmt.Errorf("%[1]s is open to every user of this machine: run chmod 600 %[1]s", path)
+	}
+	return nil
+}
+
+// checkProxy visits base_url under a forged address, and asks the server what reached it.
+func (p *Program) checkProxy(ctx context.Context) error {
+	const forged = "192.0.2.1"
+	s := p.settings
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.base.String()+web.ArrivalPath, nil)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("X-Forwarded-For", forged)
+	client := http.Client{Timeout: 10 * time.Second, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	reply, err := client.Do(request)
+	if err != nil {
+		return fmt.Errorf("%w: start the server, and see that base_url leads to it with a valid certificate", err)
+	}
+	defer reply.Body.Close()
+	var seen web.Arrival
+	sealed, err := io.ReadAll(io.LimitReader(reply.Body, 8<<10))
+	if err != nil || p.keys.OpenJSON(web.ArrivalPath, sealed, &seen) != nil {
+		return fmt.Errorf("%s answered %d, but not from this installation: make the proxy pass every path to %s", s.base, reply.StatusCode, s.Listen)
+	}
+	proxied := seen.Forwarded != forged || s.base.Scheme == "https" && s.TLSCert == ""
+	switch {
+	case !proxied:
+		return nil
+	case !seen.Trusted:
+		return fmt.Errorf("every visitor is counted as the proxy at %s: add that address to trusted_proxies", seen.Peer)
+	case seen.Forwarded == "" || seen.Forwarded == forged:
+		return errors.New("the proxy does not report visitors' addresses: make it set X-Forwarded-For")
+	}
+	return nil
+}
+
+func (c *checkup) delivery(ctx context.Context, p *Program, channel send.Channel, typed string) {
+	if typed == "" {
+		return
+	}
+	section := "[" + string(channel) + "]"
+	if channel == send.SMS && p.settings.SMS.Gateway == "" || channel == send.Email && p.settings.Email.URL == "" {
+		c.report("test through "+section, fmt.Errorf("nothing is set up to send it: fill in %s", section))
+		return
+	}
+	senders := p.outbox.Senders[channel]
+	to, err := p.auth.ChargeTest(ctx, channel, typed, len(senders))
+	m := send.Message{ID: "msg_" + secret.NewID(), To: string(to), Kind: "test", TTL: time.Hour}
+	if err == nil {
+		err = p.render(&m, "")
+	}
+	if err != nil {
+		c.report("test through "+section, err)
+		return
+	}
+	for _, sender := range senders {
+		if err = sender.Send(ctx, m); err != nil {
+			err = fmt.Errorf("%w; check the address, credentials and credit behind %s", err, section)
+		}
+		c.report("test through "+section, err)
+		section = "[sms.fallback]"
+	}
+}

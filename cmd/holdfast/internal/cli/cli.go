@@ -1,0 +1,103 @@
+// Package cli has Holdfast's commands and settings, and wires the other packages
+// together by hand.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+// World is everything that the program takes from outside, the clock included.
+type World struct {
+	Args, Environ  []string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Clock          func() time.Time
+	ClockSteps     func() time.Duration // see db.Options
+
+	configPath string
+	// mustExist keeps a command that is pointed at the wrong place from starting an empty installation there.
+	mustExist bool
+}
+
+// The exit codes.
+const (
+	ExitFailed = 1
+	ExitUsage  = 2
+)
+
+// Run carries out the command that w.Args names, and returns the exit code.
+func Run(ctx context.Context, w *World) int {
+	root := &cobra.Command{
+		Use: "holdfast", Short: "A self-hosted sign-in server", Version: version(),
+		SilenceErrors: true, SilenceUsage: true,
+		PersistentPreRun: func(command *cobra.Command, _ []string) {
+			path := command.CommandPath()
+			w.mustExist = path != "holdfast serve" && path != "holdfast user add" && path != "holdfast user import"
+		},
+	}
+	root.PersistentFlags().StringVar(&w.configPath, "config", "", "read settings from this TOML `FILE`; unless given, the one that HOLDFAST_CONFIG names")
+	root.AddCommand(serveCommand(w), userCommand(w), holdCommand(w), oidcCommand(w))
+	root.AddCommand(copyCommand(w), messagesCommand(w))
+	root.AddCommand(disputeCommand(w), eventCommand(w), statusCommand(w))
+	root.AddCommand(backupCommand(w), restoreCommand(w), keyCommand(w), checkCommand(w), simulateCommand(w), demoCommand(w))
+	root.SetArgs(w.Args)
+	root.SetIn(w.Stdin)
+	root.SetOut(w.Stdout)
+	root.SetErr(w.Stderr)
+
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(w.Stderr, "holdfast:", err)
+	if _, ran := errors.AsType[failure](err); ran {
+		return ExitFailed
+	}
+	if !command.HasSubCommands() {
+		fmt.Fprintln(w.Stderr, "Usage:", command.UseLine())
+	}
+	fmt.Fprintf(w.Stderr, "Run '%s --help' for more.\n", command.CommandPath())
+	return ExitUsage
+}
+
+// failure is an error from a command that was used correctly.
+type failure struct{ error }
+
+func (f failure) Unwrap() error { return f.error }
+
+// doing adapts a command's work for cobra.
+func doing(work func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		if err := work(command.Context(), args); err != nil {
+			return failure{err}
+		}
+		return nil
+	}
+}
+
+// withProgram is doing, for a command that works on the installation.
+func (w *World) withProgram(work func(ctx context.Context, p *Program, args []string) error) func(*cobra.Command, []string) error {
+	return doing(func(ctx context.Context, args []string) error {
+		p, err := Open(ctx, w)
+		if err != nil {
+			return err
+		}
+		return errors.Join(work(ctx, p, args), p.Close())
+	})
+}
+
+// group is a command that only holds others.
+func group(name, about string, commands ...*cobra.Command) *cobra.Command {
+	command := &cobra.Command{
+		Use: name, Short: about, Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+	}
+	command.AddCommand(commands...)
+	return command
+}

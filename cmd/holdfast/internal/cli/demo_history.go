@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"time"
+
+	"holdfast/auth"
+	"holdfast/internal/secret"
+	"holdfast/limits"
+)
+
+const (
+	demoPassword   = "three sample words"
+	demoAccountAge = 30 * 24 * time.Hour
+)
+
+var demoAccounts = []auth.NewUser{
+	{Username: "admin", Name: "Administrator", Email: "admin@example.com", Admin: true},
+	{Username: "owner", Name: "Signs in by text", Email: "owner@example.com", Phone: "+12025550119"},
+	{Username: "target", Name: "Under attack now", Email: "target@example.com", Phone: "+12025550120"},
+}
+
+// playHistory makes the sample accounts, and plays a week of sign-ins and attacks up to now.
+func (d *demo) playHistory(ctx context.Context, now time.Time) error {
+	defer d.setClock(time.Time{})
+	for _, u := range demoAccounts {
+		if u.Password = demoPassword; u.Username != "owner" {
+			u.TOTP = secret.NewToken()[:24]
+			d.totpSecret[u.Username] = u.TOTP
+		}
+		if _, err := d.auth.AddUser(ctx, auth.Command("demo"), u, false); err != nil {
+			return err
+		}
+	}
+	for i, hoursAgo := range []int{160, 139, 118, 97, 70, 52, 45, 21, 14, 9, 5, 2} {
+		d.setClock(now.Add(-time.Duration(hoursAgo) * time.Hour))
+		for source := range i%3 + 1 {
+			d.guessLinks(ctx, demoClient("203.0.113", i%4*3+source))
+		}
+		if i%3 == 0 {
+			d.guessCodes(ctx, demoClient("198.51.100", i), "target")
+		}
+		if err := errors.Join(d.signInByText(ctx, demoClient("192.0.2", 1)), d.outbox.Flush(ctx)); err != nil {
+			return fmt.Errorf("playing the demo's history: %w", err)
+		}
+	}
+	d.setClock(now.Add(-6 * time.Minute))
+	d.guessCodes(ctx, demoClient("198.51.100", 40), "target")
+	return d.outbox.Flush(ctx)
+}
+
+func demoClient(network string, host int) *auth.Client {
+	return &auth.Client{Source: netip.MustParseAddr(fmt.Sprintf("%s.%d", network, host+1))}
+}
+
+func (d *demo) signInByText(ctx context.Context, c *auth.Client) error {
+	f, err := d.auth.SignInWithPassword(ctx, c, "owner", demoPassword, false)
+	if err = errors.Join(err, d.outbox.Flush(ctx)); err == nil {
+		_, err = d.auth.Verify(ctx, c, limits.SMS, f.Text.Code, "")
+	}
+	return err
+}
+
+// guessCodes is an intruder with the password, who waits out each pause and stops at a hold.
+func (d *demo) guessCodes(ctx context.Context, c *auth.Client, username string) {
+	_, _ = d.auth.SignInWithPassword(ctx, c, username, demoPassword, false)
+	for range 4 * d.settings.Limits.ShortHoldAfter {
+		_, _ = d.auth.Choose(ctx, c, limits.TOTP)
+		_, err := d.auth.Verify(ctx, c, limits.TOTP, "000000", "000000")
+		wrong, counted := errors.AsType[*limits.Wrong](err)
+		if !counted || wrong.Next.Held {
+			return
+		}
+		if wrong.Next.Until.After(d.DB.Now()) {
+			d.setClock(wrong.Next.Until)
+		}
+	}
+}
+
+// guessLinks is a scanner that tries invented links until its address is held.
+func (d *demo) guessLinks(ctx context.Context, c *auth.Client) {
+	for range d.settings.Limits.SourceFailures + 1 {
+		_, _, _ = d.auth.UseLink(ctx, c, secret.NewToken())
+	}
+}

@@ -1,0 +1,157 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os/user"
+	"slices"
+	"strings"
+
+	"holdfast/auth"
+	"holdfast/internal/db"
+	"holdfast/internal/logs"
+	"holdfast/internal/outbox"
+	"holdfast/internal/secret"
+	"holdfast/internal/send"
+	"holdfast/limits"
+	"holdfast/templates/messages"
+	"holdfast/templates/text"
+)
+
+// Program is an open installation: what the server and the commands share.
+type Program struct {
+	*World
+	settings  *settings
+	log       *slog.Logger
+	DB        *db.DB
+	redis     *limits.Redis // nil without redis_url
+	keys      *secret.Keys
+	languages *text.Catalog
+	limiter   *limits.Limiter
+	outbox    *outbox.Outbox
+	auth      *auth.Service
+
+	countReply func(route string, status int)  // nil without metrics
+	around     func(http.Handler) http.Handler // set by the demo alone
+	welcome    string                          // printed once the server is listening
+}
+
+func (s *settings) limitOptions() limits.Options {
+	return limits.Options{
+		Policy: s.Limits, Region: s.DefaultRegion, Countries: s.SMS.Countries,
+		DailyTexts: s.SMS.DailyLimit, ProofOfWork: s.ProofOfWork,
+	}
+}
+
+// Open opens the installation that the world's settings name.
+func Open(ctx context.Context, w *World) (*Program, error) {
+	s, err := w.settings()
+	if err != nil {
+		return nil, err
+	}
+	return open(ctx, w, s)
+}
+
+func open(ctx context.Context, w *World, s *settings) (p *Program, err error) {
+	p = &Program{World: w, settings: s, log: logs.New(w.Stderr, s.LogLevel, s.LogFormat == "json")}
+	senders, err := p.senders()
+	if err != nil {
+		return nil, err
+	}
+	if p.languages, err = text.Load(s.MessagesDir); err != nil {
+		return nil, fmt.Errorf("messages_dir: %w", err)
+	}
+	if p.DB, err = w.openDatabase(ctx, s); err != nil {
+		return nil, err
+	}
+	if p.keys, err = secret.Unlock(ctx, p.DB, s.SecretKey, s.keyPath()); err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	limitOptions := s.limitOptions()
+	if s.RedisURL != "" {
+		if p.redis, err = limits.NewRedis(s.RedisURL, p.keys, p.log); err != nil {
+			return nil, errors.Join(err, p.Close())
+		}
+		limitOptions.Transient = p.redis
+	}
+	p.limiter = limits.New(p.DB, p.keys, limitOptions)
+	p.outbox = outbox.New(p.DB, p.keys, outbox.Options{
+		Senders: senders, Render: p.render, Log: p.log,
+		Pay: func(tx *db.Tx, share string) bool { return p.limiter.PayForText(tx, limits.Share(share)) },
+	})
+	p.auth, err = auth.New(p.DB, p.keys, p.limiter, p.outbox, auth.Options{
+		Name: s.Name, BaseURL: s.base, Mode: s.SignIn, SignUp: s.SignUp, SignUpDomains: s.SignUpDomains, Log: p.log,
+		Retention: s.Retention,
+	})
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("base_url: %w", err), p.Close())
+	}
+	return p, nil
+}
+
+// Close lets go of the database and Redis.
+func (p *Program) Close() error {
+	if p.redis != nil {
+		return errors.Join(p.redis.Close(), p.DB.Close())
+	}
+	return p.DB.Close()
+}
+
+// senders makes each channel's gateways. With none, a local server prints its messages.
+func (p *Program) senders() (map[send.Channel][]send.Sender, error) {
+	s, all := p.settings, map[send.Channel][]send.Sender{}
+	for _, gateway := range []struct {
+		section  string
+		settings send.SMSSettings
+	}{{"sms", s.SMS.SMSSettings}, {"sms.fallback", s.SMS.Fallback}} {
+		if gateway.settings.Gateway == "" {
+			continue
+		}
+		sender, err := send.NewSMS(gateway.settings)
+		if err != nil {
+			return nil, fmt.Errorf("%s.%w", gateway.section, err)
+		}
+		all[send.SMS] = append(all[send.SMS], sender)
+	}
+	if s.Email.URL != "" {
+		sender, err := send.NewEmail(s.Email, s.base.Hostname())
+		if err != nil {
+			return nil, fmt.Errorf("email.%w", err)
+		}
+		all[send.Email] = []send.Sender{sender}
+	}
+	terminal := send.NewTerminal(p.Stdout)
+	for _, channel := range []send.Channel{send.SMS, send.Email} {
+		if all[channel] == nil && s.local() {
+			all[channel] = []send.Sender{terminal}
+		}
+	}
+	return all, nil
+}
+
+// render words a message for its channel, in each of the languages.
+func (p *Program) render(m *send.Message, languages string) error {
+	var printers []*text.Printer
+	for tag := range strings.SplitSeq(languages, " ") {
+		if printer := p.languages.Match(tag); !slices.Contains(printers, printer) {
+			printers = append(printers, printer)
+		}
+	}
+	site := messages.Site{Name: p.settings.Name, Host: p.settings.base.Hostname()}
+	words, err := messages.Render(site, m.Kind, m.Vars, printers...)
+	if m.Text = words.SMS; limits.Identifier(m.To).IsEmail() {
+		m.Subject, m.Text, m.HTML = words.Subject, words.Text, words.HTML
+	}
+	return err
+}
+
+// actor names whoever ran the command, for the event log.
+func actor() auth.Actor {
+	if u, err := user.Current(); err == nil {
+		return auth.Command(u.Username)
+	}
+	return auth.Command("unknown user")
+}

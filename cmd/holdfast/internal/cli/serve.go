@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"holdfast/static"
+	"holdfast/web"
+	"holdfast/web/site"
+)
+
+const shutdownGrace = 15 * time.Second
+
+func serveCommand(w *World) *cobra.Command {
+	return &cobra.Command{
+		Use: "serve", Short: "Run the server", Args: cobra.NoArgs,
+		Long:    "Run the server. With no settings it serves http://localhost:8080, keeps its data in ./data and\nprints texts and mail. Until there is an administrator, it prints a link that creates one.",
+		Example: "  holdfast serve\n  holdfast serve --config holdfast.toml\n  HOLDFAST_LISTEN=127.0.0.1:9000 holdfast serve",
+		RunE:    w.withProgram(func(ctx context.Context, p *Program, _ []string) error { return p.serve(ctx) }),
+	}
+}
+
+func (p *Program) serve(ctx context.Context) error {
+	defer settleMemory().Stop()
+	s := p.settings
+	if s.DatabaseURL == "" {
+		// Each server would keep its own transient counts, and so double the limits.
+		lock, err := s.lockSQLite("stop it, or set database_url and redis_url to run several")
+		if err != nil {
+			return err
+		}
+		defer lock.Close()
+	}
+	stopMonitoring, err := p.startMonitoring(ctx)
+	defer stopMonitoring()
+	if err != nil {
+		return err
+	}
+	handler, err := p.Site()
+	if err != nil {
+		return err
+	}
+	if p.around != nil {
+		handler = p.around(handler)
+	}
+	server := p.HTTPServer(handler)
+	listener, err := p.listen(ctx, server)
+	if err != nil {
+		return err
+	}
+	firstAdmin, err := p.auth.FirstAdmin(ctx)
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	if firstAdmin != "" {
+		p.welcome = fmt.Sprintf("\nCreate the first administrator within %s:\n\n  %s\n\n", p.languages.Match().Duration(s.Limits.ProofLinkLife), firstAdmin)
+	}
+	fmt.Fprintf(p.Stdout, "%s is running at %s\n%s", s.Name, s.base, p.welcome)
+
+	// The workers stop last, so that they see what the last requests queued.
+	working, stopWorking := context.WithCancel(context.WithoutCancel(ctx))
+	var workers sync.WaitGroup
+	workers.Go(func() { p.outbox.Run(working) })
+	workers.Go(func() { p.auth.Run(working) })
+	if p.redis != nil {
+		workers.Go(p.redis.Check)
+	}
+	defer workers.Wait()
+	defer stopWorking()
+	return serveUntil(ctx, server, listener)
+}
+
+// HTTPServer bounds how long and how large a request to handler may be.
+func (p *Program) HTTPServer(handler http.Handler) *http.Server {
+	return &http.Server{
+		Handler:           handler,
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 20 * time.Second, WriteTimeout: 40 * time.Second, IdleTimeout: 2 * time.Minute,
+		MaxHeaderBytes: 64 << 10,
+		ErrorLog:       slog.NewLogLogger(p.log.Handler(), slog.LevelDebug), // mostly scanners' failed handshakes
+	}
+}
+
+func (p *Program) listen(ctx context.Context, server *http.Server) (net.Listener, error) {
+	s := p.settings
+	if s.TLSCert != "" {
+		served := &certificate{program: p}
+		if err := served.load(); err != nil {
+			return nil, err
+		}
+		server.TLSConfig = &tls.Config{GetCertificate: served.get, MinVersion: tls.VersionTLS12}
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.Listen)
+	if err != nil {
+		return nil, fmt.Errorf("%w: free that port, or set listen (HOLDFAST_LISTEN) to another", err)
+	}
+	return listener, nil
+}
+
+// serveUntil serves until ctx ends, and then lets the requests in hand finish.
+func serveUntil(ctx context.Context, server *http.Server, listener net.Listener) error {
+	failed := make(chan error, 1)
+	go func() {
+		if server.TLSConfig != nil {
+			failed <- server.ServeTLS(listener, "", "")
+		} else {
+			failed <- server.Serve(listener)
+		}
+	}()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	defer cancel()
+	if server.Shutdown(ctx) != nil {
+		return server.Close()
+	}
+	return nil
+}
+
+// Site returns the handler of every route.
+func (p *Program) Site() (http.Handler, error) {
+	s := p.settings
+	o := web.Options{Apps: s.apps, Site: site.Options{
+		Auth: p.auth, Clock: p.DB.Now, CookieKey: p.keys.Derive("cookies"), Languages: p.languages, Log: p.log,
+	}}
+	o.Health = web.Health{Ready: p.DB.Answering, Seal: p.keys.SealJSON, Count: p.countReply}
+	for _, proxy := range s.TrustedProxies {
+		o.Site.TrustedProxies = append(o.Site.TrustedProxies, proxy.Prefix)
+	}
+	if s.Logo != "" {
+		logo, err := readLogo(s.Logo)
+		if err != nil {
+			return nil, fmt.Errorf("logo: %w", err)
+		}
+		o.Files, o.Site.LogoURL = append(o.Files, logo), logo.URL
+	}
+	if s.Accent != "" {
+		theme, err := static.Theme(s.Accent)
+		if err != nil {
+			return nil, fmt.Errorf("accent: %w", err)
+		}
+		o.Files, o.Site.ThemeURL = append(o.Files, theme), theme.URL
+	}
+	return web.New(o)
+}

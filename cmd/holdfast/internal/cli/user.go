@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"holdfast/auth"
+)
+
+func userCommand(w *World) *cobra.Command {
+	command := group("user", "Add and look after accounts", userAddCommand(w))
+	command.AddCommand(userListCommand(w), userShowCommand(w))
+	command.AddCommand(userActionCommands(w)...)
+	command.AddCommand(userImportCommand(w), userExportCommand(w), userInviteAllCommand(w))
+	return command
+}
+
+func userAddCommand(w *World) *cobra.Command {
+	var u auth.NewUser
+	var passwordOnStdin bool
+	command := &cobra.Command{
+		Use: "add NAME", Short: "Create an account", Args: cobra.ExactArgs(1),
+		Long: "Create an account. Its contacts count as verified. If it still lacks a password\nor a second factor, an invitation link is printed for you to hand over.",
+		Example: "  holdfast user add owner --email owner@example.com --group staff\n" +
+			"  holdfast user add owner --phone +12025550119 --password-stdin < password.txt",
+		RunE: w.withProgram(func(ctx context.Context, p *Program, args []string) error {
+			if u.Username = args[0]; passwordOnStdin {
+				typed, err := io.ReadAll(io.LimitReader(w.Stdin, 4096))
+				if u.Password = strings.TrimRight(string(typed), "\r\n"); err != nil || u.Password == "" {
+					return errors.Join(err, errors.New("--password-stdin found no password on standard input"))
+				}
+			}
+			invitation, err := p.auth.AddUser(ctx, actor(), u, false)
+			if err != nil {
+				return err
+			}
+			if fmt.Fprintf(w.Stdout, "Added %s.\n", u.Username); invitation != "" {
+				fmt.Fprintf(w.Stdout, "Give them this link, which works for %s:\n\n  %s\n", p.languages.Match().Duration(p.settings.Limits.InviteLinkLife), invitation)
+			}
+			return nil
+		}),
+	}
+	flags := command.Flags()
+	flags.StringVar(&u.Name, "name", "", "the name that apps show")
+	flags.StringVar(&u.Email, "email", "", "an email `address`")
+	flags.StringVar(&u.Phone, "phone", "", "a mobile `number`")
+	flags.StringVar(&u.TOTP, "totp-secret", "", "an authenticator app's secret, in `base32`")
+	flags.StringSliceVar(&u.Groups, "group", nil, "a `group` to join; repeat it for more")
+	flags.StringVar(&u.Reason, "reason", "", "why, for the event log")
+	flags.BoolVar(&u.Admin, "admin", false, "make an administrator")
+	flags.BoolVar(&passwordOnStdin, "password-stdin", false, "read the password from standard input")
+	return command
+}

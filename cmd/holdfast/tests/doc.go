@@ -1,0 +1,3 @@
+// Package tests visits the whole program, with a real database, through its pages
+// and commands.
+package tests
