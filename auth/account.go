@@ -43,7 +43,7 @@ func (a *Account) Cooling(now time.Time) bool { return now.Before(a.CoolingUntil
 // HasPassword reports whether a password is set.
 func (a *Account) HasPassword() bool { return a.passwordHash != "" }
 
-func (s *Service) account(tx *db.Tx, id string) (*Account, bool) {
+func (s *Service) account(tx db.ReadTx, id string) (*Account, bool) {
 	a := &Account{}
 	var groups string
 	if !tx.Row(`SELECT username, name, group_names, is_admin, disabled, language, created, cooling_until, delete_at,
@@ -61,15 +61,15 @@ func (s *Service) account(tx *db.Tx, id string) (*Account, bool) {
 }
 
 // insert stores a new account, without credentials.
-func (a *Account) insert(tx *db.Tx) {
-	a.Created = tx.Now
+func (a *Account) insert(tx *db.WriteTx) {
+	a.Created = tx.Now()
 	tx.Exec(`INSERT INTO accounts (id, username, name, group_names, is_admin, disabled, language, created, password_hash)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
 		a.ID, a.Username, a.Name, strings.Join(a.Groups, ","), a.Admin, a.Disabled, a.Language, a.Created, a.passwordHash)
 }
 
 // save stores the account's own fields, and makes cached sessions reload them.
-func (a *Account) save(tx *db.Tx) {
+func (a *Account) save(tx *db.WriteTx) {
 	tx.Exec(`UPDATE accounts SET name = $2, group_names = $3, is_admin = $4, disabled = $5, language = $6, cooling_until = $7,
 		delete_at = $8, password_hash = $9, setup_until = $10, version = $11, cooling_from = $12, frozen_from = $13,
 		former_languages = $14, former_until = $15 WHERE id = $1`,
@@ -80,7 +80,7 @@ func (a *Account) save(tx *db.Tx) {
 
 // ownerOf returns the id of the account that has an identifier, or "". It makes the
 // same queries whichever of them finds one, so that its time tells nothing.
-func ownerOf(tx *db.Tx, typed limits.Identifier) string {
+func ownerOf(tx db.ReadTx, typed limits.Identifier) string {
 	var byContact, byName string
 	if typed.IsEmail() || typed.IsPhone() {
 		tx.Row("SELECT account_id FROM credentials WHERE value = $1 AND value <> '' AND removed_in = 0", typed).Scan(&byContact)
@@ -92,7 +92,7 @@ func ownerOf(tx *db.Tx, typed limits.Identifier) string {
 }
 
 // formerOwnerOf also knows the contacts that an intruder may have replaced.
-func formerOwnerOf(tx *db.Tx, typed limits.Identifier) string {
+func formerOwnerOf(tx db.ReadTx, typed limits.Identifier) string {
 	var former string
 	tx.Row("SELECT account_id FROM credentials WHERE value = $1 AND value <> '' ORDER BY created DESC LIMIT 1", typed).Scan(&former)
 	return cmp.Or(ownerOf(tx, typed), former)
@@ -101,7 +101,7 @@ func formerOwnerOf(tx *db.Tx, typed limits.Identifier) string {
 // accountOrStandIn loads an account. Where there is none it loads a stand-in,
 // always the same one for what was typed, so that an invented name costs the same
 // work as a real one. Nothing done for a stand-in may be kept.
-func (s *Service) accountOrStandIn(tx *db.Tx, id string, typed limits.Identifier) (a *Account, exists bool) {
+func (s *Service) accountOrStandIn(tx db.ReadTx, id string, typed limits.Identifier) (a *Account, exists bool) {
 	var standIn string
 	tx.Row(`SELECT COALESCE((SELECT MIN(id) FROM accounts WHERE id >= $1), (SELECT MIN(id) FROM accounts), '')`,
 		s.keys.Hash("stand-in", string(typed))).Scan(&standIn)
@@ -113,7 +113,7 @@ func (s *Service) accountOrStandIn(tx *db.Tx, id string, typed limits.Identifier
 }
 
 // visitor finds the lane of a client's best evidence for an account, which may be "".
-func (s *Service) visitor(tx *db.Tx, c *Client, typed limits.Identifier, accountID string) limits.Visitor {
+func (s *Service) visitor(tx db.ReadTx, c *Client, typed limits.Identifier, accountID string) limits.Visitor {
 	v := limits.Visitor{Lane: limits.Stranger, Typed: typed, Account: accountID, Source: c.Source}
 	if device := s.knownDevice(tx, c, accountID); device != "" {
 		v.Lane, v.Browser = limits.Known, device
@@ -135,10 +135,10 @@ func (s *Service) needsSetUp(a *Account) bool {
 	return !a.HasPassword() || len(s.factorsOf(a)) == 0
 }
 
-func admins(tx *db.Tx) []string {
+func admins(tx db.ReadTx) []string {
 	return db.Column[string](tx, "SELECT id FROM accounts WHERE is_admin = 1 AND disabled = 0")
 }
 
-func isLastAdmin(tx *db.Tx, a *Account) bool {
+func isLastAdmin(tx db.ReadTx, a *Account) bool {
 	return a.Admin && slices.Equal(admins(tx), []string{a.ID})
 }

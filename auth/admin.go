@@ -34,11 +34,11 @@ func (s *Session) MayView() error {
 }
 
 // administer runs fn in a write, if the actor may act and has said why.
-func (s *Service) administer(ctx context.Context, by Actor, reason string, fn func(tx *db.Tx, reason string) error) error {
+func (s *Service) administer(ctx context.Context, by Actor, reason string, fn func(tx *db.WriteTx, reason string) error) error {
 	if reason = strings.Join(strings.Fields(reason), " "); reason == "" || !isText(reason, 500) {
 		return ErrNoReason
 	}
-	return s.db.Write(ctx, func(tx *db.Tx) error {
+	return s.db.Write(ctx, func(tx *db.WriteTx) error {
 		if by.session != nil {
 			session, a, found := s.session(tx, by.session.ID)
 			if !found {
@@ -47,7 +47,7 @@ func (s *Service) administer(ctx context.Context, by Actor, reason string, fn fu
 			if err := session.MayView(); err != nil {
 				return err
 			}
-			if a.Cooling(tx.Now) && !session.olderFactor {
+			if a.Cooling(tx.Now()) && !session.olderFactor {
 				return ErrCoolingOff
 			}
 		}
@@ -57,11 +57,11 @@ func (s *Service) administer(ctx context.Context, by Actor, reason string, fn fu
 
 // manage is administer, for one account. Whatever fn records through its Client
 // carries who did it and why.
-func (s *Service) manage(ctx context.Context, by Actor, id, reason string, fn func(*db.Tx, *Client, *Account) error) error {
+func (s *Service) manage(ctx context.Context, by Actor, id, reason string, fn func(*db.WriteTx, *Client, *Account) error) error {
 	if !isText(id, 100) {
 		return ErrNoAccount
 	}
-	return s.administer(ctx, by, reason, func(tx *db.Tx, reason string) error {
+	return s.administer(ctx, by, reason, func(tx *db.WriteTx, reason string) error {
 		a, found := s.account(tx, id)
 		if !found {
 			return ErrNoAccount
@@ -72,7 +72,7 @@ func (s *Service) manage(ctx context.Context, by Actor, id, reason string, fn fu
 
 // tellOfAdministrator tells contacts what an administrator did. No limit drops it, so
 // nobody can use one up first and then act unseen.
-func (s *Service) tellOfAdministrator(tx *db.Tx, c *Client, a *Account, contacts []Credential, what string) {
+func (s *Service) tellOfAdministrator(tx *db.WriteTx, c *Client, a *Account, contacts []Credential, what string) {
 	s.tell(tx, c, a, contacts, notice{kind: "administered", vars: map[string]string{"change": what}}, true, nil)
 }
 
@@ -100,7 +100,7 @@ const (
 
 // mayPromote asks the console for a fresh sign-in before it makes an administrator:
 // undoing the takeover of one account would not undo that.
-func (s *Service) mayPromote(tx *db.Tx, by Actor) error {
+func (s *Service) mayPromote(tx db.ReadTx, by Actor) error {
 	if by.session == nil {
 		return nil
 	}

@@ -74,7 +74,7 @@ func tidyGroups(given []string) (groups []string, err error) {
 }
 
 // createAccount stores what newAccount made, unless another account is in the way.
-func createAccount(tx *db.Tx, a *Account, credentials []Credential) error {
+func createAccount(tx *db.WriteTx, a *Account, credentials []Credential) error {
 	if ownerOf(tx, limits.Identifier(a.Username)) != "" {
 		return ErrNameTaken
 	}
@@ -108,7 +108,7 @@ func (s *Service) AddUser(ctx context.Context, by Actor, u NewUser, sendInvitati
 	if u.Reason == "" && by.session == nil {
 		u.Reason = "new account"
 	}
-	err = s.administer(ctx, by, u.Reason, func(tx *db.Tx, reason string) error {
+	err = s.administer(ctx, by, u.Reason, func(tx *db.WriteTx, reason string) error {
 		if err := createAccount(tx, a, credentials); err != nil {
 			return err
 		}

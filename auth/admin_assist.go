@@ -20,7 +20,7 @@ type Handover struct {
 
 // Reinvite replaces the invitation of an account that is not set up yet, and sends it to the contacts too.
 func (s *Service) Reinvite(ctx context.Context, by Actor, id, reason string) (h Handover, err error) {
-	err = s.manage(ctx, by, id, reason, func(tx *db.Tx, c *Client, a *Account) error {
+	err = s.manage(ctx, by, id, reason, func(tx *db.WriteTx, c *Client, a *Account) error {
 		switch {
 		case a.Disabled:
 			return ErrIsDisabled
@@ -28,14 +28,14 @@ func (s *Service) Reinvite(ctx context.Context, by Actor, id, reason string) (h 
 			return ErrIsSetUp
 		}
 		endLinks(tx, a.ID, InviteLink)
-		h = Handover{Link: s.invite(tx, c, a, s.contacts(a, Credential.takesLinks)), Until: tx.Now.Add(s.policy.InviteLinkLife)}
+		h = Handover{Link: s.invite(tx, c, a, s.contacts(a, Credential.takesLinks)), Until: tx.Now().Add(s.policy.InviteLinkLife)}
 		c.record(tx, events.Invited, a.ID, "")
 		return nil
 	})
 	return h, err
 }
 
-func (s *Service) handOverReset(tx *db.Tx, c *Client, a *Account) (Handover, error) {
+func (s *Service) handOverReset(tx *db.WriteTx, c *Client, a *Account) (Handover, error) {
 	switch {
 	case s.Mode != PasswordMode:
 		return Handover{}, ErrNoPasswords
@@ -50,12 +50,12 @@ func (s *Service) handOverReset(tx *db.Tx, c *Client, a *Account) (Handover, err
 	}
 	c.record(tx, events.ResetLinkMade, a.ID, "")
 	life := s.policy.ProofLinkLife
-	return Handover{Link: s.newLink(tx, link{accountID: a.ID, purpose: ResetLink}, life), Until: tx.Now.Add(life)}, nil
+	return Handover{Link: s.newLink(tx, link{accountID: a.ID, purpose: ResetLink}, life), Until: tx.Now().Add(life)}, nil
 }
 
 // HandOverReset makes a link that, with one of the account's factors, sets a new password.
 func (s *Service) HandOverReset(ctx context.Context, by Actor, id, reason string) (h Handover, err error) {
-	err = s.manage(ctx, by, id, reason, func(tx *db.Tx, c *Client, a *Account) error {
+	err = s.manage(ctx, by, id, reason, func(tx *db.WriteTx, c *Client, a *Account) error {
 		if h, err = s.handOverReset(tx, c, a); err == nil {
 			s.tellOfAdministrator(tx, c, a, s.contacts(a, Credential.live), "reset_link")
 		}
@@ -67,7 +67,7 @@ func (s *Service) HandOverReset(ctx context.Context, by Actor, id, reason string
 // UnfreezeUser lifts a freeze. The password stays void, so a reset link comes back if
 // one would work. With trustPhone, a number that an undo put back gets codes again.
 func (s *Service) UnfreezeUser(ctx context.Context, by Actor, id string, trustPhone bool, reason string) (h Handover, err error) {
-	err = s.manage(ctx, by, id, reason, func(tx *db.Tx, c *Client, a *Account) error {
+	err = s.manage(ctx, by, id, reason, func(tx *db.WriteTx, c *Client, a *Account) error {
 		if !a.Frozen() {
 			return ErrNotFrozen
 		}
@@ -88,7 +88,7 @@ func (s *Service) UnfreezeUser(ctx context.Context, by Actor, id string, trustPh
 // It waits the quick period, and every contact can cancel it. Only a command may skip
 // the wait, replace a pending recovery, or recover an administrator.
 func (s *Service) RecoverUser(ctx context.Context, by Actor, id string, now bool, reason string) (h Handover, err error) {
-	err = s.manage(ctx, by, id, reason, func(tx *db.Tx, c *Client, a *Account) error {
+	err = s.manage(ctx, by, id, reason, func(tx *db.WriteTx, c *Client, a *Account) error {
 		_, pending := recoveryOf(tx, a.ID)
 		switch console := by.session != nil; {
 		case a.Disabled:
@@ -112,7 +112,7 @@ func (s *Service) RecoverUser(ctx context.Context, by Actor, id string, now bool
 }
 
 // stopRecovery is cancelRecovery for an administrator, whose own act needs no dispute.
-func (s *Service) stopRecovery(tx *db.Tx, c *Client, a *Account) (wasPending bool) {
+func (s *Service) stopRecovery(tx *db.WriteTx, c *Client, a *Account) (wasPending bool) {
 	if wasPending = s.callOffRecovery(tx, c, a); wasPending {
 		endFlows(tx, a.ID)
 	}
@@ -121,7 +121,7 @@ func (s *Service) stopRecovery(tx *db.Tx, c *Client, a *Account) (wasPending boo
 
 // CancelUserRecovery cancels an account's pending recovery.
 func (s *Service) CancelUserRecovery(ctx context.Context, by Actor, id, reason string) error {
-	return s.manage(ctx, by, id, reason, func(tx *db.Tx, c *Client, a *Account) error {
+	return s.manage(ctx, by, id, reason, func(tx *db.WriteTx, c *Client, a *Account) error {
 		if !s.stopRecovery(tx, c, a) {
 			return ErrNoRecovery
 		}

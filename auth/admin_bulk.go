@@ -14,7 +14,7 @@ func (s *Service) everyone(ctx context.Context) iter.Seq2[[]*Account, error] {
 	return func(yield func([]*Account, error) bool) {
 		for after := ""; ; {
 			var page []*Account
-			err := s.db.Read(ctx, func(tx *db.Tx) error {
+			err := s.db.Read(ctx, func(tx db.ReadTx) error {
 				for _, id := range db.Column[string](tx, "SELECT id FROM accounts WHERE username > $1 ORDER BY username LIMIT $2", after, sweepBatch) {
 					if a, found := s.account(tx, id); found {
 						page = append(page, a)
@@ -39,7 +39,7 @@ func (s *Service) everyone(ctx context.Context) iter.Seq2[[]*Account, error] {
 // out as disabled, and a factor that is switched off is left out, with a note.
 func (s *Service) ExportUsers(ctx context.Context, by Actor) iter.Seq2[userfile.Record, error] {
 	return func(yield func(userfile.Record, error) bool) {
-		if err := s.administer(ctx, by, "export", func(tx *db.Tx, _ string) error {
+		if err := s.administer(ctx, by, "export", func(tx *db.WriteTx, _ string) error {
 			events.Record(tx, events.Event{Kind: events.UsersExported, Actor: by.name})
 			return nil
 		}); err != nil {
@@ -106,7 +106,7 @@ func (s *Service) InviteAll(ctx context.Context, by Actor, send bool, invited fu
 			return err
 		}
 		var done []Invitee
-		err = s.administer(ctx, by, "invite all", func(tx *db.Tx, reason string) error {
+		err = s.administer(ctx, by, "invite all", func(tx *db.WriteTx, reason string) error {
 			for _, a := range page {
 				if !s.needsSetUp(a) {
 					continue
@@ -144,7 +144,7 @@ func (s *Service) SignOutAll(ctx context.Context, by Actor, reason string) error
 		if err != nil {
 			return err
 		}
-		if err := s.administer(ctx, by, reason, func(tx *db.Tx, reason string) error {
+		if err := s.administer(ctx, by, reason, func(tx *db.WriteTx, reason string) error {
 			for _, a := range page {
 				signOutEverywhere(tx, a.ID)
 				events.Record(tx, events.Event{Kind: events.SignedOut, AccountID: a.ID, Actor: by.name, Detail: reason})

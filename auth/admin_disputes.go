@@ -27,7 +27,7 @@ type Case struct {
 	Reason    string      `json:"reason,omitempty"`
 }
 
-func cases(tx *db.Tx, w db.Where, c db.Cursor) db.Page[Case] {
+func cases(tx db.ReadTx, w db.Where, c db.Cursor) db.Page[Case] {
 	clauses, args := w.AndIf(c.Before > 0, "id < ?", c.Before).Clauses("id DESC", c.Most+1)
 	all := []Case{}
 	for row := range tx.Rows(`SELECT id, account_id, (SELECT username FROM accounts WHERE accounts.id = account_id),
@@ -39,7 +39,7 @@ func cases(tx *db.Tx, w db.Where, c db.Cursor) db.Page[Case] {
 	return db.Cut(all, c.Most, 0, func(d Case) int64 { return d.ID })
 }
 
-func caseByID(tx *db.Tx, id int64) (Case, error) {
+func caseByID(tx db.ReadTx, id int64) (Case, error) {
 	if found := cases(tx, db.Where{}.And("id = ?", id), db.Cursor{Most: 1}).Items; len(found) > 0 {
 		return found[0], nil
 	}
@@ -48,7 +48,7 @@ func caseByID(tx *db.Tx, id int64) (Case, error) {
 
 // Cases returns a page of open or of settled disputes, newest first.
 func (s *Service) Cases(ctx context.Context, settled bool, c db.Cursor) (page db.Page[Case], err error) {
-	err = s.db.Read(ctx, func(tx *db.Tx) error {
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		page = cases(tx, db.Where{}.AndIf(settled, "settled <> 0").AndIf(!settled, "settled = 0"), c)
 		return nil
 	})
@@ -63,7 +63,7 @@ type CaseFile struct {
 
 // Case returns one dispute.
 func (s *Service) Case(ctx context.Context, id int64) (file CaseFile, err error) {
-	err = s.db.Read(ctx, func(tx *db.Tx) error {
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		if file.Case, err = caseByID(tx, id); err == nil {
 			file.Profile, err = s.profile(tx, file.AccountID)
 		}
@@ -75,7 +75,7 @@ func (s *Service) Case(ctx context.Context, id int64) (file CaseFile, err error)
 // Settle closes a dispute, and the account's other open ones. It takes the stolen
 // contacts and factors, named by their ids, off the account for good.
 func (s *Service) Settle(ctx context.Context, by Actor, id int64, stolen []string, reason string) error {
-	return s.administer(ctx, by, reason, func(tx *db.Tx, reason string) error {
+	return s.administer(ctx, by, reason, func(tx *db.WriteTx, reason string) error {
 		d, err := caseByID(tx, id)
 		if err != nil {
 			return err
@@ -95,7 +95,7 @@ func (s *Service) Settle(ctx context.Context, by Actor, id int64, stolen []strin
 			}
 			detail = "took off " + strings.Join(kinds, ", ") + ": " + reason
 		}
-		tx.Exec("UPDATE disputes SET settled = $2, settled_by = $3, reason = $4 WHERE account_id = $1 AND settled = 0", a.ID, tx.Now, by.name, detail)
+		tx.Exec("UPDATE disputes SET settled = $2, settled_by = $3, reason = $4 WHERE account_id = $1 AND settled = 0", a.ID, tx.Now(), by.name, detail)
 		c.record(tx, events.DisputeSettled, a.ID, detail)
 		return nil
 	})
@@ -103,7 +103,7 @@ func (s *Service) Settle(ctx context.Context, by Actor, id int64, stolen []strin
 
 // confiscate deletes credentials from every version of an account, so that they prove
 // nothing and no undo brings them back, and ends whatever they may have earned.
-func (s *Service) confiscate(tx *db.Tx, c *Client, a *Account, ids []string) (kinds []string, err error) {
+func (s *Service) confiscate(tx *db.WriteTx, c *Client, a *Account, ids []string) (kinds []string, err error) {
 	stolen := a.where(func(c Credential) bool { return slices.Contains(ids, c.ID) })
 	if len(stolen) != len(slices.Compact(slices.Sorted(slices.Values(ids)))) {
 		return nil, ErrNoHolding
@@ -128,7 +128,7 @@ func (s *Service) confiscate(tx *db.Tx, c *Client, a *Account, ids []string) (ki
 }
 
 // keepOwnersLinks ends every link but those known to have gone to a contact that the account still has.
-func (s *Service) keepOwnersLinks(tx *db.Tx, a *Account) {
+func (s *Service) keepOwnersLinks(tx *db.WriteTx, a *Account) {
 	var ended []string
 	for row := range tx.Rows("SELECT id, details FROM links WHERE account_id = $1", a.ID) {
 		var l link

@@ -21,7 +21,7 @@ type Event struct {
 	Username string `json:"account,omitempty"`
 }
 
-func findEvents(tx *db.Tx, f events.Filter, c db.Cursor) db.Page[Event] {
+func findEvents(tx db.ReadTx, f events.Filter, c db.Cursor) db.Page[Event] {
 	name := usernames(tx)
 	return db.Convert(events.Find(tx, f, c), func(e events.Event) Event { return Event{e, name(e.AccountID)} })
 }
@@ -47,7 +47,7 @@ func parseMoment(typed string, intoDay time.Duration) (time.Time, error) {
 	return time.Time{}, SearchError("write a day like 2030-03-04, or a time like 2030-03-04T09:00:00Z")
 }
 
-func (s *Service) eventFilter(tx *db.Tx, q EventSearch) (f events.Filter, err error) {
+func (s *Service) eventFilter(tx db.ReadTx, q EventSearch) (f events.Filter, err error) {
 	f.Administered = q.Administered
 	if f.Kind = events.Kind(strings.ToLower(strings.TrimSpace(q.Kind))); f.Kind != "" && !isText(string(f.Kind), 100) {
 		return f, SearchError("that is not a kind of event")
@@ -75,7 +75,7 @@ func (s *Service) eventFilter(tx *db.Tx, q EventSearch) (f events.Filter, err er
 
 // Events returns a page of the event log, newest first.
 func (s *Service) Events(ctx context.Context, q EventSearch, c db.Cursor) (page db.Page[Event], err error) {
-	err = s.db.Read(ctx, func(tx *db.Tx) error {
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		f, err := s.eventFilter(tx, q)
 		if err == nil {
 			page = findEvents(tx, f, c)
@@ -87,7 +87,7 @@ func (s *Service) Events(ctx context.Context, q EventSearch, c db.Cursor) (page 
 
 // EventKinds lists the kinds of event that the log has.
 func (s *Service) EventKinds(ctx context.Context) (kinds []events.Kind, err error) {
-	err = s.db.Read(ctx, func(tx *db.Tx) error {
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		kinds = events.Kinds(tx)
 		return nil
 	})

@@ -16,7 +16,7 @@ type Hold struct {
 	Username string `json:"account,omitempty"`
 }
 
-func namedHolds(tx *db.Tx, page db.Page[limits.Hold]) db.Page[Hold] {
+func namedHolds(tx db.ReadTx, page db.Page[limits.Hold]) db.Page[Hold] {
 	name := usernames(tx)
 	return db.Convert(page, func(h limits.Hold) Hold { return Hold{h, name(h.AccountID)} })
 }
@@ -41,7 +41,7 @@ func (s *Service) Holds(ctx context.Context, q HoldSearch, c db.Cursor) (page db
 	if q.Past {
 		find = limits.PastHolds
 	}
-	err = s.db.Read(ctx, func(tx *db.Tx) error {
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		if source, isSource := parseSource(q.For); isSource {
 			f.Source = source
 		} else if f.AccountID, err = s.searchedAccount(tx, q.For); err != nil {
@@ -61,7 +61,7 @@ type HoldStory struct {
 
 // Hold returns one hold, or limits.ErrNoHold.
 func (s *Service) Hold(ctx context.Context, id int64) (story HoldStory, err error) {
-	err = s.db.Read(ctx, func(tx *db.Tx) error {
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		h, found := limits.HoldByID(tx, id)
 		if !found {
 			return limits.ErrNoHold
@@ -78,5 +78,5 @@ func (s *Service) Hold(ctx context.Context, id int64) (story HoldStory, err erro
 
 // ReleaseHold ends a hold early.
 func (s *Service) ReleaseHold(ctx context.Context, by Actor, id int64, reason string) error {
-	return s.administer(ctx, by, reason, func(tx *db.Tx, reason string) error { return s.limits.Release(tx, id, by.name, reason) })
+	return s.administer(ctx, by, reason, func(tx *db.WriteTx, reason string) error { return s.limits.Release(tx, id, by.name, reason) })
 }

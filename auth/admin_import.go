@@ -91,7 +91,7 @@ func (s *Service) PlanImport(ctx context.Context, users iter.Seq2[userfile.Recor
 			im.fault(user.Line, err)
 		}
 	}
-	err := s.db.Read(ctx, func(tx *db.Tx) error {
+	err := s.db.Read(ctx, func(tx db.ReadTx) error {
 		s.dropPresent(tx, im)
 		return nil
 	})
@@ -163,7 +163,7 @@ func (im *Import) add(n *arrival) error {
 
 // owners finds the accounts that have an identifier which the file claims. For a large
 // file, one scan is many times quicker than a look-up for each.
-func (im *Import) owners(tx *db.Tx) map[string]string {
+func (im *Import) owners(tx db.ReadTx) map[string]string {
 	owners := map[string]string{}
 	for row := range tx.Rows(`SELECT username, id FROM accounts UNION ALL
 		SELECT value, account_id FROM credentials WHERE kind IN ('email', 'phone') AND removed_in = 0`) {
@@ -185,7 +185,7 @@ func (n *arrival) conflict(owners map[string]string) error {
 }
 
 // dropPresent leaves only the new users, and finds those whom another account is in the way of.
-func (s *Service) dropPresent(tx *db.Tx, im *Import) {
+func (s *Service) dropPresent(tx db.ReadTx, im *Import) {
 	owners := im.owners(tx)
 	im.arrivals = slices.DeleteFunc(im.arrivals, func(n *arrival) bool {
 		conflict := n.conflict(owners)
@@ -227,7 +227,7 @@ func (s *Service) Import(ctx context.Context, by Actor, im *Import, stored func(
 	}
 	// The tables are kept in order of id.
 	slices.SortFunc(im.arrivals, func(a, b *arrival) int { return cmp.Compare(a.id, b.id) })
-	return s.administer(ctx, by, "import", func(tx *db.Tx, _ string) error {
+	return s.administer(ctx, by, "import", func(tx *db.WriteTx, _ string) error {
 		owners := im.owners(tx)
 		tx.Bulk(func() {
 			for _, n := range im.arrivals {
@@ -246,7 +246,7 @@ func (s *Service) Import(ctx context.Context, by Actor, im *Import, stored func(
 	})
 }
 
-func (n *arrival) store(tx *db.Tx) {
+func (n *arrival) store(tx *db.WriteTx) {
 	a := &Account{
 		ID: n.id, Username: n.username, Name: n.name, Groups: strings.Split(n.groups, ","),
 		Admin: n.admin, Disabled: n.disabled, passwordHash: n.passwordHash,

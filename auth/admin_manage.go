@@ -20,7 +20,7 @@ type Edit struct {
 
 // EditUser changes an account's name, groups or administrator flag.
 func (s *Service) EditUser(ctx context.Context, by Actor, id string, e Edit, reason string) error {
-	return s.manage(ctx, by, id, reason, func(tx *db.Tx, c *Client, a *Account) error {
+	return s.manage(ctx, by, id, reason, func(tx *db.WriteTx, c *Client, a *Account) error {
 		var changed []string
 		if e.Name != nil && strings.TrimSpace(*e.Name) != a.Name {
 			if a.Name = strings.TrimSpace(*e.Name); !isText(a.Name, 100) {
@@ -61,7 +61,7 @@ func (s *Service) EditUser(ctx context.Context, by Actor, id string, e Edit, rea
 	})
 }
 
-func signOutEverywhere(tx *db.Tx, accountID string) {
+func signOutEverywhere(tx *db.WriteTx, accountID string) {
 	endSessions(tx, accountID, "")
 	endFlows(tx, accountID)
 	endLinks(tx, accountID, ConfirmLink) // an ended session may have asked for it
@@ -69,7 +69,7 @@ func signOutEverywhere(tx *db.Tx, accountID string) {
 
 // DisableUser signs an account out and keeps it out.
 func (s *Service) DisableUser(ctx context.Context, by Actor, id, reason string) error {
-	return s.manage(ctx, by, id, reason, func(tx *db.Tx, c *Client, a *Account) error {
+	return s.manage(ctx, by, id, reason, func(tx *db.WriteTx, c *Client, a *Account) error {
 		if a.Disabled {
 			return ErrNoChange
 		}
@@ -89,7 +89,7 @@ func (s *Service) DisableUser(ctx context.Context, by Actor, id, reason string) 
 
 // EnableUser lets a disabled account sign in again.
 func (s *Service) EnableUser(ctx context.Context, by Actor, id, reason string) error {
-	return s.manage(ctx, by, id, reason, func(tx *db.Tx, c *Client, a *Account) error {
+	return s.manage(ctx, by, id, reason, func(tx *db.WriteTx, c *Client, a *Account) error {
 		if !a.Disabled {
 			return ErrNoChange
 		}
@@ -102,7 +102,7 @@ func (s *Service) EnableUser(ctx context.Context, by Actor, id, reason string) e
 
 // SignOutUser ends an account's sessions and half-finished sign-ins.
 func (s *Service) SignOutUser(ctx context.Context, by Actor, id, reason string) error {
-	return s.manage(ctx, by, id, reason, func(tx *db.Tx, c *Client, a *Account) error {
+	return s.manage(ctx, by, id, reason, func(tx *db.WriteTx, c *Client, a *Account) error {
 		signOutEverywhere(tx, a.ID)
 		c.record(tx, events.SignedOut, a.ID, "")
 		return nil
@@ -111,14 +111,14 @@ func (s *Service) SignOutUser(ctx context.Context, by Actor, id, reason string) 
 
 // FreezeUser freezes an account as its owner could, undoing a running cooling-off's changes.
 func (s *Service) FreezeUser(ctx context.Context, by Actor, id, reason string) error {
-	return s.manage(ctx, by, id, reason, func(tx *db.Tx, c *Client, a *Account) error {
+	return s.manage(ctx, by, id, reason, func(tx *db.WriteTx, c *Client, a *Account) error {
 		if a.Frozen() {
 			return ErrAlreadyFrozen
 		}
 		if by.session != nil && isLastAdmin(tx, a) {
 			return ErrLastAdmin
 		}
-		s.freeze(tx, c, a, a.freezeVersion(tx.Now), func(Credential) bool { return false })
+		s.freeze(tx, c, a, a.freezeVersion(tx.Now()), func(Credential) bool { return false })
 		return nil
 	})
 }
@@ -126,7 +126,7 @@ func (s *Service) FreezeUser(ctx context.Context, by Actor, id, reason string) e
 // DeleteUser deletes an account at once. Its contacts are told, since apps may trust
 // whoever is given its username next.
 func (s *Service) DeleteUser(ctx context.Context, by Actor, id, reason string) error {
-	return s.manage(ctx, by, id, reason, func(tx *db.Tx, c *Client, a *Account) error {
+	return s.manage(ctx, by, id, reason, func(tx *db.WriteTx, c *Client, a *Account) error {
 		if isLastAdmin(tx, a) {
 			return ErrLastAdmin
 		}

@@ -43,7 +43,7 @@ func parseSource(typed string) (netip.Prefix, bool) {
 }
 
 // searchedAccount is the id of the account that a filter names, or "" for an empty filter.
-func (s *Service) searchedAccount(tx *db.Tx, typed string) (string, error) {
+func (s *Service) searchedAccount(tx db.ReadTx, typed string) (string, error) {
 	if strings.TrimSpace(typed) == "" {
 		return "", nil
 	}
@@ -56,7 +56,7 @@ func (s *Service) searchedAccount(tx *db.Tx, typed string) (string, error) {
 }
 
 // usernames returns a look-up that asks once for each account.
-func usernames(tx *db.Tx) func(id string) string {
+func usernames(tx db.ReadTx) func(id string) string {
 	known := map[string]string{"": ""}
 	return func(id string) string {
 		name, found := known[id]

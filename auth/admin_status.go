@@ -40,13 +40,13 @@ func (s *Service) Status(ctx context.Context, period string) (st Status, err err
 	if st.Hours = periods[period]; st.Hours == 0 {
 		return st, SearchError("the period must be 24h, 7d or 30d")
 	}
-	err = s.db.Read(ctx, func(tx *db.Tx) error {
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		st.LiveHolds, st.Texts = limits.CountLiveHolds(tx), s.limits.Budget(tx)
 		st.Longest = namedHolds(tx, limits.LiveHolds(tx, limits.HoldFilter{}, db.Cursor{Most: topOfStatus})).Items
 		tx.Row("SELECT COUNT(*) FROM disputes WHERE settled = 0").Scan(&st.OpenDisputes)
 		tx.Row("SELECT COUNT(*) FROM recoveries").Scan(&st.Recoveries)
 
-		st.From = tx.Now.Truncate(time.Hour).Add(-time.Duration(st.Hours-1) * time.Hour)
+		st.From = tx.Now().Truncate(time.Hour).Add(-time.Duration(st.Hours-1) * time.Hour)
 		st.ByHour = limits.HoldHours(tx, st.From)
 		for _, h := range st.ByHour {
 			st.Holds, st.OnAccounts, st.Followed = st.Holds+h.Holds, st.OnAccounts+h.OnAccounts, st.Followed+h.Followed

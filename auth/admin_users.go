@@ -64,14 +64,14 @@ func (u User) States() (states []string) {
 	return states
 }
 
-func (s *Service) user(tx *db.Tx, a *Account) User {
+func (s *Service) user(tx db.ReadTx, a *Account) User {
 	r, _ := recoveryOf(tx, a.ID)
 	u := User{
 		ID: a.ID, Username: a.Username, Name: a.Name, Email: a.Email(), Phone: string(a.Phone()), Groups: append([]string{}, a.Groups...),
 		Admin: a.Admin, Disabled: a.Disabled, Frozen: a.Frozen(), NeedsSetUp: s.needsSetUp(a),
 		Created: a.Created, RecoveryReady: r.Ready, DeleteAt: a.DeleteAt,
 	}
-	if a.Cooling(tx.Now) {
+	if a.Cooling(tx.Now()) {
 		u.CoolingUntil = a.CoolingUntil
 	}
 	return u
@@ -99,11 +99,11 @@ func (s *Service) Users(ctx context.Context, q UserSearch) (users []User, next s
 	prefix := s.limits.Prefix(q.For)
 	end := prefix + string(unicode.MaxRune)
 	users = []User{}
-	err = s.db.Read(ctx, func(tx *db.Tx) error {
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		var w db.Where
 		from, key := "accounts", "username"
 		if state, chosen := userStates[stateName]; chosen {
-			w, key = w.AndIf(state.timed, state.condition, tx.Now).AndIf(!state.timed, state.condition), state.byName
+			w, key = w.AndIf(state.timed, state.condition, tx.Now()).AndIf(!state.timed, state.condition), state.byName
 		}
 		if prefix != "" && !tx.Exists("SELECT 1 FROM accounts WHERE username >= $1 AND username < $2 LIMIT 1", prefix, end) {
 			from, key = "credentials CROSS JOIN accounts", "value"
@@ -139,7 +139,7 @@ func (s *Service) Users(ctx context.Context, q UserSearch) (users []User, next s
 
 // UserID returns the id of the account with a username, email address or phone number.
 func (s *Service) UserID(ctx context.Context, typed string) (id string, err error) {
-	err = s.db.Read(ctx, func(tx *db.Tx) error {
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		if id, _ = s.searchedAccount(tx, typed); id == "" {
 			return ErrNoAccount
 		}
@@ -187,7 +187,7 @@ type Profile struct {
 
 const timelineLength = 20
 
-func (s *Service) profile(tx *db.Tx, id string) (Profile, error) {
+func (s *Service) profile(tx db.ReadTx, id string) (Profile, error) {
 	if !isText(id, 100) {
 		return Profile{}, ErrNoAccount
 	}
@@ -205,7 +205,7 @@ func (s *Service) profile(tx *db.Tx, id string) (Profile, error) {
 
 // Profile describes the account with an id.
 func (s *Service) Profile(ctx context.Context, id string) (p Profile, err error) {
-	err = s.db.Read(ctx, func(tx *db.Tx) error {
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		p, err = s.profile(tx, id)
 		return err
 	})

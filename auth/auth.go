@@ -161,7 +161,7 @@ func (c *Client) address() string {
 	return c.Source.String()
 }
 
-func (c *Client) record(tx *db.Tx, kind events.Kind, accountID, detail string) {
+func (c *Client) record(tx *db.WriteTx, kind events.Kind, accountID, detail string) {
 	events.Record(tx, events.Event{Kind: kind, AccountID: accountID, Actor: c.actor,
 		Address: c.address(), Browser: c.browser(), Detail: cmp.Or(detail, c.reason)})
 }

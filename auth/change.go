@@ -36,17 +36,17 @@ type Change struct {
 
 // change makes apply a new version of the account, starts a cooling-off from now,
 // and sends every older contact a link that undoes the whole cooling-off.
-func (s *Service) change(tx *db.Tx, c *Client, a *Account, kind ChangeKind, apply func()) {
+func (s *Service) change(tx *db.WriteTx, c *Client, a *Account, kind ChangeKind, apply func()) {
 	a.version++
-	first := !a.Cooling(tx.Now)
+	first := !a.Cooling(tx.Now())
 	if first {
 		a.coolingFrom = a.version
 	}
-	a.CoolingUntil = tx.Now.Add(s.policy.CoolingOff)
+	a.CoolingUntil = tx.Now().Add(s.policy.CoolingOff)
 	apply()
 	a.save(tx)
 	tx.Exec("INSERT INTO changes (account_id, version, undo_to, kind, at) VALUES ($1, $2, $3, $4, $5)",
-		a.ID, a.version, a.coolingFrom, kind, tx.Now)
+		a.ID, a.version, a.coolingFrom, kind, tx.Now())
 	c.record(tx, events.Changed, a.ID, string(kind))
 	if kind != Unfrozen {
 		s.cancelRecovery(tx, c, a) // it may rest on the very password or contact that changed
@@ -69,7 +69,7 @@ func (s *Service) change(tx *db.Tx, c *Client, a *Account, kind ChangeKind, appl
 }
 
 // changesFrom lists the changes that going back to before a version would reverse.
-func changesFrom(tx *db.Tx, accountID string, version int64) (all []Change) {
+func changesFrom(tx db.ReadTx, accountID string, version int64) (all []Change) {
 	for row := range tx.Rows("SELECT kind, at, undo_to FROM changes WHERE account_id = $1 AND version >= $2 ORDER BY version", accountID, version) {
 		var c Change
 		row.Scan(&c.Kind, &c.At, &c.undoTo)
@@ -79,9 +79,9 @@ func changesFrom(tx *db.Tx, accountID string, version int64) (all []Change) {
 }
 
 // addCredential is a change, unless it only adds to an account that is being set up.
-func (s *Service) addCredential(tx *db.Tx, c *Client, a *Account, added Credential) {
+func (s *Service) addCredential(tx *db.WriteTx, c *Client, a *Account, added Credential) {
 	_, replaces := a.One(added.Kind)
-	if !tx.Now.Before(a.setUpUntil) || replaces && added.Kind != Passkey {
+	if !tx.Now().Before(a.setUpUntil) || replaces && added.Kind != Passkey {
 		s.change(tx, c, a, ChangeKind(added.Kind), func() { a.add(tx, added) })
 		return
 	}
@@ -96,12 +96,12 @@ var addActions = map[Kind]Action{Phone: ChangeContact, TOTP: SetTOTP, Passkey: A
 
 // addToAccount ends a flow in which a session proved a new credential. The sign-in
 // had to be fresh when the flow began; the rest is checked again.
-func (s *Service) addToAccount(tx *db.Tx, c *Client, f *Flow, added Credential) error {
+func (s *Service) addToAccount(tx *db.WriteTx, c *Client, f *Flow, added Credential) error {
 	_, a, found := s.session(tx, f.SessionID)
 	if !found {
 		return ErrNoSession
 	}
-	if err := addActions[added.Kind].allowed(a, tx.Now); err != nil {
+	if err := addActions[added.Kind].allowed(a, tx.Now()); err != nil {
 		return err
 	}
 	if added.Kind == Passkey && len(a.Live(Passkey)) >= maxPasskeys {
@@ -114,7 +114,7 @@ func (s *Service) addToAccount(tx *db.Tx, c *Client, f *Flow, added Credential) 
 
 // Remove takes a contact or factor off a signed-in person's account.
 func (s *Service) Remove(ctx context.Context, c *Client, session *Session, credentialID string) error {
-	return s.act(ctx, session, ChangeFactor, func(tx *db.Tx, a *Account) error {
+	return s.act(ctx, session, ChangeFactor, func(tx *db.WriteTx, a *Account) error {
 		target, found := a.credential(credentialID)
 		if !found || !target.live() || target.Kind == RecoveryCodes {
 			return ErrNotOffered
@@ -133,7 +133,7 @@ func (s *Service) SetState(ctx context.Context, c *Client, session *Session, cre
 	if state == Suspended {
 		action = SuspendFactor
 	}
-	return s.act(ctx, session, action, func(tx *db.Tx, a *Account) error {
+	return s.act(ctx, session, action, func(tx *db.WriteTx, a *Account) error {
 		target, _ := a.credential(credentialID)
 		kind, possible := stateChanges[[2]State{target.State, state}]
 		if target.State == Unproven && target.Kind == Phone { // only a code sent to it proves it
@@ -166,8 +166,8 @@ func (s *Service) hasOtherFactor(a *Account, than Credential, countRecoveryCodes
 }
 
 // forgetOldChanges drops the changes that can no longer be undone.
-func (s *Service) forgetOldChanges(tx *db.Tx) {
-	cutoff := tx.Sure.Add(-max(s.policy.UndoLife, s.policy.CoolingOff))
+func (s *Service) forgetOldChanges(tx *db.WriteTx) {
+	cutoff := tx.TrustedNow().Add(-max(s.policy.UndoLife, s.policy.CoolingOff))
 	for _, id := range db.Column[string](tx, "SELECT account_id FROM changes WHERE at <= $1 LIMIT $2", cutoff, sweepBatch) {
 		tx.Exec("DELETE FROM changes WHERE account_id = $1 AND at <= $2", id, cutoff)
 		forgetRemoved(tx, id)
@@ -175,7 +175,7 @@ func (s *Service) forgetOldChanges(tx *db.Tx) {
 }
 
 // forgetRemoved drops the credentials that no undo can bring back any more.
-func forgetRemoved(tx *db.Tx, accountID string) {
+func forgetRemoved(tx *db.WriteTx, accountID string) {
 	tx.Exec(`DELETE FROM credentials WHERE account_id = $1 AND removed_in > 0
 		AND NOT EXISTS (SELECT 1 FROM changes WHERE account_id = $1)`, accountID)
 }

@@ -16,17 +16,17 @@ func (s *Service) ChangeEmail(ctx context.Context, c *Client, session *Session, 
 	if err != nil {
 		return err
 	}
-	return s.sendToNewEmail(ctx, c, ConfirmLink, address, func(tx *db.Tx) (*Account, error) {
+	return s.sendToNewEmail(ctx, c, ConfirmLink, address, func(tx *db.WriteTx) (*Account, error) {
 		return s.guard(tx, session.ID, ChangeContact)
 	})
 }
 
-func (s *Service) useConfirmLink(tx *db.Tx, c *Client, l link, a *Account) (*Flow, error) {
+func (s *Service) useConfirmLink(tx *db.WriteTx, c *Client, l link, a *Account) (*Flow, error) {
 	endLinks(tx, a.ID, ConfirmLink)
 	if a.Email() == string(l.Email) {
 		return nil, nil
 	}
-	if err := ChangeContact.allowed(a, tx.Now); err != nil {
+	if err := ChangeContact.allowed(a, tx.Now()); err != nil {
 		return nil, err
 	}
 	if err := contactFree(tx, l.Email, a.ID); err != nil {
@@ -91,17 +91,17 @@ func (s *Service) strangerTo(ctx context.Context, c *Client, contact limits.Iden
 	if err := s.limits.SendWait(v, contact); err != nil {
 		return v, err
 	}
-	err := s.db.Read(ctx, func(tx *db.Tx) error {
+	err := s.db.Read(ctx, func(tx db.ReadTx) error {
 		v.Account = ownerOf(tx, contact)
 		return nil
 	})
 	return v, err
 }
 
-func (s *Service) numberProved(tx *db.Tx, c *Client, f *Flow) error {
+func (s *Service) numberProved(tx *db.WriteTx, c *Client, f *Flow) error {
 	if err := contactFree(tx, f.Phone, f.AccountID); err != nil {
 		s.finish(tx, c, f)
-		tx.Keep()
+		tx.CommitDespiteError()
 		return err
 	}
 	s.limits.SignedIn(tx, f.Visitor, f.id, "") // forgives this flow's typing errors

@@ -81,7 +81,7 @@ func (c Credential) takesLinks() bool {
 }
 
 // factorOf names the factor that each kind of credential is.
-var factorOf = map[Kind]limits.Factor{Phone: limits.SMS, TOTP: limits.TOTP, Passkey: limits.Passkey, RecoveryCodes: limits.Recovery}
+var factorOf = map[Kind]limits.Factor{Phone: limits.SMS, TOTP: limits.TOTP, Passkey: limits.Passkey, RecoveryCodes: limits.RecoveryCode}
 
 // signsIn reports whether a credential is a factor that works on this server today.
 func (s *Service) signsIn(c Credential) bool {
@@ -151,7 +151,7 @@ func (a *Account) Phone() limits.Identifier {
 	return limits.Identifier(c.Value)
 }
 
-func credentialsOf(tx *db.Tx, accountID string) (all []Credential) {
+func credentialsOf(tx db.ReadTx, accountID string) (all []Credential) {
 	for row := range tx.Rows(`SELECT id, kind, value, label, state, created, secret, last_step, added_in, removed_in, doubted_in
 		FROM credentials WHERE account_id = $1`, accountID) {
 		var c Credential
@@ -164,13 +164,13 @@ func credentialsOf(tx *db.Tx, accountID string) (all []Credential) {
 
 // add gives the account a credential as of its present version. It replaces the
 // one of that kind, except that passkeys pile up.
-func (a *Account) add(tx *db.Tx, c Credential) Credential {
+func (a *Account) add(tx *db.WriteTx, c Credential) Credential {
 	if old, has := a.One(c.Kind); has && c.Kind != Passkey {
 		a.remove(tx, old)
 	}
 	c.ID, c.addedIn, c.removedIn = secret.NewID(), a.version, 0
 	if c.Created.IsZero() {
-		c.Created = tx.Now
+		c.Created = tx.Now()
 	}
 	tx.Exec(`INSERT INTO credentials (account_id, id, kind, value, label, state, created, secret, last_step, added_in)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
@@ -180,7 +180,7 @@ func (a *Account) add(tx *db.Tx, c Credential) Credential {
 }
 
 // remove ends a credential as of the account's present version.
-func (a *Account) remove(tx *db.Tx, c Credential) {
+func (a *Account) remove(tx *db.WriteTx, c Credential) {
 	i := slices.IndexFunc(a.credentials, func(other Credential) bool { return other.ID == c.ID })
 	if c.addedIn == a.version { // no earlier version had it
 		tx.Exec("DELETE FROM credentials WHERE account_id = $1 AND id = $2", a.ID, c.ID)
@@ -195,7 +195,7 @@ func (a *Account) remove(tx *db.Tx, c Credential) {
 }
 
 // contactFree refuses a contact that another account has.
-func contactFree(tx *db.Tx, contact limits.Identifier, accountID string) error {
+func contactFree(tx db.ReadTx, contact limits.Identifier, accountID string) error {
 	switch owner := ownerOf(tx, contact); {
 	case owner == "" || owner == accountID:
 		return nil

@@ -10,24 +10,24 @@ import (
 
 // AskDeletion schedules the deletion of a signed-in person's account.
 func (s *Service) AskDeletion(ctx context.Context, c *Client, session *Session) error {
-	return s.act(ctx, session, DeleteAccount, func(tx *db.Tx, a *Account) error {
+	return s.act(ctx, session, DeleteAccount, func(tx *db.WriteTx, a *Account) error {
 		if isLastAdmin(tx, a) {
 			return ErrLastAdmin
 		}
-		s.change(tx, c, a, DeletionAsked, func() { a.DeleteAt = tx.Now.Add(s.policy.DeletionWait) })
+		s.change(tx, c, a, DeletionAsked, func() { a.DeleteAt = tx.Now().Add(s.policy.DeletionWait) })
 		return nil
 	})
 }
 
 // CancelDeletion keeps the account after all.
 func (s *Service) CancelDeletion(ctx context.Context, c *Client, session *Session) error {
-	return s.act(ctx, session, Tidy, func(tx *db.Tx, a *Account) error {
+	return s.act(ctx, session, Tidy, func(tx *db.WriteTx, a *Account) error {
 		keepAccount(tx, c, a, "")
 		return nil
 	})
 }
 
-func keepAccount(tx *db.Tx, c *Client, a *Account, why string) {
+func keepAccount(tx *db.WriteTx, c *Client, a *Account, why string) {
 	if !a.DeleteAt.IsZero() {
 		a.DeleteAt = time.Time{}
 		a.save(tx)
@@ -35,8 +35,8 @@ func keepAccount(tx *db.Tx, c *Client, a *Account, why string) {
 	}
 }
 
-func (s *Service) carryOutDeletions(tx *db.Tx) {
-	for _, id := range db.Column[string](tx, "SELECT id FROM accounts WHERE delete_at > 0 AND delete_at <= $1 LIMIT $2", tx.Sure, sweepBatch) {
+func (s *Service) carryOutDeletions(tx *db.WriteTx) {
+	for _, id := range db.Column[string](tx, "SELECT id FROM accounts WHERE delete_at > 0 AND delete_at <= $1 LIMIT $2", tx.TrustedNow(), sweepBatch) {
 		if a, _ := s.account(tx, id); isLastAdmin(tx, a) {
 			keepAccount(tx, &Client{}, a, "last administrator")
 		} else {
@@ -51,7 +51,7 @@ var accountTables = []string{
 }
 
 // deleteAccount leaves one event, which names nobody.
-func deleteAccount(tx *db.Tx, id, actor, why string) {
+func deleteAccount(tx *db.WriteTx, id, actor, why string) {
 	for _, table := range accountTables {
 		tx.Exec("DELETE FROM "+table+" WHERE account_id = $1", id)
 	}

@@ -19,7 +19,7 @@ const (
 )
 
 // watchDelivery alerts administrators to a nearly spent budget and to failing delivery.
-func (s *Service) watchDelivery(tx *db.Tx) {
+func (s *Service) watchDelivery(tx *db.WriteTx) {
 	b := s.limits.Budget(tx)
 	if b.Sent > 0 && (b.Sent*100 >= b.Limit*budgetAlertPercent || !s.policy.Affords(b, limits.StrangersShare)) &&
 		s.limits.MayAlert(tx, "budget spent", budgetAlertEvery) {
@@ -50,7 +50,7 @@ func (s *Service) ChargeTest(ctx context.Context, channel send.Channel, typed st
 	}
 	// Tests have a count of their own, so they delay nobody's sign-in.
 	v := limits.Visitor{Lane: limits.Known, Browser: "test " + string(to)}
-	err = s.limits.TrySend(ctx, v, to, func(tx *db.Tx, try *limits.Send) error {
+	err = s.limits.TrySend(ctx, v, to, func(tx *db.WriteTx, try *limits.Send) error {
 		_, err := try.Charge(tx, "test")
 		for range copies {
 			if err == nil && channel == send.SMS && !s.limits.PayForText(tx, limits.OwnersShare) {

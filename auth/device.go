@@ -42,10 +42,10 @@ func tokenID(token string) string {
 }
 
 // knownDevice returns the id of the client's device for an account, or "".
-func (s *Service) knownDevice(tx *db.Tx, c *Client, accountID string) string {
+func (s *Service) knownDevice(tx db.ReadTx, c *Client, accountID string) string {
 	for token := range strings.FieldsSeq(c.Devices) {
 		if tx.Exists("SELECT 1 FROM devices WHERE id = $1 AND account_id = $2 AND token_hash = $3 AND expires > $4",
-			tokenID(token), accountID, s.tokenHash(token), tx.Now) {
+			tokenID(token), accountID, s.tokenHash(token), tx.Now()) {
 			return tokenID(token)
 		}
 	}
@@ -54,7 +54,7 @@ func (s *Service) knownDevice(tx *db.Tx, c *Client, accountID string) string {
 
 // issueDevice replaces the browser's token for an account. The id stays, and with
 // it the counts.
-func (s *Service) issueDevice(tx *db.Tx, c *Client, accountID string) (id string) {
+func (s *Service) issueDevice(tx *db.WriteTx, c *Client, accountID string) (id string) {
 	if id = s.knownDevice(tx, c, accountID); id == "" {
 		id = secret.NewID()
 	}
@@ -62,16 +62,16 @@ func (s *Service) issueDevice(tx *db.Tx, c *Client, accountID string) (id string
 	tx.Exec(`INSERT INTO devices (id, account_id, token_hash, browser, address, seen, expires) VALUES ($1, $2, $3, $4, $5, $6, $7)
 		ON CONFLICT (id) DO UPDATE SET token_hash = excluded.token_hash, browser = excluded.browser,
 			address = excluded.address, seen = excluded.seen, expires = excluded.expires`,
-		id, accountID, hash, c.browser(), c.address(), tx.Now, tx.Now.Add(s.policy.DeviceLife))
+		id, accountID, hash, c.browser(), c.address(), tx.Now(), tx.Now().Add(s.policy.DeviceLife))
 	others := slices.DeleteFunc(strings.Fields(c.Devices), func(other string) bool { return tokenID(other) == id })
 	tokens := append([]string{token}, others[:min(len(others), accountsPerBrowser-1)]...)
 	tx.AfterCommit(func() { c.Devices = strings.Join(tokens, " ") })
 	return id
 }
 
-func devicesOf(tx *db.Tx, accountID string) (all []Device) {
+func devicesOf(tx db.ReadTx, accountID string) (all []Device) {
 	for row := range tx.Rows(`SELECT id, browser, address, seen FROM devices
-		WHERE account_id = $1 AND expires > $2 ORDER BY seen DESC LIMIT $3`, accountID, tx.Now, longestList) {
+		WHERE account_id = $1 AND expires > $2 ORDER BY seen DESC LIMIT $3`, accountID, tx.Now(), longestList) {
 		var d Device
 		row.Scan(&d.ID, &d.Browser, &d.Address, &d.Seen)
 		all = append(all, d)
@@ -80,27 +80,27 @@ func devicesOf(tx *db.Tx, accountID string) (all []Device) {
 }
 
 // revokeDevice also ends the sign-ins under way in that browser's lane.
-func revokeDevice(tx *db.Tx, accountID, id string) {
+func revokeDevice(tx *db.WriteTx, accountID, id string) {
 	if tx.Exec("DELETE FROM devices WHERE account_id = $1 AND id = $2", accountID, id) > 0 {
 		tx.Exec("DELETE FROM flows WHERE account_id = $1 AND device_id = $2", accountID, id)
 	}
 }
 
 // revokeDevices revokes all of an account's devices but one, which may be "".
-func revokeDevices(tx *db.Tx, accountID, except string) {
+func revokeDevices(tx *db.WriteTx, accountID, except string) {
 	for _, id := range db.Column[string](tx, "SELECT id FROM devices WHERE account_id = $1 AND id <> $2", accountID, except) {
 		revokeDevice(tx, accountID, id)
 	}
 }
 
-func (s *Service) revokeFailingDevice(tx *db.Tx, v limits.Visitor) {
+func (s *Service) revokeFailingDevice(tx *db.WriteTx, v limits.Visitor) {
 	revokeDevice(tx, v.Account, v.Browser)
 	(&Client{Source: v.Source}).record(tx, events.BrowserRevoked, v.Account, "too many failures")
 }
 
 // ForgetBrowser revokes one known browser, or all others if id is empty.
 func (s *Service) ForgetBrowser(ctx context.Context, c *Client, session *Session, id string) error {
-	return s.act(ctx, session, Tidy, func(tx *db.Tx, a *Account) error {
+	return s.act(ctx, session, Tidy, func(tx *db.WriteTx, a *Account) error {
 		if id == "" {
 			revokeDevices(tx, a.ID, session.DeviceID)
 		} else {

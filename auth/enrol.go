@@ -36,7 +36,7 @@ func (f *Flow) owner() string {
 
 // FirstAdmin returns a link that creates the first administrator, or "" if there is one.
 func (s *Service) FirstAdmin(ctx context.Context) (address string, err error) {
-	err = s.db.Write(ctx, func(tx *db.Tx) error {
+	err = s.db.Write(ctx, func(tx *db.WriteTx) error {
 		if !hasAdmin(tx) {
 			address = s.newLink(tx, link{purpose: FirstAdminLink}, s.policy.ProofLinkLife)
 		}
@@ -45,9 +45,11 @@ func (s *Service) FirstAdmin(ctx context.Context) (address string, err error) {
 	return address, err
 }
 
-func hasAdmin(tx *db.Tx) bool { return tx.Exists("SELECT 1 FROM accounts WHERE is_admin = 1 LIMIT 1") }
+func hasAdmin(tx db.ReadTx) bool {
+	return tx.Exists("SELECT 1 FROM accounts WHERE is_admin = 1 LIMIT 1")
+}
 
-func (s *Service) useFirstAdminLink(tx *db.Tx, c *Client, l link, _ *Account) (*Flow, error) {
+func (s *Service) useFirstAdminLink(tx *db.WriteTx, c *Client, l link, _ *Account) (*Flow, error) {
 	if hasAdmin(tx) {
 		return nil, ErrLink
 	}
@@ -63,7 +65,7 @@ func (s *Service) newAccountFlow() *Flow {
 
 // sendInvitation is for someone who gave the right password but has no factor: the
 // first one is never enrolled on a password alone.
-func (s *Service) sendInvitation(tx *db.Tx, c *Client, a *Account) {
+func (s *Service) sendInvitation(tx *db.WriteTx, c *Client, a *Account) {
 	contacts := s.contacts(a, Credential.takesLinks)
 	if len(contacts) > 0 && s.limits.MaySendLink(tx, a.ID, true) {
 		s.invite(tx, c, a, contacts)
@@ -71,7 +73,7 @@ func (s *Service) sendInvitation(tx *db.Tx, c *Client, a *Account) {
 }
 
 // invite makes an invitation, and sends it to the contacts.
-func (s *Service) invite(tx *db.Tx, c *Client, a *Account, contacts []Credential) (address string) {
+func (s *Service) invite(tx *db.WriteTx, c *Client, a *Account, contacts []Credential) (address string) {
 	address = s.newLink(tx, link{accountID: a.ID, purpose: InviteLink}, s.policy.InviteLinkLife)
 	for _, to := range contacts {
 		s.queue(tx, c, a, to, notice{kind: "invite", link: address, life: s.policy.InviteLinkLife, share: limits.OwnersShare})
@@ -79,7 +81,7 @@ func (s *Service) invite(tx *db.Tx, c *Client, a *Account, contacts []Credential
 	return address
 }
 
-func (s *Service) useInviteLink(tx *db.Tx, c *Client, l link, a *Account) (*Flow, error) {
+func (s *Service) useInviteLink(tx *db.WriteTx, c *Client, l link, a *Account) (*Flow, error) {
 	if !s.needsSetUp(a) {
 		return nil, ErrLink
 	}
@@ -89,7 +91,7 @@ func (s *Service) useInviteLink(tx *db.Tx, c *Client, l link, a *Account) (*Flow
 }
 
 // advance takes an enrolment to whatever it still lacks, or finishes it.
-func (s *Service) advance(tx *db.Tx, c *Client, f *Flow) error {
+func (s *Service) advance(tx *db.WriteTx, c *Client, f *Flow) error {
 	a, _ := s.account(tx, f.AccountID)
 	d, existing := &f.Draft, s.factorsOf(a)
 	phone := a.Phone()
@@ -138,7 +140,7 @@ func (s *Service) SetDetails(ctx context.Context, c *Client, username, plain str
 	}
 	if d.NeedsPassword {
 		var draft *Account
-		if err := s.db.Read(ctx, func(tx *db.Tx) error {
+		if err := s.db.Read(ctx, func(tx db.ReadTx) error {
 			draft, _ = s.account(tx, f.AccountID) // an invitation or a recovery has one
 			return nil
 		}); err != nil {
@@ -150,7 +152,7 @@ func (s *Service) SetDetails(ctx context.Context, c *Client, username, plain str
 		}
 	}
 	d.NeedsPassword = false
-	f, err = s.inFlow(ctx, c, []Step{StepDetails}, func(tx *db.Tx, f *Flow) error {
+	f, err = s.inFlow(ctx, c, []Step{StepDetails}, func(tx *db.WriteTx, f *Flow) error {
 		f.Draft = d
 		return s.advance(tx, c, f)
 	})
@@ -164,7 +166,7 @@ func (s *Service) SetDetails(ctx context.Context, c *Client, username, plain str
 // does not buy the list of usernames.
 func (s *Service) checkNameFree(ctx context.Context, c *Client, name limits.Identifier) error {
 	var free bool
-	if err := s.db.Read(ctx, func(tx *db.Tx) error {
+	if err := s.db.Read(ctx, func(tx db.ReadTx) error {
 		free = ownerOf(tx, name) == ""
 		return nil
 	}); err != nil {
@@ -179,7 +181,7 @@ func (s *Service) checkNameFree(ctx context.Context, c *Client, name limits.Iden
 }
 
 // enrolFactor takes a proved authenticator app or passkey.
-func (s *Service) enrolFactor(tx *db.Tx, c *Client, f *Flow, factor Credential) error {
+func (s *Service) enrolFactor(tx *db.WriteTx, c *Client, f *Flow, factor Credential) error {
 	if f.Purpose == Enrolling {
 		return s.finishEnrolment(tx, c, f, factor)
 	}
@@ -188,7 +190,7 @@ func (s *Service) enrolFactor(tx *db.Tx, c *Client, f *Flow, factor Credential) 
 
 // finishEnrolment makes the draft real and signs in. The factor is a new one, one
 // that the account has, or just the kind Phone for the draft's number.
-func (s *Service) finishEnrolment(tx *db.Tx, c *Client, f *Flow, factor Credential) error {
+func (s *Service) finishEnrolment(tx *db.WriteTx, c *Client, f *Flow, factor Credential) error {
 	d := f.Draft
 	if f.Link != "" && !useUp(tx, f.Link) || f.AccountID == "" && d.Admin && hasAdmin(tx) {
 		return ErrLink
@@ -221,7 +223,7 @@ func (s *Service) finishEnrolment(tx *db.Tx, c *Client, f *Flow, factor Credenti
 		s.finishRecovery(tx, c, a, apply)
 	} else {
 		apply()
-		a.setUpUntil = tx.Now.Add(s.policy.SetUpGrace)
+		a.setUpUntil = tx.Now().Add(s.policy.SetUpGrace)
 		a.save(tx)
 		endLinks(tx, a.ID, InviteLink)
 		c.record(tx, events.AccountSetUp, a.ID, string(factor.Kind))
@@ -236,7 +238,7 @@ func (s *Service) finishEnrolment(tx *db.Tx, c *Client, f *Flow, factor Credenti
 }
 
 // enrolled loads, or creates, the account that an enrolment is for.
-func (s *Service) enrolled(tx *db.Tx, f *Flow) (*Account, error) {
+func (s *Service) enrolled(tx *db.WriteTx, f *Flow) (*Account, error) {
 	if f.AccountID != "" {
 		a, err := s.flowAccount(tx, f)
 		if err == nil && !f.Draft.Recovered && !s.needsSetUp(a) {

@@ -69,12 +69,12 @@ type Flow struct {
 }
 
 // begin stores a flow under a new token, in place of whatever the browser had under way.
-func (s *Service) begin(tx *db.Tx, c *Client, f *Flow) {
+func (s *Service) begin(tx *db.WriteTx, c *Client, f *Flow) {
 	if c.Flow != "" {
 		s.deleteFlow(tx, s.flowID(c.Flow))
 	}
 	token := secret.NewToken()
-	f.id, f.expires = s.flowID(token), tx.Now.Add(s.policy.StepsLife)
+	f.id, f.expires = s.flowID(token), tx.Now().Add(s.policy.StepsLife)
 	f.sealed = s.keys.SealJSON(f.id, f)
 	tx.Exec("INSERT INTO flows (id, account_id, device_id, state, expires) VALUES ($1, $2, $3, $4, $5)",
 		f.id, f.AccountID, f.Visitor.Browser, f.sealed, f.expires)
@@ -84,14 +84,14 @@ func (s *Service) begin(tx *db.Tx, c *Client, f *Flow) {
 
 func (s *Service) flowID(token string) string { return s.keys.Hash("flow", token) }
 
-func (s *Service) saveFlow(tx *db.Tx, f *Flow) {
+func (s *Service) saveFlow(tx *db.WriteTx, f *Flow) {
 	f.sealed = s.keys.SealJSON(f.id, f)
 	tx.Exec("UPDATE flows SET state = $2 WHERE id = $1", f.id, f.sealed)
 	s.remember(tx, f)
 }
 
 // remember keeps a copy from which a refusal can be answered without a query.
-func (s *Service) remember(tx *db.Tx, f *Flow) {
+func (s *Service) remember(tx *db.WriteTx, f *Flow) {
 	if f.Step != StepVerify {
 		s.flows.Remove(f.id)
 		return
@@ -100,30 +100,30 @@ func (s *Service) remember(tx *db.Tx, f *Flow) {
 	tx.AfterCommit(func() { s.flows.Put(snapshot.id, snapshot.id, stamp, snapshot) })
 }
 
-func (s *Service) deleteFlow(tx *db.Tx, id string) {
+func (s *Service) deleteFlow(tx *db.WriteTx, id string) {
 	tx.Exec("DELETE FROM flows WHERE id = $1", id)
 	s.flows.Remove(id)
 }
 
 // finish ends a flow.
-func (s *Service) finish(tx *db.Tx, c *Client, f *Flow) {
+func (s *Service) finish(tx *db.WriteTx, c *Client, f *Flow) {
 	if f.Step = Done; f.id != "" {
 		s.deleteFlow(tx, f.id)
 	}
 	tx.AfterCommit(func() { c.Flow = "" })
 }
 
-func endFlows(tx *db.Tx, accountID string) {
+func endFlows(tx *db.WriteTx, accountID string) {
 	tx.Exec("DELETE FROM flows WHERE account_id = $1", accountID)
 }
 
 // flow loads the browser's flow, which must be at one of the steps if any are given.
-func (s *Service) flow(tx *db.Tx, c *Client, steps ...Step) (*Flow, error) {
+func (s *Service) flow(tx db.ReadTx, c *Client, steps ...Step) (*Flow, error) {
 	if c.Flow == "" {
 		return nil, ErrNoFlow
 	}
 	f := &Flow{id: s.flowID(c.Flow)}
-	if !tx.Row("SELECT state, expires FROM flows WHERE id = $1 AND expires > $2", f.id, tx.Now).Scan(&f.sealed, &f.expires) {
+	if !tx.Row("SELECT state, expires FROM flows WHERE id = $1 AND expires > $2", f.id, tx.Now()).Scan(&f.sealed, &f.expires) {
 		return nil, ErrNoFlow
 	}
 	// Decoding costs more than the query, so a copy that is still the stored one is used.
@@ -145,7 +145,7 @@ func (s *Service) Flow(ctx context.Context, c *Client) (f *Flow, err error) {
 	if c.Flow == "" {
 		return nil, ErrNoFlow
 	}
-	err = s.db.Read(ctx, func(tx *db.Tx) error {
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		f, err = s.flow(tx, c)
 		return err
 	})
@@ -172,7 +172,7 @@ func (s *Service) lastSeenFlow(ctx context.Context, c *Client) (*Flow, error) {
 }
 
 // inFlow runs fn in a write on the browser's flow, and returns the flow as fn left it.
-func (s *Service) inFlow(ctx context.Context, c *Client, steps []Step, fn func(*db.Tx, *Flow) error) (f *Flow, err error) {
+func (s *Service) inFlow(ctx context.Context, c *Client, steps []Step, fn func(*db.WriteTx, *Flow) error) (f *Flow, err error) {
 	if c.Flow == "" {
 		return nil, ErrNoFlow
 	}
@@ -180,7 +180,7 @@ func (s *Service) inFlow(ctx context.Context, c *Client, steps []Step, fn func(*
 	if err != nil {
 		return nil, err
 	}
-	err = s.limits.Write(ctx, seen.Visitor, func(tx *db.Tx) error {
+	err = s.limits.Write(ctx, seen.Visitor, func(tx *db.WriteTx) error {
 		if f, err = s.flow(tx, c, steps...); err != nil {
 			return err
 		}
@@ -190,7 +190,7 @@ func (s *Service) inFlow(ctx context.Context, c *Client, steps []Step, fn func(*
 }
 
 // flowAccount loads the account that a flow is acting on.
-func (s *Service) flowAccount(tx *db.Tx, f *Flow) (*Account, error) {
+func (s *Service) flowAccount(tx db.ReadTx, f *Flow) (*Account, error) {
 	a, found := s.account(tx, f.AccountID)
 	switch {
 	case !found:
@@ -202,8 +202,8 @@ func (s *Service) flowAccount(tx *db.Tx, f *Flow) (*Account, error) {
 }
 
 // newChallenge starts a challenge that promises no more time than its flow has left.
-func (s *Service) newChallenge(tx *db.Tx, f *Flow) limits.Challenge {
-	challenge := s.policy.NewChallenge(tx.Now)
+func (s *Service) newChallenge(tx db.ReadTx, f *Flow) limits.Challenge {
+	challenge := s.policy.NewChallenge(tx.Now())
 	if !f.expires.IsZero() && f.expires.Before(challenge.Expires) {
 		challenge.Expires = f.expires
 	}
@@ -223,7 +223,7 @@ func (f *Flow) prove(credentialID string) {
 
 // Abandon ends whatever is under way in a browser.
 func (s *Service) Abandon(ctx context.Context, c *Client) error {
-	_, err := s.inFlow(ctx, c, nil, func(tx *db.Tx, f *Flow) error {
+	_, err := s.inFlow(ctx, c, nil, func(tx *db.WriteTx, f *Flow) error {
 		s.finish(tx, c, f)
 		return nil
 	})

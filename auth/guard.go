@@ -44,16 +44,16 @@ func (action Action) allowed(a *Account, now time.Time) error {
 }
 
 // guard loads a session's account if the session may take an action now.
-func (s *Service) guard(tx *db.Tx, sessionID string, action Action) (*Account, error) {
+func (s *Service) guard(tx db.ReadTx, sessionID string, action Action) (*Account, error) {
 	session, a, found := s.session(tx, sessionID)
 	if !found {
 		return nil, ErrNoSession
 	}
-	if err := action.allowed(a, tx.Now); err != nil {
+	if err := action.allowed(a, tx.Now()); err != nil {
 		return nil, err
 	}
 	// A sign-in that seems to be in the future was before the clock went back.
-	if action.change && tx.Now.Sub(session.Authenticated).Abs() >= s.policy.FreshSignIn {
+	if action.change && tx.Now().Sub(session.Authenticated).Abs() >= s.policy.FreshSignIn {
 		return nil, ErrStale
 	}
 	return a, nil
@@ -65,15 +65,15 @@ func (s *Service) Guard(ctx context.Context, session *Session, action Action) er
 	if !action.change {
 		return nil
 	}
-	return s.db.Read(ctx, func(tx *db.Tx) error {
+	return s.db.Read(ctx, func(tx db.ReadTx) error {
 		_, err := s.guard(tx, session.ID, action)
 		return err
 	})
 }
 
 // act runs fn in a write, if the session may take the action.
-func (s *Service) act(ctx context.Context, session *Session, action Action, fn func(*db.Tx, *Account) error) error {
-	return s.db.Write(ctx, func(tx *db.Tx) error {
+func (s *Service) act(ctx context.Context, session *Session, action Action, fn func(*db.WriteTx, *Account) error) error {
+	return s.db.Write(ctx, func(tx *db.WriteTx) error {
 		a, err := s.guard(tx, session.ID, action)
 		if err != nil {
 			return err

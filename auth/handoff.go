@@ -40,7 +40,7 @@ func (s *Service) handOffProof(session *Session, host, digest string) string {
 // HandOff returns a code that carries a session to one host, in the browser whose binding has this digest.
 func (s *Service) HandOff(ctx context.Context, session *Session, host, digest string) (code string, err error) {
 	code = secret.NewToken()
-	return code, s.db.Write(ctx, func(tx *db.Tx) error {
+	return code, s.db.Write(ctx, func(tx *db.WriteTx) error {
 		if _, _, found := s.session(tx, session.ID); !found {
 			return ErrNoSession
 		}
@@ -48,7 +48,7 @@ func (s *Service) HandOff(ctx context.Context, session *Session, host, digest st
 			(SELECT id FROM handoffs WHERE account_id = $1 AND session_id = $2 ORDER BY expires DESC LIMIT $3)`,
 			session.AccountID, session.ID, mostHandOffs-1)
 		tx.Exec("INSERT INTO handoffs (id, account_id, session_id, proof, expires) VALUES ($1, $2, $3, $4, $5)",
-			s.keys.Hash("hand-off", code), session.AccountID, session.ID, s.handOffProof(session, host, digest), tx.Now.Add(handOffLife))
+			s.keys.Hash("hand-off", code), session.AccountID, session.ID, s.handOffProof(session, host, digest), tx.Now().Add(handOffLife))
 		return nil
 	})
 }
@@ -62,7 +62,7 @@ func (s *Service) TakeHandOff(ctx context.Context, source netip.Addr, code, host
 	id := s.keys.Hash("hand-off", code)
 	// Looking first keeps invented codes away from the writer.
 	var known bool
-	if err := s.db.Read(ctx, func(tx *db.Tx) error {
+	if err := s.db.Read(ctx, func(tx db.ReadTx) error {
 		known = tx.Exists("SELECT id FROM handoffs WHERE id = $1", id)
 		return nil
 	}); err != nil {
@@ -71,17 +71,17 @@ func (s *Service) TakeHandOff(ctx context.Context, source netip.Addr, code, host
 	if !known {
 		return "", 0, errors.Join(ErrHandOff, s.limits.Miss(ctx, source))
 	}
-	err = s.db.Write(ctx, func(tx *db.Tx) error {
+	err = s.db.Write(ctx, func(tx *db.WriteTx) error {
 		var sessionID, proof string
-		live := tx.Row("SELECT session_id, proof FROM handoffs WHERE id = $1 AND expires > $2", id, tx.Now).Scan(&sessionID, &proof)
+		live := tx.Row("SELECT session_id, proof FROM handoffs WHERE id = $1 AND expires > $2", id, tx.Now()).Scan(&sessionID, &proof)
 		tx.Exec("DELETE FROM handoffs WHERE id = $1", id)
-		tx.Keep()
+		tx.CommitDespiteError()
 		session, a, found := s.session(tx, sessionID)
 		if !live || !found || binding == "" || !secret.Equal(proof, s.handOffProof(session, host, s.BindingDigest(binding))) {
 			return ErrHandOff
 		}
 		if token = s.appToken(a, host, session.ID, session.Authenticated, session.Expires); session.remember {
-			life = session.Expires.Sub(tx.Now)
+			life = session.Expires.Sub(tx.Now())
 		}
 		return nil
 	})
@@ -103,7 +103,7 @@ func (s *Service) AppSession(ctx context.Context, host, token string) (*Session,
 		return nil, ErrNoSession
 	}
 	// No cookie can hold a NUL, so no session token can reach these entries.
-	return s.cachedSession(ctx, host+"\x00"+token, func(tx *db.Tx) (*Session, bool) {
+	return s.cachedSession(ctx, host+"\x00"+token, func(tx db.ReadTx) (*Session, bool) {
 		id := tokenID(token)
 		var authenticated, expires int64
 		if _, err := fmt.Sscanf(strings.TrimPrefix(token, id), ".%d.%d.", &authenticated, &expires); err != nil {
@@ -114,6 +114,6 @@ func (s *Service) AppSession(ctx context.Context, host, token string) (*Session,
 			return nil, false
 		}
 		session.Authenticated, session.Expires = time.UnixMilli(authenticated), time.UnixMilli(expires)
-		return session, secret.Equal(token, s.appToken(a, host, id, session.Authenticated, session.Expires)) && tx.Now.Before(session.Expires)
+		return session, secret.Equal(token, s.appToken(a, host, id, session.Authenticated, session.Expires)) && tx.Now().Before(session.Expires)
 	})
 }

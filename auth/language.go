@@ -47,7 +47,7 @@ func (a *Account) languageFor(kind string, c *Client, now time.Time) string {
 }
 
 // languageOf reads a row whether or not there is an account, so that its time tells nothing.
-func languageOf(tx *db.Tx, accountID string) string {
+func languageOf(tx db.ReadTx, accountID string) string {
 	var id, language string
 	tx.Row("SELECT id, language FROM accounts WHERE id >= $1 ORDER BY id LIMIT 1", accountID).Scan(&id, &language)
 	if id != accountID {
@@ -56,17 +56,17 @@ func languageOf(tx *db.Tx, accountID string) string {
 	return language
 }
 
-func (s *Service) switchLanguage(tx *db.Tx, a *Account, language string) {
-	former := slices.DeleteFunc(a.languages(tx.Now), func(l string) bool { return l == language })
-	a.Language, a.formerLanguages, a.formerUntil = language, strings.Join(former, " "), tx.Now.Add(s.policy.UndoLife)
+func (s *Service) switchLanguage(tx db.ReadTx, a *Account, language string) {
+	former := slices.DeleteFunc(a.languages(tx.Now()), func(l string) bool { return l == language })
+	a.Language, a.formerLanguages, a.formerUntil = language, strings.Join(former, " "), tx.Now().Add(s.policy.UndoLife)
 }
 
 // adoptLanguage gives an account with no language that of the browser signing in.
-func (s *Service) adoptLanguage(tx *db.Tx, c *Client, a *Account) {
+func (s *Service) adoptLanguage(tx *db.WriteTx, c *Client, a *Account) {
 	if a.Language != "" || c.Language == "" {
 		return
 	}
-	if tx.Now.Before(a.setUpUntil) { // whoever set it up is its owner
+	if tx.Now().Before(a.setUpUntil) { // whoever set it up is its owner
 		a.Language = c.Language
 	} else {
 		s.switchLanguage(tx, a, c.Language)
@@ -75,8 +75,8 @@ func (s *Service) adoptLanguage(tx *db.Tx, c *Client, a *Account) {
 }
 
 // restoreLanguage is a freeze's part: the owner comes back to pages that they can read.
-func (s *Service) restoreLanguage(tx *db.Tx, a *Account) {
-	if languages := a.languages(tx.Now); len(languages) > 1 {
+func (s *Service) restoreLanguage(tx db.ReadTx, a *Account) {
+	if languages := a.languages(tx.Now()); len(languages) > 1 {
 		s.switchLanguage(tx, a, languages[0])
 		a.formerLanguages = strings.Join(languages[1:], " ")
 	}
@@ -85,11 +85,11 @@ func (s *Service) restoreLanguage(tx *db.Tx, a *Account) {
 // SetLanguage sets the language of a signed-in person's pages and messages. The
 // caller has checked that there is a catalogue for it.
 func (s *Service) SetLanguage(ctx context.Context, c *Client, session *Session, language string) error {
-	return s.act(ctx, session, Tidy, func(tx *db.Tx, a *Account) error {
+	return s.act(ctx, session, Tidy, func(tx *db.WriteTx, a *Account) error {
 		if language == a.Language {
 			return nil
 		}
-		recent := a.languages(tx.Now)
+		recent := a.languages(tx.Now())
 		isNew := !slices.Contains(recent, language)
 		if isNew && len(recent) > maxFormerLanguages {
 			return ErrLanguages

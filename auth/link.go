@@ -51,23 +51,23 @@ type linkDetails struct {
 
 func (s *Service) linkID(token string) string { return s.keys.Hash("link", token) }
 
-func (s *Service) storeLink(tx *db.Tx, l link, life time.Duration) (token string) {
+func (s *Service) storeLink(tx *db.WriteTx, l link, life time.Duration) (token string) {
 	token = secret.NewToken()
 	id := s.linkID(token)
 	tx.Exec("INSERT INTO links (id, account_id, purpose, undo_to, details, expires) VALUES ($1, $2, $3, $4, $5, $6)",
-		id, l.accountID, l.purpose, l.undoTo, s.keys.SealJSON(id, l.linkDetails), tx.Now.Add(life))
+		id, l.accountID, l.purpose, l.undoTo, s.keys.SealJSON(id, l.linkDetails), tx.Now().Add(life))
 	return token
 }
 
 // newLink stores a link and returns its address, which comes from base_url alone.
-func (s *Service) newLink(tx *db.Tx, l link, life time.Duration) string {
+func (s *Service) newLink(tx *db.WriteTx, l link, life time.Duration) string {
 	return s.BaseURL.String() + LinkPath + s.storeLink(tx, l, life)
 }
 
-func (s *Service) link(tx *db.Tx, token string) (link, bool) {
+func (s *Service) link(tx db.ReadTx, token string) (link, bool) {
 	l := link{id: s.linkID(token)}
 	var details []byte
-	if !tx.Row("SELECT account_id, purpose, undo_to, details FROM links WHERE id = $1 AND expires > $2", l.id, tx.Now).
+	if !tx.Row("SELECT account_id, purpose, undo_to, details FROM links WHERE id = $1 AND expires > $2", l.id, tx.Now()).
 		Scan(&l.accountID, &l.purpose, &l.undoTo, &details) {
 		return l, false
 	}
@@ -76,11 +76,11 @@ func (s *Service) link(tx *db.Tx, token string) (link, bool) {
 }
 
 // useUp deletes a link, and reports whether this was its one use.
-func useUp(tx *db.Tx, id string) bool {
-	return tx.Exec("DELETE FROM links WHERE id = $1 AND expires > $2", id, tx.Now) == 1
+func useUp(tx *db.WriteTx, id string) bool {
+	return tx.Exec("DELETE FROM links WHERE id = $1 AND expires > $2", id, tx.Now()) == 1
 }
 
-func endLinks(tx *db.Tx, accountID string, purposes ...LinkPurpose) {
+func endLinks(tx *db.WriteTx, accountID string, purposes ...LinkPurpose) {
 	for _, purpose := range purposes {
 		tx.Exec("DELETE FROM links WHERE account_id = $1 AND purpose = $2", accountID, purpose)
 	}
@@ -88,7 +88,7 @@ func endLinks(tx *db.Tx, accountID string, purposes ...LinkPurpose) {
 
 // linkUses says what pressing each link's button does. The account is empty for
 // links that make one. A use returns the flow that it begins, if any.
-var linkUses = map[LinkPurpose]func(*Service, *db.Tx, *Client, link, *Account) (*Flow, error){
+var linkUses = map[LinkPurpose]func(*Service, *db.WriteTx, *Client, link, *Account) (*Flow, error){
 	FirstAdminLink:     (*Service).useFirstAdminLink,
 	InviteLink:         (*Service).useInviteLink,
 	SignUpLink:         (*Service).useSignUpLink,
@@ -102,7 +102,7 @@ var linkUses = map[LinkPurpose]func(*Service, *db.Tx, *Client, link, *Account) (
 	FinishRecoveryLink: (*Service).useFinishRecoveryLink,
 }
 
-func (s *Service) usableLink(tx *db.Tx, token string) (link, *Account, error) {
+func (s *Service) usableLink(tx db.ReadTx, token string) (link, *Account, error) {
 	l, found := s.link(tx, token)
 	if !found || linkUses[l.purpose] == nil {
 		return l, nil, ErrLink
@@ -125,7 +125,7 @@ type LinkInfo struct {
 
 // ShowLink describes a link. It changes nothing, since mail scanners follow links.
 func (s *Service) ShowLink(ctx context.Context, token string) (info LinkInfo, err error) {
-	err = s.db.Read(ctx, func(tx *db.Tx) error {
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		l, a, err := s.usableLink(tx, token)
 		if err != nil {
 			return err
@@ -144,7 +144,7 @@ func (s *Service) ShowLink(ctx context.Context, token string) (info LinkInfo, er
 
 // UseLink presses a link's button. The flow is nil if there is nothing more to do.
 func (s *Service) UseLink(ctx context.Context, c *Client, token string) (purpose LinkPurpose, f *Flow, err error) {
-	err = s.withLink(ctx, c, token, func(tx *db.Tx, l link, a *Account) error {
+	err = s.withLink(ctx, c, token, func(tx *db.WriteTx, l link, a *Account) error {
 		purpose = l.purpose
 		f, err = linkUses[l.purpose](s, tx, c, l, a)
 		return err
@@ -158,7 +158,7 @@ func (s *Service) UseLink(ctx context.Context, c *Client, token string) (purpose
 	return purpose, f, err
 }
 
-func (s *Service) withLink(ctx context.Context, c *Client, token string, fn func(*db.Tx, link, *Account) error) error {
+func (s *Service) withLink(ctx context.Context, c *Client, token string, fn func(*db.WriteTx, link, *Account) error) error {
 	// Looking first keeps invented links away from the writer.
 	_, err := s.ShowLink(ctx, token)
 	if errors.Is(err, ErrLink) {
@@ -167,7 +167,7 @@ func (s *Service) withLink(ctx context.Context, c *Client, token string, fn func
 	if err != nil {
 		return err
 	}
-	return s.db.Write(ctx, func(tx *db.Tx) error {
+	return s.db.Write(ctx, func(tx *db.WriteTx) error {
 		l, a, err := s.usableLink(tx, token)
 		if err != nil {
 			return err
@@ -212,7 +212,7 @@ func (s *Service) sendProofLink(ctx context.Context, c *Client, identifier strin
 	if err := s.limits.Admit(ctx, v, c.Work); err != nil {
 		return err
 	}
-	return s.limits.TrySend(ctx, v, limits.Identifier(to.Value), func(tx *db.Tx, send *limits.Send) error {
+	return s.limits.TrySend(ctx, v, limits.Identifier(to.Value), func(tx *db.WriteTx, send *limits.Send) error {
 		receipt, err := send.Charge(tx, string(purpose))
 		if err != nil {
 			return err
@@ -231,12 +231,12 @@ func (s *Service) sendProofLink(ctx context.Context, c *Client, identifier strin
 }
 
 // sendToNewEmail sends a link to an address that nobody has proved yet.
-func (s *Service) sendToNewEmail(ctx context.Context, c *Client, purpose LinkPurpose, address limits.Identifier, owner func(*db.Tx) (*Account, error)) error {
+func (s *Service) sendToNewEmail(ctx context.Context, c *Client, purpose LinkPurpose, address limits.Identifier, owner func(*db.WriteTx) (*Account, error)) error {
 	v, err := s.strangerTo(ctx, c, address)
 	if err != nil {
 		return err
 	}
-	return s.limits.TrySend(ctx, v, address, func(tx *db.Tx, send *limits.Send) error {
+	return s.limits.TrySend(ctx, v, address, func(tx *db.WriteTx, send *limits.Send) error {
 		a, err := owner(tx)
 		if err != nil {
 			return err

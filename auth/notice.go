@@ -41,15 +41,15 @@ func (s *Service) message(c *Client, a *Account, to Credential, kind string, var
 }
 
 // queue adds a notice for one contact, saying when and from where it was caused.
-func (s *Service) queue(tx *db.Tx, c *Client, a *Account, to Credential, n notice) {
+func (s *Service) queue(tx *db.WriteTx, c *Client, a *Account, to Credential, n notice) {
 	vars := map[string]string{
-		"account": a.Username, "at": tx.Now.Format(time.RFC3339), "browser": c.browser(), "address": c.address(), "link": n.link,
-		"until": tx.Now.Add(n.life).Format(time.RFC3339),
+		"account": a.Username, "at": tx.Now().Format(time.RFC3339), "browser": c.browser(), "address": c.address(), "link": n.link,
+		"until": tx.Now().Add(n.life).Format(time.RFC3339),
 	}
 	maps.Copy(vars, n.vars)
 	maps.DeleteFunc(vars, func(_, value string) bool { return value == "" })
 	m := s.message(c, a, to, n.kind, vars)
-	m.Share, m.Expires = string(s.policy.ShareOf(n.share, a.Created, tx.Now)), tx.Now.Add(n.life)
+	m.Share, m.Expires = string(s.policy.ShareOf(n.share, a.Created, tx.Now())), tx.Now().Add(n.life)
 	s.outbox.Add(tx, m)
 }
 
@@ -68,7 +68,7 @@ func (s *Service) contacts(a *Account, keep func(Credential) bool) []Credential 
 // tell sends a change or recovery notice to contacts, each with the link that linkFor
 // makes. Unless it is urgent, the text is dropped for an account that has had its
 // day's worth, so that one account cannot spend the reserve.
-func (s *Service) tell(tx *db.Tx, c *Client, a *Account, contacts []Credential, n notice, urgent bool, linkFor func(Credential) string) {
+func (s *Service) tell(tx *db.WriteTx, c *Client, a *Account, contacts []Credential, n notice, urgent bool, linkFor func(Credential) string) {
 	n.share, n.life = limits.ReserveShare, s.policy.UndoLife
 	for _, to := range contacts {
 		if to.Kind == Phone && !urgent && !s.limits.MayTextNotice(tx, a.ID) {
@@ -85,12 +85,12 @@ func (s *Service) tell(tx *db.Tx, c *Client, a *Account, contacts []Credential, 
 const alertEvery = time.Hour
 
 // alert tells each administrator, by email if they have it.
-func (s *Service) alert(tx *db.Tx, topic, detail, page string) {
+func (s *Service) alert(tx *db.WriteTx, topic, detail, page string) {
 	s.alertBy(tx, []Kind{Email, Phone}, topic, detail, page)
 }
 
 // alertBy uses the first of the kinds of contact that an administrator has.
-func (s *Service) alertBy(tx *db.Tx, kinds []Kind, topic, detail, page string) {
+func (s *Service) alertBy(tx *db.WriteTx, kinds []Kind, topic, detail, page string) {
 	if !s.limits.MayAlert(tx, topic, alertEvery) {
 		return
 	}

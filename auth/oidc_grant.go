@@ -48,7 +48,7 @@ func (g *grant) offline() bool { return slices.Contains(g.Scopes, OfflineScope) 
 // Authorize signs a session in to an app, and returns the code that the app exchanges for tokens.
 func (s *Service) Authorize(ctx context.Context, c *Client, session *Session, app *apps.App, asked Authorization) (code string, err error) {
 	id := secret.NewID()
-	err = s.act(ctx, session, View, func(tx *db.Tx, a *Account) error {
+	err = s.act(ctx, session, View, func(tx *db.WriteTx, a *Account) error {
 		if !app.Admits(a.Groups) {
 			return ErrNotAdmitted
 		}
@@ -57,7 +57,7 @@ func (s *Service) Authorize(ctx context.Context, c *Client, session *Session, ap
 		tx.Exec(`INSERT INTO grants (id, account_id, client_id, session_id, device_id, methods, scopes, redirect_uri, challenge, nonce,
 			browser, authenticated, used, expires) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`,
 			id, a.ID, app.ClientID, session.ID, session.DeviceID, strings.Join(session.Methods, ","), strings.Join(asked.Scopes, " "),
-			asked.RedirectURI, asked.Challenge, asked.Nonce, c.browser(), session.Authenticated, tx.Now, tx.Now.Add(s.policy.OIDCCodeLife))
+			asked.RedirectURI, asked.Challenge, asked.Nonce, c.browser(), session.Authenticated, tx.Now(), tx.Now().Add(s.policy.OIDCCodeLife))
 		return nil
 	})
 	if err != nil {
@@ -67,18 +67,18 @@ func (s *Service) Authorize(ctx context.Context, c *Client, session *Session, ap
 }
 
 // grantByID loads a grant that has not expired.
-func grantByID(tx *db.Tx, id string) (*grant, bool) {
+func grantByID(tx db.ReadTx, id string) (*grant, bool) {
 	g := &grant{id: id}
 	var methods, scopes string
 	found := tx.Row(`SELECT account_id, client_id, session_id, methods, scopes, redirect_uri, challenge, nonce, turn, authenticated, expires
-		FROM grants WHERE id = $1 AND expires > $2`, id, tx.Now).Scan(&g.accountID, &g.clientID, &g.sessionID, &methods, &scopes,
+		FROM grants WHERE id = $1 AND expires > $2`, id, tx.Now()).Scan(&g.accountID, &g.clientID, &g.sessionID, &methods, &scopes,
 		&g.RedirectURI, &g.Challenge, &g.Nonce, &g.turn, &g.authenticated, &g.expires)
 	g.methods, g.Scopes = strings.Split(methods, ","), strings.Fields(scopes)
 	return g, found
 }
 
 // grantAccount loads a grant's account, if the app may still act for it.
-func (s *Service) grantAccount(tx *db.Tx, g *grant, app *apps.App) (a *Account, ok bool) {
+func (s *Service) grantAccount(tx db.ReadTx, g *grant, app *apps.App) (a *Account, ok bool) {
 	if g.offline() {
 		a, ok = s.account(tx, g.accountID)
 	} else {
@@ -87,16 +87,16 @@ func (s *Service) grantAccount(tx *db.Tx, g *grant, app *apps.App) (a *Account, 
 	return a, ok && !a.Disabled && !a.Frozen() && app != nil && app.Admits(a.Groups)
 }
 
-func endGrant(tx *db.Tx, id string) { tx.Exec("DELETE FROM grants WHERE id = $1", id) }
+func endGrant(tx *db.WriteTx, id string) { tx.Exec("DELETE FROM grants WHERE id = $1", id) }
 
 // endBrowserGrants ends what a session signed in to, and what earlier sessions in its browser did.
-func endBrowserGrants(tx *db.Tx, accountID, sessionID string) {
+func endBrowserGrants(tx *db.WriteTx, accountID, sessionID string) {
 	tx.Exec(`DELETE FROM grants WHERE account_id = $1
 		AND (session_id = $2 OR device_id IN (SELECT device_id FROM sessions WHERE id = $2))`, accountID, sessionID)
 }
 
 // endGrants ends all of an account's grants but those of one session, which may be "".
-func endGrants(tx *db.Tx, accountID, exceptSession string) {
+func endGrants(tx *db.WriteTx, accountID, exceptSession string) {
 	tx.Exec("DELETE FROM grants WHERE account_id = $1 AND session_id <> $2", accountID, exceptSession)
 }
 
@@ -110,10 +110,10 @@ type AppEntry struct {
 
 // AppsOf lists the apps that a person is signed in to, the most recently used first.
 func (s *Service) AppsOf(ctx context.Context, session *Session) (all []AppEntry, err error) {
-	err = s.db.Read(ctx, func(tx *db.Tx) error {
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		sessions := s.sessionsOf(tx, session.AccountID)
 		for row := range tx.Rows(`SELECT client_id, session_id, scopes, browser, used FROM grants
-			WHERE account_id = $1 AND turn > 0 AND expires > $2 ORDER BY used DESC, client_id`, session.AccountID, tx.Now) {
+			WHERE account_id = $1 AND turn > 0 AND expires > $2 ORDER BY used DESC, client_id`, session.AccountID, tx.Now()) {
 			var g grant
 			var scopes, browser string
 			var used time.Time
@@ -140,7 +140,7 @@ func union[T cmp.Ordered](set []T, more ...T) []T {
 
 // RevokeApp ends every code and token that an app holds for a signed-in person.
 func (s *Service) RevokeApp(ctx context.Context, c *Client, session *Session, app *apps.App) error {
-	return s.act(ctx, session, Tidy, func(tx *db.Tx, a *Account) error {
+	return s.act(ctx, session, Tidy, func(tx *db.WriteTx, a *Account) error {
 		if tx.Exec("DELETE FROM grants WHERE account_id = $1 AND client_id = $2", a.ID, app.ClientID) > 0 {
 			c.record(tx, events.AppRevoked, a.ID, app.Name)
 		}
@@ -156,7 +156,7 @@ func (s *Service) SessionMark(sessionID string, app *apps.App) string {
 // SignOutOfApp ends what the session with this mark granted an app. It is for a
 // sign-out that comes after that session has expired.
 func (s *Service) SignOutOfApp(ctx context.Context, app *apps.App, accountID, mark string) error {
-	return s.db.Write(ctx, func(tx *db.Tx) error {
+	return s.db.Write(ctx, func(tx *db.WriteTx) error {
 		for _, id := range db.Column[string](tx, "SELECT DISTINCT session_id FROM grants WHERE account_id = $1 AND client_id = $2", accountID, app.ClientID) {
 			if secret.Equal(s.SessionMark(id, app), mark) {
 				tx.Exec("DELETE FROM grants WHERE account_id = $1 AND client_id = $2 AND session_id = $3", accountID, app.ClientID, id)

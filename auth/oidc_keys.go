@@ -39,12 +39,12 @@ type keyring struct {
 
 // liveKeys returns, newest first, any key that is yet to start, the one that signs,
 // and those whose tokens may still be live.
-func (s *Service) liveKeys(tx *db.Tx) (live []storedKey) {
+func (s *Service) liveKeys(tx db.ReadTx) (live []storedKey) {
 	for row := range tx.Rows("SELECT id, secret, starts FROM signing_keys ORDER BY serial DESC") {
 		var k storedKey
 		row.Scan(&k.id, &k.sealed, &k.starts)
 		// Twice a token's life leaves room for clocks that differ.
-		if live = append(live, k); tx.Now.Sub(k.starts) >= 2*s.policy.OIDCTokenLife {
+		if live = append(live, k); tx.Now().Sub(k.starts) >= 2*s.policy.OIDCTokenLife {
 			break
 		}
 	}
@@ -58,9 +58,9 @@ func (s *Service) keyIsDue(live []storedKey, now time.Time) bool {
 // currentKeys is liveKeys, after making the next key if that is due.
 func (s *Service) currentKeys(ctx context.Context) (live []storedKey, err error) {
 	var due bool
-	load := func(tx *db.Tx) error {
+	load := func(tx db.ReadTx) error {
 		live = s.liveKeys(tx)
-		due = s.keyIsDue(live, tx.Now)
+		due = s.keyIsDue(live, tx.Now())
 		return nil
 	}
 	if err := s.db.Read(ctx, load); err != nil || !due {
@@ -75,12 +75,12 @@ func (s *Service) currentKeys(ctx context.Context) (live []storedKey, err error)
 	if err != nil {
 		return nil, err
 	}
-	err = s.db.Write(context.WithoutCancel(ctx), func(tx *db.Tx) error {
+	err = s.db.Write(context.WithoutCancel(ctx), func(tx *db.WriteTx) error {
 		if err := load(tx); err != nil || !due { // another instance was quicker
 			return err
 		}
-		if next.starts = tx.Now; len(live) > 0 {
-			next.starts = tx.Now.Add(s.policy.OIDCKeyNotice) // apps that cache the keys learn of it first
+		if next.starts = tx.Now(); len(live) > 0 {
+			next.starts = tx.Now().Add(s.policy.OIDCKeyNotice) // apps that cache the keys learn of it first
 			tx.Exec("DELETE FROM signing_keys WHERE serial < (SELECT serial FROM signing_keys WHERE id = $1)", live[len(live)-1].id)
 		}
 		next.insert(tx)
@@ -98,7 +98,7 @@ func (s *Service) newSigningKey() (storedKey, error) {
 	return storedKey{id: id, sealed: s.keys.Seal("signing key "+id, x509.MarshalPKCS1PrivateKey(private))}, nil
 }
 
-func (k storedKey) insert(tx *db.Tx) {
+func (k storedKey) insert(tx *db.WriteTx) {
 	tx.Exec("INSERT INTO signing_keys (id, secret, starts) VALUES ($1, $2, $3)", k.id, k.sealed, k.starts)
 }
 
@@ -154,11 +154,11 @@ func (s *Service) RotateSigningKey(ctx context.Context, by Actor, reason string,
 	if err != nil {
 		return "", err
 	}
-	return next.id, s.administer(ctx, by, reason, func(tx *db.Tx, reason string) error {
+	return next.id, s.administer(ctx, by, reason, func(tx *db.WriteTx, reason string) error {
 		if withdraw {
 			tx.Exec("DELETE FROM signing_keys")
 		}
-		next.starts = tx.Now
+		next.starts = tx.Now()
 		next.insert(tx)
 		events.Record(tx, events.Event{Kind: events.SigningKeyRotated, Actor: by.name, Detail: reason})
 		return nil

@@ -99,7 +99,7 @@ func (s *Service) present(ctx context.Context, from Caller, token string, kinds 
 		return t, err
 	}
 	v := limits.Visitor{Lane: limits.App}
-	err = s.db.Read(ctx, func(tx *db.Tx) error {
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		g, found := grantByID(tx, t.Grant)
 		if !found || g.clientID != from.App.ClientID {
 			return ErrToken
@@ -175,7 +175,7 @@ func (s *Service) exchange(ctx context.Context, from Caller, token string, kind 
 	if issue.Key, err = s.signingKey(ctx); err != nil { // first, so that a failure spends nothing
 		return nil, err
 	}
-	err = s.db.Write(ctx, func(tx *db.Tx) error {
+	err = s.db.Write(ctx, func(tx *db.WriteTx) error {
 		g, found := grantByID(tx, t.Grant)
 		if !found {
 			return ErrToken
@@ -189,19 +189,19 @@ func (s *Service) exchange(ctx context.Context, from Caller, token string, kind 
 			if endGrant(tx, g.id); reused {
 				from.record(tx, events.AppTokenReused, g.accountID, from.App.Name)
 			}
-			tx.Keep()
+			tx.CommitDespiteError()
 			return ErrToken
 		}
 		if kind == codeTicket {
-			g.expires, issue.Nonce = tx.Now.Add(s.policy.OIDCRefreshLife), g.Nonce
+			g.expires, issue.Nonce = tx.Now().Add(s.policy.OIDCRefreshLife), g.Nonce
 			events.Record(tx, events.Event{Kind: events.AppSignedIn, AccountID: a.ID, Detail: from.App.Name})
 		}
-		tx.Exec("UPDATE grants SET turn = $2, used = $3, expires = $4 WHERE id = $1", g.id, g.turn+1, tx.Now, g.expires)
+		tx.Exec("UPDATE grants SET turn = $2, used = $3, expires = $4 WHERE id = $1", g.id, g.turn+1, tx.Now(), g.expires)
 		if !g.offline() { // using the app is using the session
-			tx.Exec("UPDATE sessions SET seen = $2 WHERE id = $1 AND seen < $2", g.sessionID, tx.Now)
+			tx.Exec("UPDATE sessions SET seen = $2 WHERE id = $1 AND seen < $2", g.sessionID, tx.Now())
 		}
 		issue.Identity = Identity{Account: a, Scopes: scopes, Methods: g.methods, Authenticated: g.authenticated}
-		issue.Issued, issue.Expires = tx.Now, tx.Now.Add(min(s.policy.OIDCTokenLife, g.expires.Sub(tx.Now)))
+		issue.Issued, issue.Expires = tx.Now(), tx.Now().Add(min(s.policy.OIDCTokenLife, g.expires.Sub(tx.Now())))
 		issue.SessionMark = s.SessionMark(g.sessionID, from.App)
 		return nil
 	})
@@ -219,9 +219,9 @@ func (s *Service) Identify(ctx context.Context, c *Client, listed *apps.List, ac
 	if err != nil {
 		return who, err
 	}
-	err = s.db.Read(ctx, func(tx *db.Tx) error {
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		g, found := grantByID(tx, t.Grant)
-		if !found || tx.Now.UnixMilli() >= t.At {
+		if !found || tx.Now().UnixMilli() >= t.At {
 			return ErrToken
 		}
 		a, allowed := s.grantAccount(tx, g, listed.Client(g.clientID))
@@ -240,7 +240,7 @@ func (s *Service) RevokeToken(ctx context.Context, from Caller, token string) er
 	if err != nil {
 		return err
 	}
-	return s.db.Write(ctx, func(tx *db.Tx) error {
+	return s.db.Write(ctx, func(tx *db.WriteTx) error {
 		endGrant(tx, t.Grant)
 		return nil
 	})

@@ -24,14 +24,14 @@ type Overview struct {
 	Events     []events.Event
 }
 
-func (s *Service) overview(tx *db.Tx, a *Account, mostEvents int) Overview {
+func (s *Service) overview(tx db.ReadTx, a *Account, mostEvents int) Overview {
 	o := Overview{Account: a}
-	if a.Cooling(tx.Now) {
+	if a.Cooling(tx.Now()) {
 		o.Changes = changesFrom(tx, a.ID, a.coolingFrom)
 	}
 	kinds := map[Kind]bool{}
 	for _, c := range a.credentials {
-		if c.olderThan(a.freezeVersion(tx.Now)) && s.canProve(c) {
+		if c.olderThan(a.freezeVersion(tx.Now())) && s.canProve(c) {
 			kinds[c.Kind] = true
 		}
 	}
@@ -53,7 +53,7 @@ func (s *Service) Overview(ctx context.Context, session *Session, withActivity b
 }
 
 func (s *Service) ownOverview(ctx context.Context, session *Session, mostEvents int) (o Overview, err error) {
-	err = s.db.Read(ctx, func(tx *db.Tx) error {
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		a, found := s.account(tx, session.AccountID)
 		if !found {
 			return ErrNoSession
@@ -69,7 +69,7 @@ func (s *Service) SetName(ctx context.Context, session *Session, name string) er
 	if name = strings.TrimSpace(name); !isText(name, 100) {
 		return ErrName
 	}
-	return s.act(ctx, session, Tidy, func(tx *db.Tx, a *Account) error {
+	return s.act(ctx, session, Tidy, func(tx *db.WriteTx, a *Account) error {
 		a.Name = name
 		a.save(tx)
 		return nil

@@ -76,7 +76,7 @@ func (u passkeyUser) WebAuthnName() string                       { return u.name
 func (u passkeyUser) WebAuthnDisplayName() string                { return u.name }
 func (u passkeyUser) WebAuthnCredentials() []webauthn.Credential { return u.keys }
 
-func (s *Service) passkeyUser(tx *db.Tx, accountID string, passkeys []Credential) passkeyUser {
+func (s *Service) passkeyUser(tx db.ReadTx, accountID string, passkeys []Credential) passkeyUser {
 	u := passkeyUser{id: accountID, keys: make([]webauthn.Credential, len(passkeys))}
 	for i, c := range passkeys {
 		tx.Fail(s.keys.OpenJSON("passkey "+accountID, c.secret, &u.keys[i]))
@@ -86,7 +86,7 @@ func (s *Service) passkeyUser(tx *db.Tx, accountID string, passkeys []Credential
 
 func passkeyValue(id []byte) string { return "passkey:" + base64.RawURLEncoding.EncodeToString(id) }
 
-func passkeyOwner(tx *db.Tx, id []byte) (accountID string) {
+func passkeyOwner(tx db.ReadTx, id []byte) (accountID string) {
 	tx.Row("SELECT account_id FROM credentials WHERE value = $1 AND value <> ''", passkeyValue(id)).Scan(&accountID)
 	return accountID
 }
@@ -110,7 +110,7 @@ func (s *Service) PromptPasskey(ctx context.Context, c *Client, alone bool) (Cer
 	}
 	options, session, err := s.webauthn.BeginDiscoverableLogin(webauthn.WithUserVerification(verification))
 	if err == nil && !alone {
-		err = s.db.Read(ctx, func(tx *db.Tx) error {
+		err = s.db.Read(ctx, func(tx db.ReadTx) error {
 			f, err := s.flow(tx, c, StepVerify, StepDispute)
 			if err == nil && f.Visitor.Lane != limits.Stranger { // strangers' prompts list nothing
 				accountID, passkeys, _ := s.candidates(tx, f, Passkey)
@@ -148,10 +148,10 @@ func (s *Service) usePasskey(ctx context.Context, c *Client, alone, remember boo
 	}
 	// The signature is checked outside the write, where a flood of bad ones holds up nobody.
 	var user passkeyUser
-	rows := func(tx *db.Tx) []Credential {
+	rows := func(tx db.ReadTx) []Credential {
 		return slices.DeleteFunc(credentialsOf(tx, user.id), func(c Credential) bool { return c.Value != passkeyValue(answer.RawID) })
 	}
-	if err := s.db.Read(ctx, func(tx *db.Tx) error {
+	if err := s.db.Read(ctx, func(tx db.ReadTx) error {
 		user.id = passkeyOwner(tx, answer.RawID)
 		user = s.passkeyUser(tx, user.id, rows(tx))
 		return nil
@@ -164,7 +164,7 @@ func (s *Service) usePasskey(ctx context.Context, c *Client, alone, remember boo
 		return nil, ErrPasskey
 	}
 
-	err = s.db.Write(ctx, func(tx *db.Tx) error {
+	err = s.db.Write(ctx, func(tx *db.WriteTx) error {
 		if alone {
 			f = &Flow{Purpose: SigningIn, AccountID: user.id, Visitor: s.visitor(tx, c, "", user.id), Remember: remember}
 		} else if f, err = s.flow(tx, c, StepVerify, StepDispute); err != nil {
@@ -190,7 +190,7 @@ func (s *Service) PromptNewPasskey(ctx context.Context, c *Client, session *Sess
 		return Ceremony{}, ErrNotOffered
 	}
 	var user passkeyUser
-	err := s.db.Read(ctx, func(tx *db.Tx) error {
+	err := s.db.Read(ctx, func(tx db.ReadTx) error {
 		if session == nil {
 			f, err := s.flow(tx, c, StepFactor)
 			if err == nil {
@@ -231,7 +231,7 @@ func (s *Service) SaveNewPasskey(ctx context.Context, c *Client, session *Sessio
 		return nil, ErrPasskey
 	}
 	passkey := Credential{Kind: Passkey, Value: passkeyValue(key.ID), Label: c.browser(), secret: s.keys.SealJSON("passkey "+owner, key)}
-	err = s.db.Write(ctx, func(tx *db.Tx) error {
+	err = s.db.Write(ctx, func(tx *db.WriteTx) error {
 		if session != nil {
 			f = &Flow{Purpose: Adding, AccountID: session.AccountID, SessionID: session.ID}
 		} else if f, err = s.flow(tx, c, StepFactor); err != nil {

@@ -22,7 +22,7 @@ type Recovery struct {
 	contacts []string // those that the requester proved
 }
 
-func recoveryOf(tx *db.Tx, accountID string) (r Recovery, pending bool) {
+func recoveryOf(tx db.ReadTx, accountID string) (r Recovery, pending bool) {
 	var contacts string
 	pending = tx.Row("SELECT contacts, started, ready FROM recoveries WHERE account_id = $1", accountID).Scan(&contacts, &r.Started, &r.Ready)
 	r.contacts = strings.FieldsFunc(contacts, func(r rune) bool { return r == ',' })
@@ -39,7 +39,7 @@ func (s *Service) BeginRecovery(ctx context.Context, c *Client, identifier strin
 }
 
 // useRecoverLink proves a contact. A second link in the same browser proves another.
-func (s *Service) useRecoverLink(tx *db.Tx, c *Client, l link, a *Account) (*Flow, error) {
+func (s *Service) useRecoverLink(tx *db.WriteTx, c *Client, l link, a *Account) (*Flow, error) {
 	if !useUp(tx, l.id) || !mayRecover(a) {
 		return nil, ErrLink
 	}
@@ -65,7 +65,7 @@ func (s *Service) RecoveryWait(f *Flow) time.Duration {
 func (s *Service) AddPasswordToRecovery(ctx context.Context, c *Client, plain string) (*Flow, error) {
 	var f *Flow
 	var a *Account
-	err := s.db.Read(ctx, func(tx *db.Tx) (err error) {
+	err := s.db.Read(ctx, func(tx db.ReadTx) (err error) {
 		if f, err = s.flow(tx, c, StepRecover); err == nil {
 			a, err = s.flowAccount(tx, f)
 		}
@@ -80,7 +80,7 @@ func (s *Service) AddPasswordToRecovery(ctx context.Context, c *Client, plain st
 	if err != nil {
 		return f, err
 	}
-	return s.inFlow(ctx, c, []Step{StepRecover}, func(tx *db.Tx, again *Flow) error {
+	return s.inFlow(ctx, c, []Step{StepRecover}, func(tx *db.WriteTx, again *Flow) error {
 		again.Password = again.id == f.id
 		s.saveFlow(tx, again)
 		return nil
@@ -89,7 +89,7 @@ func (s *Service) AddPasswordToRecovery(ctx context.Context, c *Client, plain st
 
 // StartRecovery starts the wait, and returns the path of its countdown page.
 func (s *Service) StartRecovery(ctx context.Context, c *Client) (path string, err error) {
-	_, err = s.inFlow(ctx, c, []Step{StepRecover}, func(tx *db.Tx, f *Flow) error {
+	_, err = s.inFlow(ctx, c, []Step{StepRecover}, func(tx *db.WriteTx, f *Flow) error {
 		a, err := s.flowAccount(tx, f)
 		if err != nil {
 			return err
@@ -101,7 +101,7 @@ func (s *Service) StartRecovery(ctx context.Context, c *Client) (path string, er
 		wait := s.RecoveryWait(f)
 		r, pending := recoveryOf(tx, a.ID)
 		switch {
-		case !pending || tx.Now.Add(wait).Before(r.Ready):
+		case !pending || tx.Now().Add(wait).Before(r.Ready):
 			r = s.startRecovery(tx, c, a, f.Proofs, wait)
 		case !slices.ContainsFunc(f.Proofs, func(id string) bool { return slices.Contains(r.contacts, id) }):
 			return ErrRecovering
@@ -120,9 +120,9 @@ func recoveryNotice(kind string, r Recovery) notice {
 }
 
 // startRecovery replaces any pending recovery, and tells every contact how to cancel.
-func (s *Service) startRecovery(tx *db.Tx, c *Client, a *Account, contacts []string, wait time.Duration) Recovery {
+func (s *Service) startRecovery(tx *db.WriteTx, c *Client, a *Account, contacts []string, wait time.Duration) Recovery {
 	dropRecovery(tx, a.ID, FinishRecoveryLink)
-	r := Recovery{Started: tx.Now, Ready: tx.Now.Add(wait), contacts: contacts}
+	r := Recovery{Started: tx.Now(), Ready: tx.Now().Add(wait), contacts: contacts}
 	next := r.Ready
 	if wait > reminderBefore {
 		next = next.Add(-reminderBefore)
@@ -134,17 +134,17 @@ func (s *Service) startRecovery(tx *db.Tx, c *Client, a *Account, contacts []str
 	return r
 }
 
-func (s *Service) recoveryLife(tx *db.Tx, r Recovery) time.Duration {
-	return r.Ready.Add(s.policy.RecoveryFinish).Sub(tx.Now)
+func (s *Service) recoveryLife(tx db.ReadTx, r Recovery) time.Duration {
+	return r.Ready.Add(s.policy.RecoveryFinish).Sub(tx.Now())
 }
 
-func (s *Service) finishRecoveryLink(tx *db.Tx, a *Account, r Recovery) string {
+func (s *Service) finishRecoveryLink(tx *db.WriteTx, a *Account, r Recovery) string {
 	return s.newLink(tx, link{accountID: a.ID, purpose: FinishRecoveryLink}, s.recoveryLife(tx, r))
 }
 
 // warnOfRecovery is never dropped: the requester could otherwise use up the day's
 // texts first, and then wait unseen.
-func (s *Service) warnOfRecovery(tx *db.Tx, c *Client, a *Account, r Recovery, kind string) {
+func (s *Service) warnOfRecovery(tx *db.WriteTx, c *Client, a *Account, r Recovery, kind string) {
 	s.tell(tx, c, a, s.contacts(a, Credential.live), recoveryNotice(kind, r), true, func(to Credential) string {
 		if !to.takesLinks() {
 			return ""
@@ -154,15 +154,15 @@ func (s *Service) warnOfRecovery(tx *db.Tx, c *Client, a *Account, r Recovery, k
 }
 
 // advanceRecoveries reminds, announces or drops the recoveries whose time has come.
-func (s *Service) advanceRecoveries(tx *db.Tx) {
-	for _, id := range db.Column[string](tx, "SELECT account_id FROM recoveries WHERE next_step <= $1 LIMIT $2", tx.Sure, sweepBatch) {
+func (s *Service) advanceRecoveries(tx *db.WriteTx) {
+	for _, id := range db.Column[string](tx, "SELECT account_id FROM recoveries WHERE next_step <= $1 LIMIT $2", tx.TrustedNow(), sweepBatch) {
 		a, _ := s.account(tx, id)
 		r, _ := recoveryOf(tx, id)
 		next := r.Ready
 		switch {
-		case tx.Sure.Before(r.Ready):
+		case tx.TrustedNow().Before(r.Ready):
 			s.warnOfRecovery(tx, &Client{}, a, r, "recovery_reminder")
-		case tx.Sure.Before(r.Ready.Add(s.policy.RecoveryFinish)):
+		case tx.TrustedNow().Before(r.Ready.Add(s.policy.RecoveryFinish)):
 			next = r.Ready.Add(s.policy.RecoveryFinish)
 			n := recoveryNotice("recovery_ready", r)
 			n.vars["ready"] = "yes"
@@ -175,7 +175,7 @@ func (s *Service) advanceRecoveries(tx *db.Tx) {
 	}
 }
 
-func dropRecovery(tx *db.Tx, accountID string, links ...LinkPurpose) (wasPending bool) {
+func dropRecovery(tx *db.WriteTx, accountID string, links ...LinkPurpose) (wasPending bool) {
 	if wasPending = tx.Exec("DELETE FROM recoveries WHERE account_id = $1", accountID) > 0; wasPending {
 		endLinks(tx, accountID, links...)
 	}
@@ -183,7 +183,7 @@ func dropRecovery(tx *db.Tx, accountID string, links ...LinkPurpose) (wasPending
 }
 
 // callOffRecovery ends a pending recovery, if there is one, and tells every contact.
-func (s *Service) callOffRecovery(tx *db.Tx, c *Client, a *Account) (wasPending bool) {
+func (s *Service) callOffRecovery(tx *db.WriteTx, c *Client, a *Account) (wasPending bool) {
 	if wasPending = dropRecovery(tx, a.ID, FinishRecoveryLink, CancelRecoveryLink); wasPending {
 		c.record(tx, events.RecoveryCancelled, a.ID, "")
 		s.tell(tx, c, a, s.contacts(a, Credential.live), notice{kind: "recovery_cancelled"}, false, nil)
@@ -192,20 +192,20 @@ func (s *Service) callOffRecovery(tx *db.Tx, c *Client, a *Account) (wasPending 
 }
 
 // cancelRecovery calls off a pending recovery, and opens a dispute over it.
-func (s *Service) cancelRecovery(tx *db.Tx, c *Client, a *Account) {
+func (s *Service) cancelRecovery(tx *db.WriteTx, c *Client, a *Account) {
 	if s.callOffRecovery(tx, c, a) {
 		openDispute(tx, a.ID, events.RecoveryCancelled)
 	}
 }
 
-func (s *Service) useCancelRecoveryLink(tx *db.Tx, c *Client, _ link, a *Account) (*Flow, error) {
+func (s *Service) useCancelRecoveryLink(tx *db.WriteTx, c *Client, _ link, a *Account) (*Flow, error) {
 	s.cancelRecovery(tx, c, a)
 	return nil, nil
 }
 
 // CancelRecovery is the cancel button that a live session shows.
 func (s *Service) CancelRecovery(ctx context.Context, c *Client, session *Session) error {
-	return s.act(ctx, session, Tidy, func(tx *db.Tx, a *Account) error {
+	return s.act(ctx, session, Tidy, func(tx *db.WriteTx, a *Account) error {
 		s.cancelRecovery(tx, c, a)
 		return nil
 	})
@@ -213,7 +213,7 @@ func (s *Service) CancelRecovery(ctx context.Context, c *Client, session *Sessio
 
 // CancelRecoveryByLink is the cancel button on the countdown page.
 func (s *Service) CancelRecoveryByLink(ctx context.Context, c *Client, token string) error {
-	return s.withLink(ctx, c, token, func(tx *db.Tx, l link, a *Account) error {
+	return s.withLink(ctx, c, token, func(tx *db.WriteTx, l link, a *Account) error {
 		if l.purpose != FinishRecoveryLink {
 			return ErrLink
 		}
@@ -222,13 +222,13 @@ func (s *Service) CancelRecoveryByLink(ctx context.Context, c *Client, token str
 	})
 }
 
-func (s *Service) useFinishRecoveryLink(tx *db.Tx, c *Client, l link, a *Account) (*Flow, error) {
+func (s *Service) useFinishRecoveryLink(tx *db.WriteTx, c *Client, l link, a *Account) (*Flow, error) {
 	r, pending := recoveryOf(tx, a.ID)
 	if !pending || len(r.contacts) > 0 && !mayRecover(a) { // it may have become an administrator's meanwhile
 		return nil, ErrLink
 	}
-	if tx.Sure.Before(r.Ready) {
-		return nil, &limits.Refusal{Until: tx.Now.Add(r.Ready.Sub(tx.Sure))}
+	if tx.TrustedNow().Before(r.Ready) {
+		return nil, &limits.Refusal{Until: tx.Now().Add(r.Ready.Sub(tx.TrustedNow()))}
 	}
 	f := &Flow{Purpose: Enrolling, AccountID: a.ID, Visitor: s.vouch(tx, c, a.ID), Link: l.id,
 		Draft: Draft{Username: a.Username, Admin: a.Admin, Recovered: true, NeedsPassword: s.Mode == PasswordMode}}
@@ -236,7 +236,7 @@ func (s *Service) useFinishRecoveryLink(tx *db.Tx, c *Client, l link, a *Account
 }
 
 // keptPhone is the account's number if its pending recovery proved it.
-func keptPhone(tx *db.Tx, a *Account) limits.Identifier {
+func keptPhone(tx db.ReadTx, a *Account) limits.Identifier {
 	r, _ := recoveryOf(tx, a.ID)
 	if phone, has := a.One(Phone); has && slices.Contains(r.contacts, phone.ID) {
 		return a.Phone()
@@ -245,10 +245,10 @@ func keptPhone(tx *db.Tx, a *Account) limits.Identifier {
 }
 
 // finishRecovery replaces every factor with what enrol adds, as one change.
-func (s *Service) finishRecovery(tx *db.Tx, c *Client, a *Account, enrol func()) {
+func (s *Service) finishRecovery(tx *db.WriteTx, c *Client, a *Account, enrol func()) {
 	kept := keptPhone(tx, a)
 	dropRecovery(tx, a.ID, FinishRecoveryLink, CancelRecoveryLink)
-	a.setUpUntil, a.frozenFrom = endedAt(a.setUpUntil, tx.Now), 0
+	a.setUpUntil, a.frozenFrom = endedAt(a.setUpUntil, tx.Now()), 0
 	s.change(tx, c, a, Recovered, func() {
 		s.setPassword(tx, a, "", "", "")
 		for _, lost := range a.where(func(c Credential) bool { return c.live() && c.Kind != Email && (c.Kind != Phone || kept == "") }) {

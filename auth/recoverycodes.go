@@ -39,7 +39,7 @@ func tidyRecoveryCode(typed string) (string, bool) {
 }
 
 // issueRecoveryCodes replaces the account's set, and returns the codes for showing once.
-func (s *Service) issueRecoveryCodes(tx *db.Tx, a *Account) []string {
+func (s *Service) issueRecoveryCodes(tx *db.WriteTx, a *Account) []string {
 	set, shown := Credential{Kind: RecoveryCodes}, make([]string, codesInSet)
 	for i := range shown {
 		code := codeBase32.EncodeToString(secret.Bytes(15))
@@ -66,7 +66,7 @@ func (s *Service) without(set Credential, accountID, code string) (rest []byte, 
 	return rest, had
 }
 
-func (s *Service) checkRecoveryCode(tx *db.Tx, try *limits.CodeTry, f *Flow, code, _ string) (setID string, err error) {
+func (s *Service) checkRecoveryCode(tx *db.WriteTx, try *limits.CodeTry, f *Flow, code, _ string) (setID string, err error) {
 	err = try.Compare(tx, nil, false, func() bool {
 		accountID, sets, accepted := s.candidates(tx, f, RecoveryCodes)
 		for _, set := range sets {
@@ -81,7 +81,7 @@ func (s *Service) checkRecoveryCode(tx *db.Tx, try *limits.CodeTry, f *Flow, cod
 }
 
 // showRecoveryCodes keeps new codes on a page of their own until the person moves on.
-func (s *Service) showRecoveryCodes(tx *db.Tx, c *Client, f *Flow, codes []string) {
+func (s *Service) showRecoveryCodes(tx *db.WriteTx, c *Client, f *Flow, codes []string) {
 	*f = Flow{Purpose: f.Purpose, Step: StepRecoveryCodes, AccountID: f.AccountID, Draft: Draft{RecoveryCodes: codes}}
 	s.begin(tx, c, f)
 }
@@ -89,7 +89,7 @@ func (s *Service) showRecoveryCodes(tx *db.Tx, c *Client, f *Flow, codes []strin
 // NewRecoveryCodes replaces a signed-in person's codes.
 func (s *Service) NewRecoveryCodes(ctx context.Context, c *Client, session *Session) (*Flow, error) {
 	f := &Flow{Purpose: Adding, AccountID: session.AccountID}
-	return f, s.act(ctx, session, ReplaceRecoveryCodes, func(tx *db.Tx, a *Account) error {
+	return f, s.act(ctx, session, ReplaceRecoveryCodes, func(tx *db.WriteTx, a *Account) error {
 		s.change(tx, c, a, RecoveryCodesChanged, func() { s.showRecoveryCodes(tx, c, f, s.issueRecoveryCodes(tx, a)) })
 		return nil
 	})

@@ -19,7 +19,7 @@ func (s *Service) BeginReset(ctx context.Context, c *Client, identifier string) 
 
 // useResetLink asks for a factor other than where the link went, so that a stolen
 // number alone resets nothing.
-func (s *Service) useResetLink(tx *db.Tx, c *Client, l link, a *Account) (*Flow, error) {
+func (s *Service) useResetLink(tx *db.WriteTx, c *Client, l link, a *Account) (*Flow, error) {
 	f := &Flow{Purpose: Resetting, AccountID: a.ID, Visitor: s.vouch(tx, c, a.ID), Link: l.id, Draft: Draft{Username: a.Username}}
 	factors := s.factorsOf(a)
 	if sentTo, found := a.credential(l.Contact); found {
@@ -34,7 +34,7 @@ func (s *Service) useResetLink(tx *db.Tx, c *Client, l link, a *Account) (*Flow,
 // hashForFlow checks and hashes the new password of the account that a flow is at a step for.
 func (s *Service) hashForFlow(ctx context.Context, c *Client, step Step, plain string) (string, error) {
 	var a *Account
-	if err := s.db.Read(ctx, func(tx *db.Tx) error {
+	if err := s.db.Read(ctx, func(tx db.ReadTx) error {
 		f, err := s.flow(tx, c, step)
 		if err == nil {
 			a, err = s.flowAccount(tx, f)
@@ -52,7 +52,7 @@ func (s *Service) FinishReset(ctx context.Context, c *Client, plain string) (*Fl
 	if err != nil {
 		return nil, err
 	}
-	return s.inFlow(ctx, c, []Step{StepNewPassword}, func(tx *db.Tx, f *Flow) error {
+	return s.inFlow(ctx, c, []Step{StepNewPassword}, func(tx *db.WriteTx, f *Flow) error {
 		a, err := s.flowAccount(tx, f)
 		if err != nil {
 			return err
@@ -61,7 +61,7 @@ func (s *Service) FinishReset(ctx context.Context, c *Client, plain string) (*Fl
 		if !found || !s.signsIn(factor) && factor.Kind != RecoveryCodes || !factor.live() || !useUp(tx, f.Link) {
 			return ErrLink
 		}
-		a.setUpUntil = endedAt(a.setUpUntil, tx.Now)
+		a.setUpUntil = endedAt(a.setUpUntil, tx.Now())
 		s.change(tx, c, a, PasswordChanged, func() { s.setPassword(tx, a, hash, "", s.knownDevice(tx, c, a.ID)) })
 		f.Password = true
 		s.signIn(tx, c, f, a, factor)
@@ -83,7 +83,7 @@ func (s *Service) ChangePassword(ctx context.Context, c *Client, session *Sessio
 		return ErrNotOffered
 	}
 	var self *Account
-	if err := s.db.Read(ctx, func(tx *db.Tx) (err error) {
+	if err := s.db.Read(ctx, func(tx db.ReadTx) (err error) {
 		self, err = s.guard(tx, session.ID, ChangePassword)
 		return err
 	}); err != nil {
@@ -93,7 +93,7 @@ func (s *Service) ChangePassword(ctx context.Context, c *Client, session *Sessio
 	if err != nil {
 		return err
 	}
-	return s.act(ctx, session, ChangePassword, func(tx *db.Tx, a *Account) error {
+	return s.act(ctx, session, ChangePassword, func(tx *db.WriteTx, a *Account) error {
 		s.change(tx, c, a, PasswordChanged, func() { s.setPassword(tx, a, hash, session.ID, session.DeviceID) })
 		return nil
 	})
@@ -101,7 +101,7 @@ func (s *Service) ChangePassword(ctx context.Context, c *Client, session *Sessio
 
 // setPassword ends everything that the old password may have earned, but for one
 // session and one device.
-func (s *Service) setPassword(tx *db.Tx, a *Account, hash, keepSession, keepDevice string) {
+func (s *Service) setPassword(tx *db.WriteTx, a *Account, hash, keepSession, keepDevice string) {
 	a.passwordHash = hash
 	endSessions(tx, a.ID, keepSession)
 	endGrants(tx, a.ID, "")

@@ -39,8 +39,8 @@ func (s *Service) keepHistory(ctx context.Context) {
 	var thinned int64
 	for ctx.Err() == nil && s.Retention.KeepFor > 0 {
 		var more bool
-		err := s.db.Write(context.WithoutCancel(ctx), func(tx *db.Tx) error {
-			cutoff, newest := tx.Sure.Add(-s.Retention.KeepFor), int64(s.Retention.MostEvents)
+		err := s.db.Write(context.WithoutCancel(ctx), func(tx *db.WriteTx) error {
+			cutoff, newest := tx.TrustedNow().Add(-s.Retention.KeepFor), int64(s.Retention.MostEvents)
 			swept := max(
 				events.Sweep(tx, cutoff, historyBatch),
 				limits.SweepHolds(tx, cutoff, newest/10, historyBatch),

@@ -49,7 +49,7 @@ func (s *Service) Session(ctx context.Context, token string) (*Session, error) {
 	if token == "" {
 		return nil, ErrNoSession
 	}
-	return s.cachedSession(ctx, token, func(tx *db.Tx) (*Session, bool) {
+	return s.cachedSession(ctx, token, func(tx db.ReadTx) (*Session, bool) {
 		session, _, found := s.session(tx, tokenID(token))
 		return session, found && secret.Equal(session.tokenHash, s.tokenHash(token))
 	})
@@ -57,12 +57,12 @@ func (s *Service) Session(ctx context.Context, token string) (*Session, error) {
 
 // cachedSession returns the session that load finds, keeping it under key until
 // its account is signalled. Using it counts as activity.
-func (s *Service) cachedSession(ctx context.Context, key string, load func(*db.Tx) (*Session, bool)) (*Session, error) {
+func (s *Service) cachedSession(ctx context.Context, key string, load func(db.ReadTx) (*Session, bool)) (*Session, error) {
 	now := s.db.Now()
 	session, ok := s.sessions.Get(key)
 	if !ok || !s.sessionLive(session, now) { // another instance may have seen it more lately
 		stamp := s.db.Stamp()
-		err := s.db.Read(ctx, func(tx *db.Tx) error {
+		err := s.db.Read(ctx, func(tx db.ReadTx) error {
 			if session, ok = load(tx); !ok {
 				return ErrNoSession
 			}
@@ -107,7 +107,7 @@ func (s *Service) sessionLive(session *Session, now time.Time) bool {
 }
 
 // session loads a live session and its account.
-func (s *Service) session(tx *db.Tx, id string) (*Session, *Account, bool) {
+func (s *Service) session(tx db.ReadTx, id string) (*Session, *Account, bool) {
 	session := &Session{ID: strings.Clone(id)}
 	var methods string
 	var factorIn int64
@@ -121,7 +121,7 @@ func (s *Service) session(tx *db.Tx, id string) (*Session, *Account, bool) {
 	session.seen.Store(seen.UnixMilli())
 	session.stored.Store(seen.UnixMilli())
 	a, found := s.account(tx, session.AccountID)
-	if !found || a.Disabled || a.Frozen() || !s.sessionLive(session, tx.Now) {
+	if !found || a.Disabled || a.Frozen() || !s.sessionLive(session, tx.Now()) {
 		return nil, nil, false
 	}
 	session.Methods, session.CSRF = strings.Split(methods, ","), s.keys.Hash("csrf", id)
@@ -133,7 +133,7 @@ func (s *Service) session(tx *db.Tx, id string) (*Session, *Account, bool) {
 
 // startSession gives the browser a new token. Signing in again as the same person
 // keeps the session's id, so the apps that hang on it stay signed in.
-func (s *Service) startSession(tx *db.Tx, c *Client, accountID, deviceID, methods string, factorIn int64, remember bool) {
+func (s *Service) startSession(tx *db.WriteTx, c *Client, accountID, deviceID, methods string, factorIn int64, remember bool) {
 	id := secret.NewID()
 	if c.Session != "" {
 		if old, _, found := s.session(tx, tokenID(c.Session)); found && secret.Equal(old.tokenHash, s.tokenHash(c.Session)) {
@@ -149,23 +149,23 @@ func (s *Service) startSession(tx *db.Tx, c *Client, accountID, deviceID, method
 	token, hash := s.newToken(id)
 	tx.Exec(`INSERT INTO sessions (id, account_id, token_hash, device_id, methods, factor_in, remember, browser, address, authenticated, seen, expires)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, $11)`,
-		id, accountID, hash, deviceID, methods, factorIn, remember, c.browser(), c.address(), tx.Now, tx.Now.Add(life))
+		id, accountID, hash, deviceID, methods, factorIn, remember, c.browser(), c.address(), tx.Now(), tx.Now().Add(life))
 	tx.AfterCommit(func() { c.Session, c.Remember = token, remember })
 }
 
 // endSession is a sign-out, which apps' offline grants do not survive.
-func endSession(tx *db.Tx, accountID, id string) {
+func endSession(tx *db.WriteTx, accountID, id string) {
 	endBrowserGrants(tx, accountID, id)
 	dropSession(tx, accountID, id)
 }
 
-func dropSession(tx *db.Tx, accountID, id string) {
+func dropSession(tx *db.WriteTx, accountID, id string) {
 	tx.Exec("DELETE FROM sessions WHERE account_id = $1 AND id = $2", accountID, id)
 	tx.Signal(accountID)
 }
 
 // endSessions ends all of an account's sessions but one, which may be "".
-func endSessions(tx *db.Tx, accountID, except string) {
+func endSessions(tx *db.WriteTx, accountID, except string) {
 	endGrants(tx, accountID, except)
 	tx.Exec("DELETE FROM sessions WHERE account_id = $1 AND id <> $2", accountID, except)
 	tx.Signal(accountID)
@@ -173,7 +173,7 @@ func endSessions(tx *db.Tx, accountID, except string) {
 
 // SignOut ends the browser's session. The browser stays known.
 func (s *Service) SignOut(ctx context.Context, c *Client, session *Session) error {
-	return s.db.Write(ctx, func(tx *db.Tx) error {
+	return s.db.Write(ctx, func(tx *db.WriteTx) error {
 		endSession(tx, session.AccountID, session.ID)
 		c.record(tx, events.SignedOut, session.AccountID, "")
 		if c.Flow != "" {
@@ -186,7 +186,7 @@ func (s *Service) SignOut(ctx context.Context, c *Client, session *Session) erro
 
 // EndSession ends one of a person's sessions, or all others if id is empty.
 func (s *Service) EndSession(ctx context.Context, c *Client, session *Session, id string) error {
-	return s.act(ctx, session, Tidy, func(tx *db.Tx, a *Account) error {
+	return s.act(ctx, session, Tidy, func(tx *db.WriteTx, a *Account) error {
 		if id == "" {
 			endSessions(tx, a.ID, session.ID)
 		} else {
@@ -207,14 +207,14 @@ type SessionEntry struct {
 	Seen    time.Time `json:"last_used"`
 }
 
-func (s *Service) sessionsOf(tx *db.Tx, accountID string) (all []SessionEntry) {
+func (s *Service) sessionsOf(tx db.ReadTx, accountID string) (all []SessionEntry) {
 	for row := range tx.Rows(`SELECT id, browser, address, authenticated, seen, remember FROM sessions
-		WHERE account_id = $1 AND expires > $2 ORDER BY seen DESC LIMIT $3`, accountID, tx.Now, longestList) {
+		WHERE account_id = $1 AND expires > $2 ORDER BY seen DESC LIMIT $3`, accountID, tx.Now(), longestList) {
 		var e SessionEntry
 		var remember bool
 		row.Scan(&e.ID, &e.Browser, &e.Address, &e.Started, &e.Seen, &remember)
 		// One grain more, so that no session that still works is missing from the list.
-		if e.Seen = s.activity.latest(e.ID, e.Seen); remember || tx.Now.Sub(e.Seen) < s.policy.SessionIdle+s.policy.SessionIdle/activityGrains {
+		if e.Seen = s.activity.latest(e.ID, e.Seen); remember || tx.Now().Sub(e.Seen) < s.policy.SessionIdle+s.policy.SessionIdle/activityGrains {
 			all = append(all, e)
 		}
 	}
@@ -254,7 +254,7 @@ func (s *Service) writeActivity(ctx context.Context) error {
 	waiting := maps.Clone(s.activity.seen)
 	s.activity.mu.Unlock()
 	for ids := range slices.Chunk(slices.Sorted(maps.Keys(waiting)), 200) {
-		err := s.db.Write(ctx, func(tx *db.Tx) error {
+		err := s.db.Write(ctx, func(tx *db.WriteTx) error {
 			for _, id := range ids {
 				tx.Exec("UPDATE sessions SET seen = $2 WHERE id = $1 AND seen < $2", id, waiting[id])
 			}

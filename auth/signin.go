@@ -42,7 +42,7 @@ func (s *Service) identify(ctx context.Context, c *Client, typed limits.Identifi
 			return v, nil, err
 		}
 	}
-	err = s.db.Read(ctx, func(tx *db.Tx) error {
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		id := ownerOf(tx, typed)
 		a, _ = s.accountOrStandIn(tx, id, typed)
 		v = s.visitor(tx, c, typed, id)
@@ -88,7 +88,7 @@ func (s *Service) SignInWithPassword(ctx context.Context, c *Client, identifier,
 	}
 
 	var f *Flow
-	err = s.db.Write(ctx, func(tx *db.Tx) error {
+	err = s.db.Write(ctx, func(tx *db.WriteTx) error {
 		a, _ := s.account(tx, v.Account)
 		switch {
 		case a.passwordHash != checked.passwordHash: // it changed while we were hashing
@@ -101,10 +101,10 @@ func (s *Service) SignInWithPassword(ctx context.Context, c *Client, identifier,
 		}
 		if s.needsSetUp(a) {
 			s.sendInvitation(tx, c, a)
-			tx.Keep()
+			tx.CommitDespiteError()
 			return ErrNotSetUp
 		}
-		if f, _ = s.flow(tx, c, StepVerify); f != nil && s.isShared(f, v, tx.Now) {
+		if f, _ = s.flow(tx, c, StepVerify); f != nil && s.isShared(f, v, tx.Now()) {
 			s.resume(tx, f, f.Factor, remember)
 			return nil
 		}
@@ -128,7 +128,7 @@ func (s *Service) isShared(f *Flow, v limits.Visitor, now time.Time) bool {
 }
 
 // resume gives a shared sign-in the choices of the latest form.
-func (s *Service) resume(tx *db.Tx, f *Flow, factor limits.Factor, remember bool) {
+func (s *Service) resume(tx *db.WriteTx, f *Flow, factor limits.Factor, remember bool) {
 	f.Remember = remember
 	s.prompt(tx, f, factor)
 	s.saveFlow(tx, f)
@@ -214,7 +214,7 @@ func (s *Service) SignInWithPhone(ctx context.Context, c *Client, number string,
 	}
 	if factor == "" {
 		if f.Factor = limits.SMS; v.Lane != limits.Stranger && f.Phone == "" {
-			f.Factor = append(s.factorsOf(a), limits.Recovery)[0]
+			f.Factor = append(s.factorsOf(a), limits.RecoveryCode)[0]
 		}
 	}
 	if !f.offers(f.Factor) {
@@ -229,7 +229,7 @@ func (s *Service) SignInWithPhone(ctx context.Context, c *Client, number string,
 	if err := s.limits.Admit(ctx, v, c.Work); err != nil {
 		return nil, err
 	}
-	return f, s.limits.WriteNew(ctx, v, func(tx *db.Tx) error {
+	return f, s.limits.WriteNew(ctx, v, func(tx *db.WriteTx) error {
 		s.prompt(tx, f, f.Factor)
 		s.begin(tx, c, f)
 		return nil
@@ -245,7 +245,7 @@ func (s *Service) resumeSignIn(ctx context.Context, c *Client, asked *Flow) (*Fl
 	if !s.isShared(f, asked.Visitor, s.db.Now()) {
 		return nil, ErrNoFlow
 	}
-	f, err = s.inFlow(ctx, c, []Step{StepVerify}, func(tx *db.Tx, f *Flow) error {
+	f, err = s.inFlow(ctx, c, []Step{StepVerify}, func(tx *db.WriteTx, f *Flow) error {
 		s.resume(tx, f, asked.Factor, asked.Remember)
 		return nil
 	})
@@ -256,7 +256,7 @@ func (s *Service) resumeSignIn(ctx context.Context, c *Client, asked *Flow) (*Fl
 }
 
 // signIn completes a sign-in whose last proof was factor. It is the only way to a session.
-func (s *Service) signIn(tx *db.Tx, c *Client, f *Flow, a *Account, factor Credential) {
+func (s *Service) signIn(tx *db.WriteTx, c *Client, f *Flow, a *Account, factor Credential) {
 	s.limits.SignedIn(tx, f.Visitor, f.id, a.Phone())
 	s.cancelRecovery(tx, c, a)
 	s.adoptLanguage(tx, c, a)

@@ -38,10 +38,10 @@ func (s *Service) BeginSignUp(ctx context.Context, c *Client, typed string) (*Fl
 	if err := s.limits.Admit(ctx, limits.Visitor{Lane: limits.Stranger, Typed: address}, c.Work); err != nil {
 		return nil, err
 	}
-	return nil, s.sendToNewEmail(ctx, c, SignUpLink, address, func(*db.Tx) (*Account, error) { return &Account{}, nil })
+	return nil, s.sendToNewEmail(ctx, c, SignUpLink, address, func(*db.WriteTx) (*Account, error) { return &Account{}, nil })
 }
 
-func (s *Service) useSignUpLink(tx *db.Tx, c *Client, l link, _ *Account) (*Flow, error) {
+func (s *Service) useSignUpLink(tx *db.WriteTx, c *Client, l link, _ *Account) (*Flow, error) {
 	if !s.SignUp {
 		return nil, ErrLink
 	}

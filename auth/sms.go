@@ -86,7 +86,7 @@ func (s *Service) text(ctx context.Context, c *Client, f *Flow, isNew bool) (*Fl
 		err = s.limits.Admit(ctx, f.Visitor, c.Work)
 	}
 	if err == nil {
-		err = s.limits.TrySend(ctx, f.Visitor, f.Phone, func(tx *db.Tx, send *limits.Send) (err error) {
+		err = s.limits.TrySend(ctx, f.Visitor, f.Phone, func(tx *db.WriteTx, send *limits.Send) (err error) {
 			if isNew {
 				s.begin(tx, c, f)
 			} else if f, err = s.flow(tx, c, StepVerify); err != nil {
@@ -105,7 +105,7 @@ func (s *Service) text(ctx context.Context, c *Client, f *Flow, isNew bool) (*Fl
 	return f, err
 }
 
-func (s *Service) queueCode(tx *db.Tx, c *Client, send *limits.Send, f *Flow) (err error) {
+func (s *Service) queueCode(tx *db.WriteTx, c *Client, send *limits.Send, f *Flow) (err error) {
 	v, t := f.Visitor, f.Text
 	// A text during a hold could only be paid for and refused.
 	if err := s.limits.CodeHold(tx, v, limits.SMS); err != nil {
@@ -114,7 +114,7 @@ func (s *Service) queueCode(tx *db.Tx, c *Client, send *limits.Send, f *Flow) (e
 	a, share := &Account{}, limits.StrangersShare
 	if v.Lane != limits.Stranger {
 		a, _ = s.account(tx, f.AccountID)
-		share = s.policy.ShareOf(v.Lane.Share(), a.Created, tx.Now)
+		share = s.policy.ShareOf(v.Lane.Share(), a.Created, tx.Now())
 		if f.Phone == "" || !s.policy.Affords(s.limits.Budget(tx), share) {
 			return ErrNoTexts
 		}
@@ -137,7 +137,7 @@ func (s *Service) queueCode(tx *db.Tx, c *Client, send *limits.Send, f *Flow) (e
 	outgrown := len(t.Code) < digits
 	// A stranger's challenge keeps its time and tries even when its code must grow,
 	// or the page would show that an account is behind it.
-	if !s.policy.Repeats(t.Challenge, tx.Now) || outgrown && v.Lane != limits.Stranger {
+	if !s.policy.Repeats(t.Challenge, tx.Now()) || outgrown && v.Lane != limits.Stranger {
 		t.Challenge, t.OldCode, t.Code = s.newChallenge(tx, f), t.Code, newCode(digits)
 	} else if outgrown {
 		t.Code = newCode(digits)
@@ -147,7 +147,7 @@ func (s *Service) queueCode(tx *db.Tx, c *Client, send *limits.Send, f *Flow) (e
 	if v.Lane == limits.Stranger {
 		to = v.Typed
 	}
-	minutes := max(1, int(t.Expires.Sub(tx.Now).Minutes()))
+	minutes := max(1, int(t.Expires.Sub(tx.Now()).Minutes()))
 	m := s.message(c, a, contactOf(to), "code", map[string]string{"code": t.Code, "minutes": strconv.Itoa(minutes)})
 	if m.Share, m.Expires = string(share), t.Expires; !send.Reaches(tx, to) || f.Phone == "" {
 		m.To = ""
@@ -159,7 +159,7 @@ func (s *Service) queueCode(tx *db.Tx, c *Client, send *limits.Send, f *Flow) (e
 	return nil
 }
 
-func (s *Service) checkText(tx *db.Tx, try *limits.CodeTry, f *Flow, code, _ string) (string, error) {
+func (s *Service) checkText(tx *db.WriteTx, try *limits.CodeTry, f *Flow, code, _ string) (string, error) {
 	t := &f.Text
 	err := try.Compare(tx, &t.Challenge, t.short(), func() bool { return secret.Equal(code, t.Code) && f.Phone != "" })
 	wrong, isWrong := errors.AsType[*limits.Wrong](err)

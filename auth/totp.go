@@ -95,7 +95,7 @@ func tidyTOTP(typed string) (string, bool) {
 }
 
 // needsPair is always true in a dispute, which tries more secrets than one.
-func (s *Service) needsPair(tx *db.Tx, f *Flow) bool {
+func (s *Service) needsPair(tx db.ReadTx, f *Flow) bool {
 	return f.Purpose == Disputing || s.limits.LongCodes(tx, f.Visitor, limits.TOTP)
 }
 
@@ -106,7 +106,7 @@ func (s *Service) totpCredential(accountID string, k totpKey, lastStep int64) Cr
 // nobodysTOTP is compared when there is no secret to compare, so that the work is the same.
 var nobodysTOTP = standardTOTP(totpBase32.EncodeToString(secret.Bytes(20)))
 
-func (s *Service) checkTOTP(tx *db.Tx, try *limits.CodeTry, f *Flow, code, next string) (string, error) {
+func (s *Service) checkTOTP(tx *db.WriteTx, try *limits.CodeTry, f *Flow, code, next string) (string, error) {
 	if f.Purpose == Disputing && next == "" {
 		return "", limits.ErrNeedsLong
 	}
@@ -114,7 +114,7 @@ func (s *Service) checkTOTP(tx *db.Tx, try *limits.CodeTry, f *Flow, code, next 
 	err := try.Compare(tx, &f.Prompt, next == "", func() bool {
 		accountID, keys, accepted := s.candidates(tx, f, TOTP)
 		if len(keys) == 0 {
-			nobodysTOTP.match(code, next, tx.Now, 0)
+			nobodysTOTP.match(code, next, tx.Now(), 0)
 		}
 		for _, c := range keys {
 			var k totpKey
@@ -122,7 +122,7 @@ func (s *Service) checkTOTP(tx *db.Tx, try *limits.CodeTry, f *Flow, code, next 
 				return false
 			}
 			// A suspended app has several rows; the earliest is the older one.
-			if step := k.match(code, next, tx.Now, c.lastStep); step > 0 && (used.ID == "" || c.addedIn < used.addedIn) {
+			if step := k.match(code, next, tx.Now(), c.lastStep); step > 0 && (used.ID == "" || c.addedIn < used.addedIn) {
 				used, used.lastStep = c, step
 			}
 		}
@@ -146,7 +146,7 @@ func (s *Service) NewTOTP(f *Flow) (*otp.Key, error) {
 // BeginTOTP offers a signed-in person a new authenticator secret.
 func (s *Service) BeginTOTP(ctx context.Context, c *Client, session *Session) (*Flow, error) {
 	f := &Flow{Purpose: Adding, Step: StepFactor, AccountID: session.AccountID, SessionID: session.ID}
-	return f, s.act(ctx, session, SetTOTP, func(tx *db.Tx, a *Account) error {
+	return f, s.act(ctx, session, SetTOTP, func(tx *db.WriteTx, a *Account) error {
 		f.Visitor = limits.Visitor{Lane: limits.Vouched, Account: a.ID}
 		f.Draft = Draft{Username: a.Username, TOTP: secret.Bytes(20)}
 		s.begin(tx, c, f)
@@ -169,13 +169,13 @@ func (s *Service) ConfirmTOTP(ctx context.Context, c *Client, typed string) (*Fl
 	if f.AccountID != "" {
 		v.Lane = limits.Vouched
 	}
-	err = s.limits.TryCode(ctx, v, f.id, limits.Recovery, func(tx *db.Tx, try *limits.CodeTry) error {
+	err = s.limits.TryCode(ctx, v, f.id, limits.RecoveryCode, func(tx *db.WriteTx, try *limits.CodeTry) error {
 		if f, err = s.flow(tx, c, StepFactor); err != nil {
 			return err
 		}
 		k, step := standardTOTP(totpBase32.EncodeToString(f.Draft.TOTP)), int64(0)
 		if err := try.Compare(tx, nil, false, func() bool {
-			step = k.match(code, "", tx.Now, 0)
+			step = k.match(code, "", tx.Now(), 0)
 			return step > 0
 		}); err != nil {
 			return err

@@ -13,7 +13,7 @@ import (
 // goBack gives an account the contacts and factors that it had just before a version.
 // Whoever asked may be a thief undoing the owner's defence, so what they showed
 // comes back Unproven if the owner had stopped it, or had lifted a freeze without it.
-func goBack(tx *db.Tx, a *Account, version int64, asked func(Credential) bool) {
+func goBack(tx *db.WriteTx, a *Account, version int64, asked func(Credential) bool) {
 	undoesLifting := slices.ContainsFunc(changesFrom(tx, a.ID, version), func(c Change) bool { return c.Kind == Unfrozen })
 	tx.Exec("DELETE FROM credentials WHERE account_id = $1 AND added_in >= $2", a.ID, version)
 	for _, old := range a.where(func(c Credential) bool { return c.olderThan(version) }) {
@@ -34,7 +34,7 @@ func goBack(tx *db.Tx, a *Account, version int64, asked func(Credential) bool) {
 
 // freeze puts an account back to just before a version, voids its password, and ends
 // everything that anyone holds on it. Older contacts get a link towards lifting it.
-func (s *Service) freeze(tx *db.Tx, c *Client, a *Account, version int64, asked func(Credential) bool) {
+func (s *Service) freeze(tx *db.WriteTx, c *Client, a *Account, version int64, asked func(Credential) bool) {
 	phone, hadPhone := a.One(Phone)
 	goBack(tx, a, version, asked)
 	undone := tx.Exec("DELETE FROM changes WHERE account_id = $1 AND version >= $2", a.ID, version)
@@ -44,7 +44,7 @@ func (s *Service) freeze(tx *db.Tx, c *Client, a *Account, version int64, asked 
 		s.tell(tx, &Client{}, a, []Credential{phone}, notice{kind: "number_undone"}, false, nil)
 	}
 	a.version, a.frozenFrom = max(a.version, version), version
-	a.CoolingUntil, a.DeleteAt, a.setUpUntil = time.Time{}, time.Time{}, endedAt(a.setUpUntil, tx.Now)
+	a.CoolingUntil, a.DeleteAt, a.setUpUntil = time.Time{}, time.Time{}, endedAt(a.setUpUntil, tx.Now())
 	s.setPassword(tx, a, "", "", "")
 	s.limits.Frozen(tx, a.ID, a.Phone())
 	s.restoreLanguage(tx, a)
@@ -63,8 +63,8 @@ func (s *Service) freeze(tx *db.Tx, c *Client, a *Account, version int64, asked 
 	})
 }
 
-func openDispute(tx *db.Tx, accountID string, kind events.Kind) {
-	tx.Exec("INSERT INTO disputes (account_id, kind, at) VALUES ($1, $2, $3)", accountID, kind, tx.Now)
+func openDispute(tx *db.WriteTx, accountID string, kind events.Kind) {
+	tx.Exec("INSERT INTO disputes (account_id, kind, at) VALUES ($1, $2, $3)", accountID, kind, tx.Now())
 }
 
 // freezeVersion is the first version that a freeze from the account page distrusts.
@@ -77,17 +77,17 @@ func (a *Account) freezeVersion(now time.Time) int64 {
 
 // Freeze freezes a signed-in person's account, undoing any running cooling-off's changes.
 func (s *Service) Freeze(ctx context.Context, c *Client, session *Session) error {
-	return s.act(ctx, session, Tidy, func(tx *db.Tx, a *Account) error {
+	return s.act(ctx, session, Tidy, func(tx *db.WriteTx, a *Account) error {
 		// A session outlives the factor that opened it, and may share a stolen device with others.
-		s.freeze(tx, c, a, a.freezeVersion(tx.Now), func(c Credential) bool {
-			return c.Kind != RecoveryCodes || slices.Contains(session.Methods, string(limits.Recovery))
+		s.freeze(tx, c, a, a.freezeVersion(tx.Now()), func(c Credential) bool {
+			return c.Kind != RecoveryCodes || slices.Contains(session.Methods, string(limits.RecoveryCode))
 		})
 		tx.AfterCommit(func() { c.Session = "" })
 		return nil
 	})
 }
 
-func (s *Service) useUndoLink(tx *db.Tx, c *Client, l link, a *Account) (*Flow, error) {
+func (s *Service) useUndoLink(tx *db.WriteTx, c *Client, l link, a *Account) (*Flow, error) {
 	f := &Flow{AccountID: a.ID, Proofs: []string{l.Contact}}
 	s.freeze(tx, c, a, l.undoTo, f.showed(a))
 	s.beginDispute(tx, c, f)
@@ -102,7 +102,7 @@ func (f *Flow) showed(a *Account) func(Credential) bool {
 }
 
 // useDisputeLink adds a contact to the proofs that the browser has already shown.
-func (s *Service) useDisputeLink(tx *db.Tx, c *Client, l link, a *Account) (*Flow, error) {
+func (s *Service) useDisputeLink(tx *db.WriteTx, c *Client, l link, a *Account) (*Flow, error) {
 	f, err := s.flow(tx, c)
 	if err != nil || f.Purpose != Disputing || f.AccountID != a.ID {
 		f = &Flow{AccountID: a.ID}
@@ -113,7 +113,7 @@ func (s *Service) useDisputeLink(tx *db.Tx, c *Client, l link, a *Account) (*Flo
 }
 
 // disputeContacts returns the contacts that could lift the freeze or undo a change.
-func (s *Service) disputeContacts(tx *db.Tx, a *Account) []Credential {
+func (s *Service) disputeContacts(tx db.ReadTx, a *Account) []Credential {
 	changes := s.undoable(tx, a)
 	return s.contacts(a, func(c Credential) bool {
 		return a.Frozen() && c.live() || undoVersion(changes, []Credential{c}) > 0
@@ -128,7 +128,7 @@ func (s *Service) BeginDispute(ctx context.Context, c *Client, identifier string
 		return nil, limits.ErrIdentifier
 	}
 	f := &Flow{Purpose: Disputing, Step: StepVerify, Offers: s.everyFactor()}
-	if err := s.db.Read(ctx, func(tx *db.Tx) error {
+	if err := s.db.Read(ctx, func(tx db.ReadTx) error {
 		f.AccountID = formerOwnerOf(tx, typed)
 		f.Visitor = s.visitor(tx, c, typed, f.AccountID)
 		return nil
@@ -138,7 +138,7 @@ func (s *Service) BeginDispute(ctx context.Context, c *Client, identifier string
 	if err := s.limits.Admit(ctx, f.Visitor, c.Work); err != nil {
 		return nil, err
 	}
-	return f, s.limits.WriteNew(ctx, f.Visitor, func(tx *db.Tx) error {
+	return f, s.limits.WriteNew(ctx, f.Visitor, func(tx *db.WriteTx) error {
 		s.prompt(tx, f, limits.TOTP)
 		s.begin(tx, c, f)
 		return nil
@@ -146,14 +146,14 @@ func (s *Service) BeginDispute(ctx context.Context, c *Client, identifier string
 }
 
 // beginDispute turns f into a dispute that keeps its proofs, of which it has at least one.
-func (s *Service) beginDispute(tx *db.Tx, c *Client, f *Flow) {
+func (s *Service) beginDispute(tx *db.WriteTx, c *Client, f *Flow) {
 	*f = Flow{Purpose: Disputing, Step: StepDispute, AccountID: f.AccountID, Proofs: f.Proofs,
 		Visitor: s.vouch(tx, c, f.AccountID), Offers: s.everyFactor()}
 	s.begin(tx, c, f)
 }
 
-func (s *Service) undoable(tx *db.Tx, a *Account) []Change {
-	return slices.DeleteFunc(changesFrom(tx, a.ID, 0), func(c Change) bool { return tx.Now.Sub(c.At) >= s.policy.UndoLife })
+func (s *Service) undoable(tx db.ReadTx, a *Account) []Change {
+	return slices.DeleteFunc(changesFrom(tx, a.ID, 0), func(c Change) bool { return tx.Now().Sub(c.At) >= s.policy.UndoLife })
 }
 
 // undoVersion is the furthest back that the proofs can take an account, or 0. Going
@@ -179,7 +179,7 @@ type Dispute struct {
 // Enough reports whether the freeze can be lifted.
 func (d Dispute) Enough() bool { return d.Frozen && len(d.Proven) >= 2 }
 
-func (s *Service) dispute(tx *db.Tx, f *Flow, a *Account) (d Dispute, version int64) {
+func (s *Service) dispute(tx db.ReadTx, f *Flow, a *Account) (d Dispute, version int64) {
 	d = Dispute{Username: a.Username, Frozen: a.Frozen()}
 	proofs := a.where(f.showed(a))
 	if version = undoVersion(s.undoable(tx, a), proofs); version > 0 {
@@ -207,7 +207,7 @@ func (s *Service) canProve(c Credential) bool {
 
 // Dispute describes the browser's dispute.
 func (s *Service) Dispute(ctx context.Context, c *Client) (d Dispute, err error) {
-	err = s.db.Read(ctx, func(tx *db.Tx) error {
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		f, err := s.flow(tx, c, StepDispute)
 		if err != nil {
 			return err
@@ -223,7 +223,7 @@ func (s *Service) Dispute(ctx context.Context, c *Client) (d Dispute, err error)
 
 // Undo reverses every change that the browser's proofs are older than, and freezes.
 func (s *Service) Undo(ctx context.Context, c *Client) (*Flow, error) {
-	return s.inFlow(ctx, c, []Step{StepDispute}, func(tx *db.Tx, f *Flow) error {
+	return s.inFlow(ctx, c, []Step{StepDispute}, func(tx *db.WriteTx, f *Flow) error {
 		a, err := s.flowAccount(tx, f)
 		if err != nil {
 			return err
@@ -254,7 +254,7 @@ func (s *Service) Unfreeze(ctx context.Context, c *Client, plain string) (*Flow,
 			return nil, err
 		}
 	}
-	return s.inFlow(ctx, c, []Step{StepDispute}, func(tx *db.Tx, f *Flow) error {
+	return s.inFlow(ctx, c, []Step{StepDispute}, func(tx *db.WriteTx, f *Flow) error {
 		a, err := s.flowAccount(tx, f)
 		if err != nil {
 			return err
@@ -283,7 +283,7 @@ func (s *Service) Unfreeze(ctx context.Context, c *Client, plain string) (*Flow,
 	})
 }
 
-func (s *Service) unfreeze(tx *db.Tx, c *Client, a *Account, passwordHash string) {
+func (s *Service) unfreeze(tx *db.WriteTx, c *Client, a *Account, passwordHash string) {
 	a.frozenFrom = 0
 	endLinks(tx, a.ID, DisputeLink, vouching)
 	s.change(tx, c, a, Unfrozen, func() { s.setPassword(tx, a, passwordHash, "", "") })

@@ -37,7 +37,7 @@ func (s *Service) Run(ctx context.Context) {
 }
 
 func (s *Service) upkeep(ctx context.Context, round int) error {
-	return errors.Join(s.writeActivity(ctx), s.db.Write(ctx, func(tx *db.Tx) error {
+	return errors.Join(s.writeActivity(ctx), s.db.Write(ctx, func(tx *db.WriteTx) error {
 		s.advanceRecoveries(tx)
 		s.carryOutDeletions(tx)
 		s.forgetOldChanges(tx)

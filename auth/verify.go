@@ -17,13 +17,13 @@ type codeFactor struct {
 	// tidy respells a typed code, and reports whether it has the right form.
 	tidy func(typed string) (string, bool)
 	// check has try compare the code, and returns the credential that it proves.
-	check func(s *Service, tx *db.Tx, try *limits.CodeTry, f *Flow, code, next string) (credentialID string, err error)
+	check func(s *Service, tx *db.WriteTx, try *limits.CodeTry, f *Flow, code, next string) (credentialID string, err error)
 }
 
 var codeFactors = map[limits.Factor]codeFactor{
-	limits.SMS:      {tidy: tidyText, check: (*Service).checkText},
-	limits.TOTP:     {tidy: tidyTOTP, check: (*Service).checkTOTP},
-	limits.Recovery: {tidy: tidyRecoveryCode, check: (*Service).checkRecoveryCode},
+	limits.SMS:          {tidy: tidyText, check: (*Service).checkText},
+	limits.TOTP:         {tidy: tidyTOTP, check: (*Service).checkTOTP},
+	limits.RecoveryCode: {tidy: tidyRecoveryCode, check: (*Service).checkRecoveryCode},
 }
 
 // everyFactor is the list for visitors who must not learn what an account has.
@@ -32,13 +32,13 @@ func (s *Service) everyFactor(first ...limits.Factor) []limits.Factor {
 	if s.webauthn != nil {
 		factors = append(factors, limits.Passkey)
 	}
-	return append(factors, limits.Recovery)
+	return append(factors, limits.RecoveryCode)
 }
 
 func (f *Flow) offers(factor limits.Factor) bool { return slices.Contains(f.Offers, factor) }
 
 // offer makes a flow wait for one of the factors. The list may be empty.
-func (s *Service) offer(tx *db.Tx, f *Flow, a *Account, factors []limits.Factor) {
+func (s *Service) offer(tx db.ReadTx, f *Flow, a *Account, factors []limits.Factor) {
 	f.Step, f.Offers, f.Factor = StepVerify, factors, ""
 	if f.offers(limits.SMS) {
 		f.Phone = a.Phone()
@@ -49,11 +49,11 @@ func (s *Service) offer(tx *db.Tx, f *Flow, a *Account, factors []limits.Factor)
 }
 
 // prompt turns a flow to a factor. Returning to a live prompt renews nothing.
-func (s *Service) prompt(tx *db.Tx, f *Flow, factor limits.Factor) {
+func (s *Service) prompt(tx db.ReadTx, f *Flow, factor limits.Factor) {
 	if f.Factor = factor; factor != limits.TOTP {
 		return
 	}
-	if !f.Prompt.Live(tx.Now) {
+	if !f.Prompt.Live(tx.Now()) {
 		f.Prompt = s.newChallenge(tx, f)
 	}
 	f.Pair = s.needsPair(tx, f)
@@ -62,7 +62,7 @@ func (s *Service) prompt(tx *db.Tx, f *Flow, factor limits.Factor) {
 // Choose turns to another factor, or starts a dead challenge again. It sends a
 // text only if no code is live.
 func (s *Service) Choose(ctx context.Context, c *Client, factor limits.Factor) (*Flow, error) {
-	f, err := s.inFlow(ctx, c, []Step{StepVerify, StepDispute}, func(tx *db.Tx, f *Flow) error {
+	f, err := s.inFlow(ctx, c, []Step{StepVerify, StepDispute}, func(tx *db.WriteTx, f *Flow) error {
 		if !f.offers(factor) {
 			return ErrNotOffered
 		}
@@ -85,7 +85,7 @@ type Standing struct {
 
 // Verifying returns the browser's flow, brought up to date for showing. It writes nothing.
 func (s *Service) Verifying(ctx context.Context, c *Client) (f *Flow, standing Standing, err error) {
-	err = s.db.Read(ctx, func(tx *db.Tx) error {
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		if f, err = s.flow(tx, c); err != nil || f.Step != StepVerify {
 			return err
 		}
@@ -117,8 +117,8 @@ func (s *Service) Verify(ctx context.Context, c *Client, factor limits.Factor, c
 	if factor == "" {
 		factor = f.Factor
 	}
-	if _, isOne := tidyRecoveryCode(code); isOne && f.offers(limits.Recovery) {
-		factor = limits.Recovery // whichever box it was pasted into
+	if _, isOne := tidyRecoveryCode(code); isOne && f.offers(limits.RecoveryCode) {
+		factor = limits.RecoveryCode // whichever box it was pasted into
 	}
 	kind, typed := codeFactors[factor]
 	if !typed || !f.offers(factor) {
@@ -133,7 +133,7 @@ func (s *Service) Verify(ctx context.Context, c *Client, factor limits.Factor, c
 		return f, ErrCodeForm
 	}
 	var replaced bool
-	err = s.limits.TryCode(ctx, f.Visitor, f.id, factor, func(tx *db.Tx, try *limits.CodeTry) error {
+	err = s.limits.TryCode(ctx, f.Visitor, f.id, factor, func(tx *db.WriteTx, try *limits.CodeTry) error {
 		if f, err = s.flow(tx, c, StepVerify); err != nil {
 			return err
 		}
@@ -159,7 +159,7 @@ func (s *Service) Verify(ctx context.Context, c *Client, factor limits.Factor, c
 }
 
 // passed moves a flow on after one of its factors was right.
-func (s *Service) passed(tx *db.Tx, c *Client, f *Flow, credentialID string) error {
+func (s *Service) passed(tx *db.WriteTx, c *Client, f *Flow, credentialID string) error {
 	if f.NewNumber {
 		return s.numberProved(tx, c, f)
 	}
@@ -190,7 +190,7 @@ func (s *Service) passed(tx *db.Tx, c *Client, f *Flow, credentialID string) err
 // candidates loads the credentials of a kind that this flow would accept. A
 // dispute takes those that were removed or suspended too: that may be the very
 // thing disputed. A pretend flow loads a stand-in's and accepts none.
-func (s *Service) candidates(tx *db.Tx, f *Flow, kind Kind) (accountID string, found []Credential, accepted bool) {
+func (s *Service) candidates(tx db.ReadTx, f *Flow, kind Kind) (accountID string, found []Credential, accepted bool) {
 	a := &Account{ID: f.AccountID}
 	if accepted = true; f.Visitor.Lane == limits.Stranger {
 		a, accepted = s.accountOrStandIn(tx, f.AccountID, f.Visitor.Typed)

@@ -11,25 +11,25 @@ import (
 )
 
 // vouching returns the id of the client's vouching for an account, or "".
-func (s *Service) vouching(tx *db.Tx, c *Client, accountID string) string {
+func (s *Service) vouching(tx db.ReadTx, c *Client, accountID string) string {
 	if c.Vouch == "" {
 		return ""
 	}
 	id := s.linkID(c.Vouch)
-	if !tx.Exists("SELECT 1 FROM links WHERE id = $1 AND purpose = $2 AND account_id = $3 AND expires > $4", id, vouching, accountID, tx.Now) {
+	if !tx.Exists("SELECT 1 FROM links WHERE id = $1 AND purpose = $2 AND account_id = $3 AND expires > $4", id, vouching, accountID, tx.Now()) {
 		return ""
 	}
 	return id
 }
 
 // vouch moves a browser out of the lanes that strangers can fill. It signs nobody in.
-func (s *Service) vouch(tx *db.Tx, c *Client, accountID string) limits.Visitor {
+func (s *Service) vouch(tx *db.WriteTx, c *Client, accountID string) limits.Visitor {
 	v := s.visitor(tx, c, "", accountID)
 	if v.Lane == limits.Known {
 		return v
 	}
 	if v.Lane == limits.Vouched {
-		tx.Exec("UPDATE links SET expires = $2 WHERE id = $1", v.Browser, tx.Now.Add(s.policy.VouchLife))
+		tx.Exec("UPDATE links SET expires = $2 WHERE id = $1", v.Browser, tx.Now().Add(s.policy.VouchLife))
 		return v
 	}
 	token := s.storeLink(tx, link{accountID: accountID, purpose: vouching}, s.policy.VouchLife)
@@ -41,7 +41,7 @@ func (s *Service) vouch(tx *db.Tx, c *Client, accountID string) limits.Visitor {
 
 // useVouchLink also carries over a sign-in that the browser has under way, so that
 // the link is the only extra step.
-func (s *Service) useVouchLink(tx *db.Tx, c *Client, _ link, a *Account) (*Flow, error) {
+func (s *Service) useVouchLink(tx *db.WriteTx, c *Client, _ link, a *Account) (*Flow, error) {
 	v := s.vouch(tx, c, a.ID)
 	f, err := s.flow(tx, c, StepVerify)
 	if err != nil || f.AccountID != a.ID || f.NewNumber {
@@ -57,7 +57,7 @@ func (s *Service) useVouchLink(tx *db.Tx, c *Client, _ link, a *Account) (*Flow,
 }
 
 // tellOfHold is the limiter's hook. A hold on an invented name costs the same work.
-func (s *Service) tellOfHold(tx *db.Tx, v limits.Visitor, h limits.Hold) {
+func (s *Service) tellOfHold(tx *db.WriteTx, v limits.Visitor, h limits.Hold) {
 	if h.Reason == limits.SourceFailures {
 		return
 	}
@@ -95,7 +95,7 @@ func (s *Service) SendLink(ctx context.Context, c *Client, identifier string, di
 	if parseErr != nil && (identifier != "" || c.Flow == "") {
 		return limits.ErrIdentifier
 	}
-	return s.limits.Write(ctx, limits.Visitor{Lane: limits.Stranger}, func(tx *db.Tx) error {
+	return s.limits.Write(ctx, limits.Visitor{Lane: limits.Stranger}, func(tx *db.WriteTx) error {
 		id := ownerOf(tx, typed)
 		if disputing {
 			id = formerOwnerOf(tx, typed)
@@ -114,7 +114,7 @@ func (s *Service) SendLink(ctx context.Context, c *Client, identifier string, di
 		}
 		tx.Rehearse(func() bool {
 			hasLive := tx.Exists("SELECT 1 FROM links WHERE account_id = $1 AND purpose = $2 AND expires > $3",
-				a.ID, purpose, tx.Now.Add(min(linkMargin, s.policy.HoldLinkLife/2)))
+				a.ID, purpose, tx.Now().Add(min(linkMargin, s.policy.HoldLinkLife/2)))
 			for _, to := range contacts {
 				l := link{accountID: a.ID, purpose: purpose, linkDetails: linkDetails{Contact: to.ID}}
 				s.queue(tx, c, a, to, notice{kind: "link", vars: map[string]string{"purpose": string(purpose)},
@@ -139,7 +139,7 @@ func (s *Service) VouchWithRecoveryCode(ctx context.Context, c *Client, identifi
 	}
 	var a *Account
 	var right bool
-	if err := s.db.Read(ctx, func(tx *db.Tx) error {
+	if err := s.db.Read(ctx, func(tx db.ReadTx) error {
 		var exists bool
 		a, exists = s.accountOrStandIn(tx, ownerOf(tx, typed), typed)
 		right = slices.ContainsFunc(a.Live(RecoveryCodes), func(set Credential) bool {
@@ -156,7 +156,7 @@ func (s *Service) VouchWithRecoveryCode(ctx context.Context, c *Client, identifi
 		}
 		return nil, &limits.Wrong{}
 	}
-	err = s.db.Write(ctx, func(tx *db.Tx) error {
+	err = s.db.Write(ctx, func(tx *db.WriteTx) error {
 		f, err = s.useVouchLink(tx, c, link{}, a)
 		return err
 	})

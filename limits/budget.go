@@ -48,10 +48,10 @@ type Budget struct {
 	Passwords int `json:"sent_on_a_password"`
 }
 
-func (l *Limiter) budget(tx *db.Tx) (counter, Budget) {
+func (l *Limiter) budget(tx db.ReadTx) (counter, Budget) {
 	c := l.load(tx, l.keys.Hash("budget"))
 	b := Budget{Limit: l.options.DailyTexts}
-	for _, m := range c.within(tx.Now, day).marks {
+	for _, m := range c.within(tx.Now(), day).marks {
 		switch b.Sent += m.n; m.tag {
 		case shareTags[StrangersShare]:
 			b.Strangers += m.n
@@ -63,7 +63,7 @@ func (l *Limiter) budget(tx *db.Tx) (counter, Budget) {
 }
 
 // Budget reports how many texts have gone.
-func (l *Limiter) Budget(tx *db.Tx) Budget {
+func (l *Limiter) Budget(tx db.ReadTx) Budget {
 	_, b := l.budget(tx)
 	return b
 }
@@ -82,12 +82,12 @@ func (p *Policy) Affords(b Budget, share Share) bool {
 }
 
 // PayForText charges one text, first attempt or retry, or refuses.
-func (l *Limiter) PayForText(tx *db.Tx, share Share) bool {
+func (l *Limiter) PayForText(tx *db.WriteTx, share Share) bool {
 	c, b := l.budget(tx)
 	if !l.Policy.Affords(b, share) {
 		return false
 	}
-	c.add(coarse(tx.Now, day), shareTags[share])
+	c.add(coarse(tx.Now(), day), shareTags[share])
 	c.save(tx, day)
 	return tx.Err() == nil
 }

@@ -31,7 +31,7 @@ func (l *Limiter) longID(v Visitor) string {
 func (l *Limiter) ownLongID(v Visitor) string { return l.keys.Hash("long codes of device", v.Browser) }
 
 // longCounters returns the account's count and then, for a known browser, its own.
-func (l *Limiter) longCounters(tx *db.Tx, v Visitor) []counter {
+func (l *Limiter) longCounters(tx db.ReadTx, v Visitor) []counter {
 	counters := []counter{l.load(tx, l.longID(v))}
 	if v.Lane == Known {
 		counters = append(counters, l.load(tx, l.ownLongID(v)))
@@ -50,19 +50,19 @@ func (l *Limiter) areLong(counters []counter, now time.Time) bool {
 	return len(counters) > 0
 }
 
-func (l *Limiter) saveLong(tx *db.Tx, v Visitor, c counter) {
+func (l *Limiter) saveLong(tx *db.WriteTx, v Visitor, c counter) {
 	window := l.Policy.LongCodesWindow
 	if v.Account == "" {
 		window = day // guards nothing, and is kept so that the work looks the same
 	}
-	c.Tally = l.Policy.trimLong(c.Tally, tx.Sure)
+	c.Tally = l.Policy.trimLong(c.Tally, tx.TrustedNow())
 	c.save(tx, window)
 }
 
 // LongCodes reports whether this visitor needs a long SMS code or two TOTP codes.
 // Strangers always give two, so that the page says nothing about the account.
-func (l *Limiter) LongCodes(tx *db.Tx, v Visitor, f Factor) bool {
-	return v.alwaysLong(f) || l.areLong(l.longCounters(tx, v), tx.Now)
+func (l *Limiter) LongCodes(tx db.ReadTx, v Visitor, f Factor) bool {
+	return v.alwaysLong(f) || l.areLong(l.longCounters(tx, v), tx.Now())
 }
 
 func (v Visitor) alwaysLong(f Factor) bool { return v.Lane == Stranger && f == TOTP }
@@ -70,7 +70,7 @@ func (v Visitor) alwaysLong(f Factor) bool { return v.Lane == Stranger && f == T
 func guessable(f Factor) bool { return f == SMS || f == TOTP }
 
 // CodeHold returns the hold, if any, that a code for this factor would meet.
-func (l *Limiter) CodeHold(tx *db.Tx, v Visitor, f Factor) error {
+func (l *Limiter) CodeHold(tx db.ReadTx, v Visitor, f Factor) error {
 	if f == Passkey {
 		return nil
 	}
@@ -97,7 +97,7 @@ type CodeTry struct {
 
 // TryCode handles one code of the sign-in named by flow. Unless the code is refused
 // from memory, it runs fn in a write; fn calls Compare and returns its error.
-func (l *Limiter) TryCode(ctx context.Context, v Visitor, flow string, f Factor, fn func(*db.Tx, *CodeTry) error) error {
+func (l *Limiter) TryCode(ctx context.Context, v Visitor, flow string, f Factor, fn func(*db.WriteTx, *CodeTry) error) error {
 	now, key := l.db.Now(), l.CodeKey(v, f)
 	if err := l.remembered(key, now); err != nil {
 		return err
@@ -107,7 +107,7 @@ func (l *Limiter) TryCode(ctx context.Context, v Visitor, flow string, f Factor,
 		factor: f, key: key, flow: tagOf(flow),
 	}
 	return t.attempt(ctx, func() error {
-		return l.Write(ctx, v, func(tx *db.Tx) error { return fn(tx, t) })
+		return l.Write(ctx, v, func(tx *db.WriteTx) error { return fn(tx, t) })
 	})
 }
 
@@ -119,7 +119,7 @@ func (t *CodeTry) Key() string { return t.key }
 //
 // It returns nil, ErrDead, ErrNeedsLong, a *Refusal or a *Wrong, which is committed.
 // The caller stores the challenge. A recovery code cannot be guessed and needs none.
-func (t *CodeTry) Compare(tx *db.Tx, challenge *Challenge, short bool, matches func() bool) error {
+func (t *CodeTry) Compare(tx *db.WriteTx, challenge *Challenge, short bool, matches func() bool) error {
 	l, v := t.l, t.visitor
 	if err := l.sourceHold(tx, t.sources); err != nil {
 		return err
@@ -135,12 +135,12 @@ func (t *CodeTry) Compare(tx *db.Tx, challenge *Challenge, short bool, matches f
 		}
 	}
 	if guessable(t.factor) {
-		if !challenge.Live(tx.Now) {
+		if !challenge.Live(tx.Now()) {
 			return ErrDead
 		}
 		longs = l.longCounters(tx, v)
 		// A stranger is told only that the code is wrong: more would show that the account exists.
-		outgrown = short && (v.alwaysLong(t.factor) || l.areLong(longs, tx.Now))
+		outgrown = short && (v.alwaysLong(t.factor) || l.areLong(longs, tx.Now()))
 		if outgrown && (v.Lane != Stranger || v.alwaysLong(t.factor)) {
 			return ErrNeedsLong
 		}
@@ -161,30 +161,30 @@ func (t *CodeTry) Compare(tx *db.Tx, challenge *Challenge, short bool, matches f
 			codes.save(tx, day)
 		}
 	}
-	if count(func(c *Tally) { c.add(tx.Now, t.flow) }); tx.Err() != nil {
+	if count(func(c *Tally) { c.add(tx.Now(), t.flow) }); tx.Err() != nil {
 		return tx.Err()
 	}
 
 	if t.compared = true; !outgrown && matches() {
-		count(func(c *Tally) { c.takeBack(tx.Now, t.flow) })
+		count(func(c *Tally) { c.takeBack(tx.Now(), t.flow) })
 		if v.Lane == Known {
-			failures.takeBack(tx.Now, untagged)
+			failures.takeBack(tx.Now(), untagged)
 			failures.save(tx, l.Policy.DeviceLife)
 		}
 		return nil
 	}
 
-	tx.Keep()
-	wrong := &Wrong{Long: v.Lane != Stranger && l.areLong(longs, tx.Now)}
+	tx.CommitDespiteError()
+	wrong := &Wrong{Long: v.Lane != Stranger && l.areLong(longs, tx.Now())}
 	if guessable(t.factor) {
 		challenge.Tries--
 	}
 	if revoke {
 		l.Hooks.Revoke(tx, v)
 	}
-	if length, reason := l.Policy.codeHold(codes.Tally, tx.Now); length > 0 {
+	if length, reason := l.Policy.codeHold(codes.Tally, tx.Now()); length > 0 {
 		wrong.Next = l.startHold(tx, v, &codes, Hold{
-			Reason: reason, Factor: t.factor, Since: codes.within(tx.Now, day).first(), Ends: tx.Now.Add(length),
+			Reason: reason, Factor: t.factor, Since: codes.within(tx.Now(), day).first(), Ends: tx.Now().Add(length),
 		})
 		codes.save(tx, day)
 	}
@@ -193,7 +193,7 @@ func (t *CodeTry) Compare(tx *db.Tx, challenge *Challenge, short bool, matches f
 
 // SignedIn forgives the wrong codes of the one sign-in named by flow, and resets
 // that browser's own failures and its wait between sends to phone.
-func (l *Limiter) SignedIn(tx *db.Tx, v Visitor, flow string, phone Identifier) {
+func (l *Limiter) SignedIn(tx *db.WriteTx, v Visitor, flow string, phone Identifier) {
 	mine := tagOf(flow)
 	forgive := func(c *counter) bool {
 		before := len(c.marks)
@@ -222,7 +222,7 @@ func (l *Limiter) SignedIn(tx *db.Tx, v Visitor, flow string, phone Identifier) 
 
 // NewPassword clears what only a holder of the old password can have caused: the
 // password lane, with its holds, and the long-code count.
-func (l *Limiter) NewPassword(tx *db.Tx, account string, phone Identifier) {
+func (l *Limiter) NewPassword(tx *db.WriteTx, account string, phone Identifier) {
 	v := Visitor{Lane: Password, Account: account}
 	drop(tx, l.longID(v))
 	l.clearLane(tx, v, phone, "new password")
@@ -230,15 +230,15 @@ func (l *Limiter) NewPassword(tx *db.Tx, account string, phone Identifier) {
 
 // Frozen clears the vouched lane, which the owner needs for lifting the freeze and
 // an intruder could have filled from a contact of their own.
-func (l *Limiter) Frozen(tx *db.Tx, account string, phone Identifier) {
+func (l *Limiter) Frozen(tx *db.WriteTx, account string, phone Identifier) {
 	l.clearLane(tx, Visitor{Lane: Vouched, Account: account}, phone, "account frozen")
 }
 
-func (l *Limiter) clearLane(tx *db.Tx, v Visitor, phone Identifier, why string) {
+func (l *Limiter) clearLane(tx *db.WriteTx, v Visitor, phone Identifier, why string) {
 	for _, id := range []string{l.CodeKey(v, SMS), l.CodeKey(v, TOTP), l.sendID(v, phone)} {
 		drop(tx, id)
 		tx.Signal(id)
 	}
 	tx.Exec(`UPDATE holds SET released = $2, release_why = $4
-		WHERE account_id = $1 AND lane = $3 AND ends > $2 AND released = 0`, v.Account, tx.Now, string(v.Lane), why)
+		WHERE account_id = $1 AND lane = $3 AND ends > $2 AND released = 0`, v.Account, tx.Now(), string(v.Lane), why)
 }

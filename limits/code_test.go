@@ -71,7 +71,7 @@ func TestTheHoldLadder(t *testing.T) {
 				if live := r.liveHolds(); len(live) != 1 || live[0].Reason != step.reason || live[0].AccountID != "owner" {
 					t.Fatalf("holds: %+v", live)
 				}
-				for _, other := range []Factor{TOTP, Recovery} {
+				for _, other := range []Factor{TOTP, RecoveryCode} {
 					r.want(r.enter(r.owner(lane), code{factor: other, right: true}), "ok")
 				}
 				r.restart()
@@ -180,7 +180,7 @@ func TestReleaseAndNewPassword(t *testing.T) {
 		r.want(r.enter(r.owner(lane), code{}), "wrong, held 15m0s")
 	}
 	vouched := r.liveHolds()[0]
-	r.write(func(tx *db.Tx) {
+	r.write(func(tx *db.WriteTx) {
 		if r.Release(tx, vouched.ID, "admin", "asked") != nil ||
 			!errors.Is(r.Release(tx, vouched.ID, "admin", "again"), ErrHoldEnded) || !errors.Is(r.Release(tx, 99, "admin", "none"), ErrNoHold) {
 			t.Error("a hold can be released once")
@@ -190,7 +190,7 @@ func TestReleaseAndNewPassword(t *testing.T) {
 	r.want(r.enter(r.owner(Vouched), code{right: true, short: true}), ErrNeedsLong.Error())
 	r.wrongCodes(Vouched, 9)
 
-	r.write(func(tx *db.Tx) { r.NewPassword(tx, "owner", ownersPhone) })
+	r.write(func(tx *db.WriteTx) { r.NewPassword(tx, "owner", ownersPhone) })
 	r.want(r.enter(r.owner(Password), code{right: true, short: true}), "ok")
 	if live := r.liveHolds(); len(live) != 0 {
 		t.Errorf("still listed: %+v", live)

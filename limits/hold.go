@@ -1,11 +1,12 @@
 package limits
 
 import (
-	"errors"
+	"net/http"
 	"time"
 
 	"holdfast/internal/db"
 	"holdfast/internal/events"
+	"holdfast/internal/problem"
 )
 
 // Reason is why a hold began. Only administrators see it.
@@ -43,13 +44,13 @@ func (h Hold) Live(now time.Time) bool { return h.Released.IsZero() && now.Befor
 
 // Reasons why a hold cannot be released.
 var (
-	ErrNoHold    = errors.New("there is no hold with that number")
-	ErrHoldEnded = errors.New("that hold has already ended")
+	ErrNoHold    = problem.New(http.StatusNotFound, "no_hold", "there is no hold with that number")
+	ErrHoldEnded = problem.Conflict("hold_ended", "that hold has already ended")
 )
 
 // startHold records a hold on c, which the caller saves.
-func (l *Limiter) startHold(tx *db.Tx, v Visitor, c *counter, h Hold) Refusal {
-	h.Key, h.AccountID, h.Lane, h.Started = c.id, v.Account, v.Lane, tx.Now
+func (l *Limiter) startHold(tx *db.WriteTx, v Visitor, c *counter, h Hold) Refusal {
+	h.Key, h.AccountID, h.Lane, h.Started = c.id, v.Account, v.Lane, tx.Now()
 	if v.Source.IsValid() {
 		h.Source = v.Source.String()
 	}
@@ -68,15 +69,15 @@ func (l *Limiter) startHold(tx *db.Tx, v Visitor, c *counter, h Hold) Refusal {
 }
 
 // Release ends a hold and empties the counter behind it.
-func (l *Limiter) Release(tx *db.Tx, id int64, by, why string) error {
+func (l *Limiter) Release(tx *db.WriteTx, id int64, by, why string) error {
 	h, found := HoldByID(tx, id)
 	if !found {
 		return ErrNoHold
 	}
-	if !h.Live(tx.Now) {
+	if !h.Live(tx.Now()) {
 		return ErrHoldEnded
 	}
-	tx.Exec("UPDATE holds SET released = $2, released_by = $3, release_why = $4 WHERE id = $1", id, tx.Now, by, why)
+	tx.Exec("UPDATE holds SET released = $2, released_by = $3, release_why = $4 WHERE id = $1", id, tx.Now(), by, why)
 	drop(tx, h.Key)
 	drop(tx, reachID(h.Key))
 	tx.Signal(h.Key)
@@ -85,14 +86,14 @@ func (l *Limiter) Release(tx *db.Tx, id int64, by, why string) error {
 }
 
 // HoldByID returns one hold.
-func HoldByID(tx *db.Tx, id int64) (Hold, bool) {
+func HoldByID(tx db.ReadTx, id int64) (Hold, bool) {
 	if found := holds(tx, "WHERE id = $1", id); len(found) > 0 {
 		return found[0], true
 	}
 	return Hold{}, false
 }
 
-func holds(tx *db.Tx, clauses string, args ...any) []Hold {
+func holds(tx db.ReadTx, clauses string, args ...any) []Hold {
 	var all []Hold
 	for row := range tx.Rows(`SELECT id, counter_id, account_id, reason, lane, factor, source,
 		since, started, ends, followed, released, released_by, release_why FROM holds `+clauses, args...) {

@@ -33,27 +33,27 @@ func (f HoldFilter) indexed() (w db.Where) {
 	return w.AndIf(address.IsValid(), "source = ?", address.String())
 }
 
-func (f HoldFilter) page(tx *db.Tx, w db.Where, order string, most int, next int64) db.Page[Hold] {
+func (f HoldFilter) page(tx db.ReadTx, w db.Where, order string, most int, next int64) db.Page[Hold] {
 	clauses, args := w.AndIf(f.Reason != "", "reason = ?", f.Reason).AndIf(f.Lane != "", "lane = ?", f.Lane).Clauses(order, most+1)
 	return db.Cut(holds(tx, clauses, args...), most, next, func(h Hold) int64 { return h.ID })
 }
 
 // LiveHolds returns a page of the holds that still refuse, the longest to run first.
-func LiveHolds(tx *db.Tx, f HoldFilter, c db.Cursor) db.Page[Hold] {
-	w := f.indexed().And("ends > ? AND released = 0", tx.Now).
+func LiveHolds(tx db.ReadTx, f HoldFilter, c db.Cursor) db.Page[Hold] {
+	w := f.indexed().And("ends > ? AND released = 0", tx.Now()).
 		AndIf(c.Before > 0, "(ends, id) < (SELECT ends, id FROM holds WHERE id = ?)", c.Before)
 	return f.page(tx, w, "ends DESC, id DESC", c.Most, 0)
 }
 
 // PastHolds returns a page of the holds that have ended or were released, newest first.
-func PastHolds(tx *db.Tx, f HoldFilter, c db.Cursor) db.Page[Hold] {
-	w, next := tx.Stretch("holds", f.indexed(), c.Before)
-	return f.page(tx, w.And("(ends <= ? OR released > 0)", tx.Now), "id DESC", c.Most, next)
+func PastHolds(tx db.ReadTx, f HoldFilter, c db.Cursor) db.Page[Hold] {
+	w, next := db.Stretch(tx, "holds", f.indexed(), c.Before)
+	return f.page(tx, w.And("(ends <= ? OR released > 0)", tx.Now()), "id DESC", c.Most, next)
 }
 
 // CountLiveHolds counts the holds that still refuse.
-func CountLiveHolds(tx *db.Tx) (n int) {
-	tx.Row("SELECT COUNT(*) FROM holds WHERE ends > $1 AND released = 0", tx.Now).Scan(&n)
+func CountLiveHolds(tx db.ReadTx) (n int) {
+	tx.Row("SELECT COUNT(*) FROM holds WHERE ends > $1 AND released = 0", tx.Now()).Scan(&n)
 	return n
 }
 
@@ -67,7 +67,7 @@ type HoldHour struct {
 	Followed   int       `json:"followed_by_sign_in"`
 }
 
-func countHold(tx *db.Tx, h Hold) {
+func countHold(tx *db.WriteTx, h Hold) {
 	tx.Exec(`INSERT INTO hold_hours (hour, reason, holds, on_accounts) VALUES ($1, $2, 1, $3)
 		ON CONFLICT (hour, reason) DO UPDATE SET holds = hold_hours.holds + 1, on_accounts = hold_hours.on_accounts + excluded.on_accounts`,
 		h.Started.Truncate(time.Hour), h.Reason, h.AccountID != "")
@@ -78,17 +78,17 @@ const followWithin = time.Hour
 
 // FollowHolds notes that an account was signed in to during or just after its holds.
 // Where that is common, the limits are catching owners.
-func FollowHolds(tx *db.Tx, accountID string) {
-	for _, h := range holds(tx, "WHERE account_id = $1 AND ends > $2 AND followed = 0", accountID, tx.Now.Add(-followWithin)) {
-		tx.Exec("UPDATE holds SET followed = $2 WHERE id = $1", h.ID, tx.Now)
+func FollowHolds(tx *db.WriteTx, accountID string) {
+	for _, h := range holds(tx, "WHERE account_id = $1 AND ends > $2 AND followed = 0", accountID, tx.Now().Add(-followWithin)) {
+		tx.Exec("UPDATE holds SET followed = $2 WHERE id = $1", h.ID, tx.Now())
 		tx.Exec("UPDATE hold_hours SET followed = followed + 1 WHERE hour = $1 AND reason = $2", h.Started.Truncate(time.Hour), h.Reason)
 	}
 }
 
 // HoldHours returns the counts from an hour on, oldest first.
-func HoldHours(tx *db.Tx, from time.Time) []HoldHour {
+func HoldHours(tx db.ReadTx, from time.Time) []HoldHour {
 	all := []HoldHour{}
-	for row := range tx.Rows("SELECT hour, reason, holds, on_accounts, followed FROM hold_hours WHERE hour >= $1 AND hour <= $2 ORDER BY hour", from, tx.Now) {
+	for row := range tx.Rows("SELECT hour, reason, holds, on_accounts, followed FROM hold_hours WHERE hour >= $1 AND hour <= $2 ORDER BY hour", from, tx.Now()) {
 		var h HoldHour
 		row.Scan(&h.Hour, (*string)(&h.Reason), &h.Holds, &h.OnAccounts, &h.Followed)
 		all = append(all, h)
@@ -106,7 +106,7 @@ type Rank struct {
 }
 
 // MostHeld ranks the ids of accounts, and sources, by their holds since a time.
-func MostHeld(tx *db.Tx, since time.Time, most int) (accounts, sources []Rank) {
+func MostHeld(tx db.ReadTx, since time.Time, most int) (accounts, sources []Rank) {
 	rank := func(column string) []Rank {
 		all := []Rank{}
 		for row := range tx.Rows(`SELECT name, COUNT(*)
@@ -123,8 +123,8 @@ func MostHeld(tx *db.Tx, since time.Time, most int) (accounts, sources []Rank) {
 
 // SweepHolds deletes up to batch holds that have ended, if they did so before cutoff
 // or newest others have followed them. It returns how many.
-func SweepHolds(tx *db.Tx, cutoff time.Time, newest int64, batch int) int64 {
+func SweepHolds(tx *db.WriteTx, cutoff time.Time, newest int64, batch int) int64 {
 	tx.Exec("DELETE FROM hold_hours WHERE hour < $1", cutoff.Truncate(time.Hour))
 	return tx.Exec(`DELETE FROM holds WHERE id IN (SELECT id FROM holds WHERE ends <= $4 ORDER BY id LIMIT $3)
-		AND (ends < $1 OR id <= (SELECT MAX(id) FROM holds) - $2)`, cutoff, newest, batch, tx.Now)
+		AND (ends < $1 OR id <= (SELECT MAX(id) FROM holds) - $2)`, cutoff, newest, batch, tx.Now())
 }

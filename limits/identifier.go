@@ -1,12 +1,13 @@
 package limits
 
 import (
-	"errors"
 	"net/mail"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"holdfast/internal/problem"
 
 	"github.com/nyaruka/phonenumbers"
 	"golang.org/x/net/idna"
@@ -22,10 +23,10 @@ const maxIdentifier = 254
 
 // Reasons why text is not the identifier that was asked for.
 var (
-	ErrIdentifier = errors.New("not a username, email address or phone number")
-	ErrUsername   = errors.New("a username has 1 to 64 letters, digits, dots, dashes or underscores, and is not a phone number")
-	ErrEmail      = errors.New("not an email address such as name@example.com")
-	ErrPhone      = errors.New("not a valid phone number; start it with + and the country code")
+	ErrIdentifier = problem.Invalid(problem.Identifier, "bad_identifier", "not a username, email address or phone number")
+	ErrUsername   = problem.Invalid(problem.Username, "bad_username", "a username has 1 to 64 letters, digits, dots, dashes or underscores, and is not a phone number")
+	ErrEmail      = problem.Invalid(problem.Email, "bad_email", "not an email address such as name@example.com")
+	ErrPhone      = problem.Invalid(problem.Phone, "bad_phone", "not a valid phone number; start it with + and the country code")
 )
 
 // IsPhone reports whether it is an E.164 number.
@@ -39,7 +40,7 @@ func (l *Limiter) Parse(typed string) (Identifier, error) {
 	if len(typed) > 4*maxIdentifier || !utf8.ValidString(typed) {
 		return "", ErrIdentifier
 	}
-	typed = tidy(typed)
+	typed = clean(typed)
 	if strings.Contains(typed, "@") {
 		return parseEmail(typed)
 	}
@@ -77,8 +78,8 @@ func (l *Limiter) ParsePhone(typed string) (Identifier, error) {
 	return "", ErrPhone
 }
 
-// tidy drops width, and the spaces and invisible marks that copying a contact adds.
-func tidy(text string) string {
+// clean drops width, and the spaces and invisible marks that copying a contact adds.
+func clean(text string) string {
 	text = strings.Map(func(r rune) rune {
 		if unicode.Is(unicode.Cf, r) {
 			return -1

@@ -8,11 +8,12 @@
 package limits
 
 import (
-	"errors"
+	"net/http"
 	"net/netip"
 	"time"
 
 	"holdfast/internal/db"
+	"holdfast/internal/problem"
 	"holdfast/internal/secret"
 )
 
@@ -36,10 +37,10 @@ type Factor string
 
 // The factors.
 const (
-	SMS      Factor = "sms"
-	TOTP     Factor = "totp"
-	Passkey  Factor = "passkey"
-	Recovery Factor = "recovery"
+	SMS          Factor = "sms"
+	TOTP         Factor = "totp"
+	Passkey      Factor = "passkey"
+	RecoveryCode Factor = "recovery"
 )
 
 // Visitor is who a request is counted as.
@@ -60,7 +61,10 @@ type Refusal struct {
 	Held  bool // a hold, rather than a short pause
 }
 
-func (r *Refusal) Error() string { return "too many attempts" }
+var errTooEarly = problem.New(http.StatusTooManyRequests, "too_many_attempts", "too many attempts")
+
+func (*Refusal) Error() string { return errTooEarly.Message }
+func (*Refusal) Unwrap() error { return errTooEarly }
 
 // Wrong says that a secret was compared, was wrong and was counted.
 type Wrong struct {
@@ -68,20 +72,23 @@ type Wrong struct {
 	Long bool    // the next code must be a long one
 }
 
-func (*Wrong) Error() string { return "wrong secret" }
+var errWrong = problem.New(http.StatusBadRequest, "wrong_secret", "wrong secret")
+
+func (*Wrong) Error() string { return errWrong.Message }
+func (*Wrong) Unwrap() error { return errWrong }
 
 // Reasons why a code was neither compared nor counted.
 var (
-	ErrDead      = errors.New("the code is no longer valid")
-	ErrNeedsLong = errors.New("a long code is needed")
+	ErrDead      = problem.New(http.StatusBadRequest, "code_dead", "the code is no longer valid")
+	ErrNeedsLong = problem.Invalid(problem.Code, "two_codes_needed", "a long code is needed")
 )
 
 // Hooks let the owner of the accounts act within the limiter's transaction.
 type Hooks struct {
 	// Held is called as a hold starts.
-	Held func(tx *db.Tx, v Visitor, h Hold)
+	Held func(tx *db.WriteTx, v Visitor, h Hold)
 	// Revoke is called when a known browser has failed too often.
-	Revoke func(tx *db.Tx, v Visitor)
+	Revoke func(tx *db.WriteTx, v Visitor)
 }
 
 // Options are the operator's choices.
@@ -117,7 +124,7 @@ const (
 func New(store *db.DB, keys *secret.Keys, o Options) *Limiter {
 	l := &Limiter{
 		Policy: o.Policy, options: o, db: store, keys: keys, transient: o.Transient,
-		Hooks:   Hooks{Held: func(*db.Tx, Visitor, Hold) {}, Revoke: func(*db.Tx, Visitor) {}},
+		Hooks:   Hooks{Held: func(*db.WriteTx, Visitor, Hold) {}, Revoke: func(*db.WriteTx, Visitor) {}},
 		waits:   db.NewCache[learnt](store, cachedWaits),
 		workKey: string(keys.Derive("proof of work")),
 	}

@@ -8,45 +8,45 @@ import (
 
 // MayTellOfHold counts a hold notice if one is due. Each lane has its own count,
 // so strangers' noise cannot drown the news that someone has the password.
-func (l *Limiter) MayTellOfHold(tx *db.Tx, account string, lane Lane) bool {
+func (l *Limiter) MayTellOfHold(tx *db.WriteTx, account string, lane Lane) bool {
 	return l.pace(tx, l.keys.Hash("hold notices", account, string(lane)), l.Policy.HoldNoticeWait, l.Policy.HoldNoticesADay)
 }
 
 // MaySendLink counts a link that somebody asked for, if one is due. An owner who
 // has no live link always gets one.
-func (l *Limiter) MaySendLink(tx *db.Tx, account string, hasLiveLink bool) bool {
+func (l *Limiter) MaySendLink(tx *db.WriteTx, account string, hasLiveLink bool) bool {
 	return l.pace(tx, l.keys.Hash("links", account), l.Policy.LinkWait, l.Policy.LinksADay) || !hasLiveLink
 }
 
 // MayTextNotice counts a text about a change or a recovery, if one is due, so
 // that one account cannot spend the reserve.
-func (l *Limiter) MayTextNotice(tx *db.Tx, account string) bool {
+func (l *Limiter) MayTextNotice(tx *db.WriteTx, account string) bool {
 	return l.pace(tx, l.keys.Hash("change texts", account), 0, l.Policy.ChangeTextsADay)
 }
 
 // MayAlert lets one alert on a topic through to administrators in each period.
-func (l *Limiter) MayAlert(tx *db.Tx, topic string, period time.Duration) bool {
+func (l *Limiter) MayAlert(tx *db.WriteTx, topic string, period time.Duration) bool {
 	return l.pace(tx, l.keys.Hash("alerts", topic), period, int(day/period)+1)
 }
 
-func (l *Limiter) pace(tx *db.Tx, id string, wait time.Duration, aDay int) bool {
+func (l *Limiter) pace(tx *db.WriteTx, id string, wait time.Duration, aDay int) bool {
 	c := l.load(tx, id)
-	sent := c.past(tx.Now)
-	due := sent.within(tx.Now, day).count() < aDay && (wait == 0 || sent.within(tx.Now, wait).count() == 0)
+	sent := c.past(tx.Now())
+	due := sent.within(tx.Now(), day).count() < aDay && (wait == 0 || sent.within(tx.Now(), wait).count() == 0)
 	if due {
-		c.add(tx.Now, untagged)
+		c.add(tx.Now(), untagged)
 	}
 	c.save(tx, max(day, wait))
 	return due
 }
 
 // Once reports whether this is the first use of a value that is good for life.
-func (l *Limiter) Once(tx *db.Tx, value string, life time.Duration) bool {
+func (l *Limiter) Once(tx *db.WriteTx, value string, life time.Duration) bool {
 	c := l.load(tx, l.keys.Hash("once", value))
 	if c.count() > 0 {
 		return false
 	}
-	c.add(tx.Now, untagged)
+	c.add(tx.Now(), untagged)
 	c.save(tx, life)
 	return tx.Err() == nil
 }

@@ -44,7 +44,7 @@ func (l *Limiter) TryPassword(ctx context.Context, v Visitor, compare func() boo
 		if v.trusted() {
 			return t.trustedPassword(context.WithoutCancel(ctx), compare)
 		}
-		if err := l.db.Read(ctx, func(tx *db.Tx) error { return l.sourceHold(tx, t.sources) }); err != nil {
+		if err := l.db.Read(ctx, func(tx db.ReadTx) error { return l.sourceHold(tx, t.sources) }); err != nil {
 			return err
 		}
 		if t.compared = true; !compare() {
@@ -63,18 +63,18 @@ func (t *try) trustedPassword(ctx context.Context, compare func() bool) error {
 	}
 	var charged time.Time
 	var last bool
-	err := l.db.Write(ctx, func(tx *db.Tx) (err error) {
-		if charged = tx.Now; v.Lane == Known {
+	err := l.db.Write(ctx, func(tx *db.WriteTx) (err error) {
+		if charged = tx.Now(); v.Lane == Known {
 			_, last, err = l.chargeKnown(tx, v)
 			return err
 		}
 		c := l.load(tx, id)
-		if free := c.freeAt(tx.Now, l.Policy.VouchedPasswords, window); !free.IsZero() {
+		if free := c.freeAt(tx.Now(), l.Policy.VouchedPasswords, window); !free.IsZero() {
 			return &Refusal{Until: free, Held: true}
 		}
-		c.add(tx.Now, untagged)
+		c.add(tx.Now(), untagged)
 		c.save(tx, window)
-		last = c.within(tx.Now, window).count() >= l.Policy.VouchedPasswords
+		last = c.within(tx.Now(), window).count() >= l.Policy.VouchedPasswords
 		return nil
 	})
 	if err != nil {
@@ -85,9 +85,9 @@ func (t *try) trustedPassword(ctx context.Context, compare func() bool) error {
 	if !right && !last {
 		return wrong
 	}
-	err = l.db.Write(ctx, func(tx *db.Tx) error {
+	err = l.db.Write(ctx, func(tx *db.WriteTx) error {
 		c := l.load(tx, id)
-		switch free := c.freeAt(tx.Now, l.Policy.VouchedPasswords, window); {
+		switch free := c.freeAt(tx.Now(), l.Policy.VouchedPasswords, window); {
 		case right:
 			c.takeBack(charged, untagged)
 		case v.Lane == Known:

@@ -42,7 +42,7 @@ func (r *rig) restart() {
 		r.db.Close()
 	}
 	r.Limiter = New(dbtest.Open(r.t, r.database), secret.NewKeys([]byte("test")), r.options)
-	r.Hooks.Revoke = func(*db.Tx, Visitor) { r.revoked.Add(1) }
+	r.Hooks.Revoke = func(*db.WriteTx, Visitor) { r.revoked.Add(1) }
 }
 
 func (r *rig) unique() string { return fmt.Sprint("n", r.serial.Add(1)) }
@@ -62,9 +62,9 @@ func (r *rig) nobody(address string) Visitor {
 	return Visitor{Lane: Stranger, Typed: Identifier(r.unique()), Source: netip.MustParseAddr(address)}
 }
 
-func (r *rig) write(fn func(*db.Tx)) {
+func (r *rig) write(fn func(*db.WriteTx)) {
 	r.t.Helper()
-	if err := r.db.Write(r.t.Context(), func(tx *db.Tx) error { fn(tx); return nil }); err != nil {
+	if err := r.db.Write(r.t.Context(), func(tx *db.WriteTx) error { fn(tx); return nil }); err != nil {
 		r.t.Fatal(err)
 	}
 }
@@ -91,7 +91,7 @@ func (r *rig) enter(v Visitor, c code) error {
 	if c.challenge == nil {
 		c.challenge = new(r.Policy.NewChallenge(r.Now()))
 	}
-	return r.TryCode(r.t.Context(), v, c.flow, c.factor, func(tx *db.Tx, try *CodeTry) error {
+	return r.TryCode(r.t.Context(), v, c.flow, c.factor, func(tx *db.WriteTx, try *CodeTry) error {
 		err := try.Compare(tx, c.challenge, c.short, r.verdict(c.right))
 		if err == nil {
 			r.SignedIn(tx, v, c.flow, ownersPhone)
@@ -108,7 +108,7 @@ func (r *rig) password(v Visitor, right bool) error {
 }
 
 func (r *rig) send(v Visitor, flow string) (receipt Receipt, err error) {
-	err = r.TrySend(r.t.Context(), v, ownersPhone, func(tx *db.Tx, s *Send) (err error) {
+	err = r.TrySend(r.t.Context(), v, ownersPhone, func(tx *db.WriteTx, s *Send) (err error) {
 		receipt, err = s.Charge(tx, flow)
 		return err
 	})
@@ -170,11 +170,11 @@ func (r *rig) wrongCodes(lane Lane, n int) {
 }
 
 func (r *rig) long(v Visitor, f Factor) (long bool) {
-	r.write(func(tx *db.Tx) { long = r.LongCodes(tx, v, f) })
+	r.write(func(tx *db.WriteTx) { long = r.LongCodes(tx, v, f) })
 	return long
 }
 
 func (r *rig) liveHolds() (live []Hold) {
-	r.write(func(tx *db.Tx) { live = LiveHolds(tx, HoldFilter{}, db.Cursor{Most: 1000}).Items })
+	r.write(func(tx *db.WriteTx) { live = LiveHolds(tx, HoldFilter{}, db.Cursor{Most: 1000}).Items })
 	return live
 }

@@ -50,13 +50,13 @@ func (l *Limiter) SendWait(v Visitor, to Identifier) error {
 }
 
 // NextSend says when this visitor may next send; it may be in the past.
-func (l *Limiter) NextSend(tx *db.Tx, v Visitor, to Identifier) Refusal {
-	return l.Policy.nextSend(l.load(tx, l.sendID(v, to)).Tally, v.Lane, tx.Now)
+func (l *Limiter) NextSend(tx db.ReadTx, v Visitor, to Identifier) Refusal {
+	return l.Policy.nextSend(l.load(tx, l.sendID(v, to)).Tally, v.Lane, tx.Now())
 }
 
 // TrySend handles one send. Unless it is refused from memory, it runs fn in a
 // write; fn calls Charge before it queues anything. A pretend send does the same.
-func (l *Limiter) TrySend(ctx context.Context, v Visitor, to Identifier, fn func(*db.Tx, *Send) error) error {
+func (l *Limiter) TrySend(ctx context.Context, v Visitor, to Identifier, fn func(*db.WriteTx, *Send) error) error {
 	if err := l.SendWait(v, to); err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (l *Limiter) TrySend(ctx context.Context, v Visitor, to Identifier, fn func
 	if s.receipt.At, s.receipt.Stranger = s.at, v.Lane == Stranger; len(quotas) > 0 {
 		s.receipt.Source = v.Source
 	}
-	err := l.writeNew(ctx, v, s.at, func(tx *db.Tx) error { return fn(tx, s) })
+	err := l.writeNew(ctx, v, s.at, func(tx *db.WriteTx) error { return fn(tx, s) })
 	if err != nil || !s.charged {
 		for _, q := range quotas {
 			l.giveBack(context.WithoutCancel(ctx), q, s.at)
@@ -78,18 +78,18 @@ func (l *Limiter) TrySend(ctx context.Context, v Visitor, to Identifier, fn func
 }
 
 // Charge counts the send for the sign-in named by flow, or returns a *Refusal.
-func (s *Send) Charge(tx *db.Tx, flow string) (Receipt, error) {
+func (s *Send) Charge(tx *db.WriteTx, flow string) (Receipt, error) {
 	l, v := s.l, s.visitor
 	if err := l.sourceHold(tx, s.sources); err != nil {
 		return Receipt{}, err
 	}
 	c := l.load(tx, s.id)
-	if err := l.refuse(c, l.Policy.nextSend(c.Tally, v.Lane, tx.Now), tx.Now); err != nil {
+	if err := l.refuse(c, l.Policy.nextSend(c.Tally, v.Lane, tx.Now()), tx.Now()); err != nil {
 		return Receipt{}, err
 	}
-	c.add(tx.Now, tagOf(flow))
-	if next := l.Policy.nextSend(c.Tally, v.Lane, tx.Now); next.Held {
-		l.startHold(tx, v, &c, Hold{Reason: TooManySends, Since: c.within(tx.Now, day).first(), Ends: next.Until})
+	c.add(tx.Now(), tagOf(flow))
+	if next := l.Policy.nextSend(c.Tally, v.Lane, tx.Now()); next.Held {
+		l.startHold(tx, v, &c, Hold{Reason: TooManySends, Since: c.within(tx.Now(), day).first(), Ends: next.Until})
 	} else {
 		l.rememberOnceDurable(tx, c, next)
 	}
@@ -100,11 +100,11 @@ func (s *Send) Charge(tx *db.Tx, flow string) (Receipt, error) {
 
 // ChargeNewNumber is Charge for a number that nobody has proved yet, which also
 // counts against its range: pumpers work through neighbouring numbers.
-func (s *Send) ChargeNewNumber(tx *db.Tx, flow string, phone Identifier) (Receipt, error) {
+func (s *Send) ChargeNewNumber(tx *db.WriteTx, flow string, phone Identifier) (Receipt, error) {
 	l := s.l
 	c := l.load(tx, l.keys.Hash("range", string(phone[:len(phone)-4])))
 	open := c.only(func(who tag) bool { return who != untagged })
-	free := later(c.freeAt(tx.Now, l.Policy.RangeSends, time.Hour), open.freeAt(tx.Now, l.Policy.RangeUnanswered, time.Hour))
+	free := later(c.freeAt(tx.Now(), l.Policy.RangeSends, time.Hour), open.freeAt(tx.Now(), l.Policy.RangeUnanswered, time.Hour))
 	if !free.IsZero() {
 		return Receipt{}, &Refusal{Until: free}
 	}
@@ -112,9 +112,9 @@ func (s *Send) ChargeNewNumber(tx *db.Tx, flow string, phone Identifier) (Receip
 	if err != nil {
 		return receipt, err
 	}
-	c.add(tx.Now, unanswered)
+	c.add(tx.Now(), unanswered)
 	c.save(tx, time.Hour)
-	receipt.Range, receipt.RangeAt = c.id, tx.Now
+	receipt.Range, receipt.RangeAt = c.id, tx.Now()
 	return receipt, nil
 }
 
@@ -123,15 +123,15 @@ const unanswered tag = 1
 // Reaches reports whether the message should really go to this destination.
 // Strangers can name one in several ways, so it has a count of its own, which
 // they are never shown: when it is full the message is dropped in silence.
-func (s *Send) Reaches(tx *db.Tx, to Identifier) bool {
+func (s *Send) Reaches(tx *db.WriteTx, to Identifier) bool {
 	l := s.l
 	if s.visitor.Lane != Stranger {
 		return true
 	}
 	c := l.load(tx, reachID(l.sendID(Visitor{Lane: Stranger, Typed: to}, to)))
-	reaches := !tx.Now.Before(l.Policy.nextSend(c.Tally, Stranger, tx.Now).Until)
+	reaches := !tx.Now().Before(l.Policy.nextSend(c.Tally, Stranger, tx.Now()).Until)
 	if reaches {
-		c.add(tx.Now, unanswered)
+		c.add(tx.Now(), unanswered)
 	}
 	c.save(tx, day)
 	return reaches
@@ -141,7 +141,7 @@ func (s *Send) Reaches(tx *db.Tx, to Identifier) bool {
 func reachID(sendID string) string { return sendID + "r" }
 
 // Answered notes that a code or link came back, which pumping never does.
-func (l *Limiter) Answered(tx *db.Tx, r Receipt) {
+func (l *Limiter) Answered(tx *db.WriteTx, r Receipt) {
 	if r.Range != "" {
 		c := l.load(tx, r.Range)
 		before := c.count()
@@ -155,7 +155,7 @@ func (l *Limiter) Answered(tx *db.Tx, r Receipt) {
 		if r.Stranger {
 			open = append(open, l.unansweredForms())
 		}
-		tx.Afterwards(func(ctx context.Context) {
+		tx.AfterCommitInCaller(func(ctx context.Context) {
 			for _, q := range open {
 				l.giveBack(ctx, q, r.At)
 			}
@@ -165,7 +165,7 @@ func (l *Limiter) Answered(tx *db.Tx, r Receipt) {
 
 // resetCooldown stops a finished sign-in's sends from lengthening the next wait.
 // Strangers' waits stay, or their ending would show that the account exists.
-func (l *Limiter) resetCooldown(tx *db.Tx, v Visitor, flow tag, phone Identifier) {
+func (l *Limiter) resetCooldown(tx *db.WriteTx, v Visitor, flow tag, phone Identifier) {
 	if v.Lane == Stranger || phone == "" {
 		return
 	}

@@ -68,7 +68,7 @@ func TestASignInEndsTheWaitButNotTheCap(t *testing.T) {
 func TestADestinationThatWasNotTypedIsLimitedInSilence(t *testing.T) {
 	r := newRig(t)
 	reaches := func() (reached bool) {
-		r.want(r.TrySend(t.Context(), r.nobody("192.0.2.1"), ownersPhone, func(tx *db.Tx, s *Send) error {
+		r.want(r.TrySend(t.Context(), r.nobody("192.0.2.1"), ownersPhone, func(tx *db.WriteTx, s *Send) error {
 			_, err := s.Charge(tx, "reset")
 			reached = s.Reaches(tx, ownersPhone)
 			return err
@@ -89,7 +89,7 @@ func TestNumberRanges(t *testing.T) {
 		signUp := func(prefix string) error {
 			v := r.owner(Stranger)
 			v.Account, v.Typed = "", Identifier(fmt.Sprintf("%s%04d", prefix, r.serial.Load()))
-			return r.TrySend(t.Context(), v, v.Typed, func(tx *db.Tx, s *Send) error {
+			return r.TrySend(t.Context(), v, v.Typed, func(tx *db.WriteTx, s *Send) error {
 				receipt, err := s.ChargeNewNumber(tx, "sign-up", v.Typed)
 				if err == nil && answers {
 					r.Answered(tx, receipt)
@@ -110,8 +110,8 @@ func TestNumberRanges(t *testing.T) {
 func TestARefusedSendSpendsNoAllowance(t *testing.T) {
 	r := newRig(t, func(o *Options) { o.Policy.SourceUnanswered = 1 })
 	v, invalid := r.nobody("192.0.2.1"), errors.New("invalid")
-	r.want(r.TrySend(t.Context(), v, ownersPhone, func(*db.Tx, *Send) error { return nil }), "ok")
-	r.want(r.TrySend(t.Context(), v, ownersPhone, func(tx *db.Tx, s *Send) error {
+	r.want(r.TrySend(t.Context(), v, ownersPhone, func(*db.WriteTx, *Send) error { return nil }), "ok")
+	r.want(r.TrySend(t.Context(), v, ownersPhone, func(tx *db.WriteTx, s *Send) error {
 		_, err := s.Charge(tx, "one")
 		return errors.Join(err, invalid)
 	}), "invalid")
@@ -123,7 +123,7 @@ func TestEachShareOfTheDaysTexts(t *testing.T) {
 	spend := func(share Share, want int) {
 		t.Helper()
 		paid := 0
-		r.write(func(tx *db.Tx) {
+		r.write(func(tx *db.WriteTx) {
 			for paid <= 100 && r.PayForText(tx, share) {
 				paid++
 			}
@@ -153,14 +153,14 @@ func TestEachShareOfTheDaysTexts(t *testing.T) {
 
 func TestNoticesArePaced(t *testing.T) {
 	r := newRig(t)
-	check := func(want bool, may func(*db.Tx) bool) {
+	check := func(want bool, may func(*db.WriteTx) bool) {
 		t.Helper()
 		var got bool
-		if r.write(func(tx *db.Tx) { got = may(tx) }); got != want {
+		if r.write(func(tx *db.WriteTx) { got = may(tx) }); got != want {
 			t.Fatalf("got %v", got)
 		}
 	}
-	tell := func(tx *db.Tx) bool { return r.MayTellOfHold(tx, "owner", Stranger) }
+	tell := func(tx *db.WriteTx) bool { return r.MayTellOfHold(tx, "owner", Stranger) }
 	for range 3 {
 		check(true, tell)
 		r.Advance(time.Hour - time.Millisecond)
@@ -168,10 +168,10 @@ func TestNoticesArePaced(t *testing.T) {
 		r.Advance(time.Millisecond)
 	}
 	check(false, tell)
-	check(true, func(tx *db.Tx) bool { return r.MayTellOfHold(tx, "owner", Password) })
+	check(true, func(tx *db.WriteTx) bool { return r.MayTellOfHold(tx, "owner", Password) })
 	for i := range 6 {
-		check(i < 5, func(tx *db.Tx) bool { return r.MaySendLink(tx, "owner", true) })
+		check(i < 5, func(tx *db.WriteTx) bool { return r.MaySendLink(tx, "owner", true) })
 		r.Advance(2 * time.Minute)
 	}
-	check(true, func(tx *db.Tx) bool { return r.MaySendLink(tx, "owner", false) })
+	check(true, func(tx *db.WriteTx) bool { return r.MaySendLink(tx, "owner", false) })
 }

@@ -65,7 +65,7 @@ func (l *Limiter) rememberedSourceHold(sources []source, now time.Time) error {
 	return nil
 }
 
-func (l *Limiter) sourceHold(tx *db.Tx, sources []source) error {
+func (l *Limiter) sourceHold(tx db.ReadTx, sources []source) error {
 	for _, s := range sources {
 		if err := l.refuseIfHeld(tx, l.load(tx, s.id)); err != nil {
 			return err
@@ -76,12 +76,12 @@ func (l *Limiter) sourceHold(tx *db.Tx, sources []source) error {
 
 // holdSource turns a full count of failures into a durable hold.
 func (l *Limiter) holdSource(ctx context.Context, s source) (until time.Time, err error) {
-	err = l.db.Write(ctx, func(tx *db.Tx) error {
+	err = l.db.Write(ctx, func(tx *db.WriteTx) error {
 		c := l.load(tx, s.id)
-		if !c.heldUntil().After(tx.Now) {
+		if !c.heldUntil().After(tx.Now()) {
 			l.startHold(tx, Visitor{Lane: Stranger}, &c, Hold{
 				Reason: SourceFailures, Source: s.name,
-				Since: tx.Now.Add(-l.Policy.SourceWindow), Ends: tx.Now.Add(l.Policy.SourceHold),
+				Since: tx.Now().Add(-l.Policy.SourceWindow), Ends: tx.Now().Add(l.Policy.SourceHold),
 			})
 			c.save(tx, 0)
 		}

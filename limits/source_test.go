@@ -52,7 +52,7 @@ func TestMissesHoldASourceUntilItIsReleased(t *testing.T) {
 	}
 	r.want(r.password(r.nobody("192.0.2.1"), true), "held 15m0s")
 	id := r.liveHolds()[0].ID
-	r.write(func(tx *db.Tx) { tx.Fail(r.Release(tx, id, "admin", "an office")) })
+	r.write(func(tx *db.WriteTx) { tx.Fail(r.Release(tx, id, "admin", "an office")) })
 	r.want(r.password(r.nobody("192.0.2.1"), false), "wrong, wait 1s")
 }
 
@@ -62,7 +62,7 @@ func TestSourceSends(t *testing.T) {
 		for range allowed {
 			receipt, err := r.send(r.nobody("192.0.2.1"), "sign-up")
 			if r.want(err, "ok"); answers {
-				r.write(func(tx *db.Tx) { r.Answered(tx, receipt) })
+				r.write(func(tx *db.WriteTx) { r.Answered(tx, receipt) })
 			}
 		}
 		// Busy counters round their marks up to the next minute.
@@ -82,7 +82,7 @@ func TestAFloodOfInventedNames(t *testing.T) {
 		var stats runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&stats)
-		r.write(func(tx *db.Tx) { tx.Row("SELECT COUNT(*) FROM counters").Scan(&rows) })
+		r.write(func(tx *db.WriteTx) { tx.Row("SELECT COUNT(*) FROM counters").Scan(&rows) })
 		return int64(stats.HeapAlloc), rows
 	}
 	heap, rows := heapAndRows()

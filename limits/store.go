@@ -17,7 +17,7 @@ type counter struct {
 	stamp db.Stamp
 }
 
-func (l *Limiter) load(tx *db.Tx, id string) counter {
+func (l *Limiter) load(tx db.ReadTx, id string) counter {
 	c := counter{id: id, stamp: l.db.Stamp()}
 	var stored []byte
 	if tx.Row("SELECT tally FROM counters WHERE id = $1", id).Scan(&stored) {
@@ -29,9 +29,9 @@ func (l *Limiter) load(tx *db.Tx, id string) counter {
 }
 
 // save stores the last window of the counter.
-func (c counter) save(tx *db.Tx, window time.Duration) {
-	t := c.within(tx.Sure, window)
-	if len(t.marks) == 0 && !t.heldUntil().After(tx.Sure) {
+func (c counter) save(tx *db.WriteTx, window time.Duration) {
+	t := c.within(tx.TrustedNow(), window)
+	if len(t.marks) == 0 && !t.heldUntil().After(tx.TrustedNow()) {
 		drop(tx, c.id)
 		return
 	}
@@ -43,7 +43,7 @@ func (c counter) save(tx *db.Tx, window time.Duration) {
 		ON CONFLICT (id) DO UPDATE SET tally = excluded.tally, expires = excluded.expires`, c.id, t.encode(), expires)
 }
 
-func drop(tx *db.Tx, id string) { tx.Exec("DELETE FROM counters WHERE id = $1", id) }
+func drop(tx *db.WriteTx, id string) { tx.Exec("DELETE FROM counters WHERE id = $1", id) }
 
 // refuse returns r if it still applies, and remembers it so that the next request
 // is refused without a query.
@@ -56,12 +56,12 @@ func (l *Limiter) refuse(c counter, r Refusal, now time.Time) error {
 }
 
 // rememberOnceDurable spares even the first refusal a query.
-func (l *Limiter) rememberOnceDurable(tx *db.Tx, c counter, r Refusal) {
+func (l *Limiter) rememberOnceDurable(tx *db.WriteTx, c counter, r Refusal) {
 	tx.AfterCommit(func() { l.remember(c.id, c.stamp, r) })
 }
 
-func (l *Limiter) refuseIfHeld(tx *db.Tx, c counter) error {
-	return l.refuse(c, Refusal{Until: c.heldUntil(), Held: true}, tx.Now)
+func (l *Limiter) refuseIfHeld(tx db.ReadTx, c counter) error {
+	return l.refuse(c, Refusal{Until: c.heldUntil(), Held: true}, tx.Now())
 }
 
 // learnt is a refusal in memory. It is worked out again if the clock goes back behind it.

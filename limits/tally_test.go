@@ -31,7 +31,7 @@ func FuzzDecodeTally(f *testing.F) {
 func TestADamagedCounterComparesNothing(t *testing.T) {
 	r := newRig(t)
 	r.wrongCodes(Password, 1)
-	r.write(func(tx *db.Tx) { tx.Exec("UPDATE counters SET tally = $1", []byte("cut")) })
+	r.write(func(tx *db.WriteTx) { tx.Exec("UPDATE counters SET tally = $1", []byte("cut")) })
 	if r.want(r.enter(r.owner(Password), code{right: true}), "a stored counter is damaged"); r.compared.Load() != 1 {
 		t.Error("a code that could not be charged was compared")
 	}

@@ -109,14 +109,14 @@ func (t *try) refundDelay(ctx context.Context) {
 func (l *Limiter) failuresID(device string) string { return l.keys.Hash("failures", device) }
 
 // chargeKnown counts a failure against a known browser, in advance.
-func (l *Limiter) chargeKnown(tx *db.Tx, v Visitor) (c counter, last bool, err error) {
+func (l *Limiter) chargeKnown(tx *db.WriteTx, v Visitor) (c counter, last bool, err error) {
 	c = l.load(tx, l.failuresID(v.Browser))
 	if c.count() >= l.Policy.KnownFailures {
 		l.Hooks.Revoke(tx, v)
-		tx.Keep()
-		return c, true, &Refusal{Until: tx.Now.Add(l.Policy.DelayFirst)}
+		tx.CommitDespiteError()
+		return c, true, &Refusal{Until: tx.Now().Add(l.Policy.DelayFirst)}
 	}
-	c.add(tx.Now, untagged)
+	c.add(tx.Now(), untagged)
 	c.save(tx, l.Policy.DeviceLife)
 	return c, c.count() >= l.Policy.KnownFailures, tx.Err()
 }

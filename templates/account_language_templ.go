@@ -9,7 +9,7 @@ package templates
 import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
-import "holdfast/templates/text"
+import "holdfast/templates/translate"
 
 // languageRow also says "Language" in the browser's language, so that someone who
 // cannot read the page can find the way back.
@@ -99,7 +99,7 @@ func languageRow() templ.Component {
 }
 
 // LanguagePage offers each language under its own name.
-func LanguagePage(languages []*text.Printer) templ.Component {
+func LanguagePage(languages []*translate.Printer) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

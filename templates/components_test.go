@@ -7,16 +7,16 @@ import (
 	"testing"
 	"time"
 
+	"holdfast/templates/translate"
+
 	"github.com/PuerkitoBio/goquery"
 	"github.com/a-h/templ"
-
-	"holdfast/templates/text"
 )
 
 var noon = time.Date(2030, 1, 2, 12, 0, 0, 0, time.UTC)
 
 func samplePage(problems ...Problem) *Page {
-	return &Page{Printer: text.English(), Name: "Holdfast", Now: noon, CSRF: "token", Problems: problems}
+	return &Page{Printer: translate.English(), Name: "Holdfast", Now: noon, CSRF: "token", Problems: problems}
 }
 
 // nest is templ's @parent { children }.

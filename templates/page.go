@@ -16,16 +16,16 @@ import (
 	"github.com/a-h/templ"
 
 	"holdfast/static"
-	"holdfast/templates/text"
+	"holdfast/templates/translate"
 )
 
 // Page is what every page knows about its request.
 type Page struct {
-	Printer  *text.Printer
-	Browser  *text.Printer // the browser's language, which an account's overrides
-	Name     string        // the product's name
-	LogoURL  string        // empty for the built-in logo
-	ThemeURL string        // empty for the built-in colours
+	Printer  *translate.Printer
+	Browser  *translate.Printer // the browser's language, which an account's overrides
+	Name     string             // the product's name
+	LogoURL  string             // empty for the built-in logo
+	ThemeURL string             // empty for the built-in colours
 	Now      time.Time
 	CSRF     string
 	Username string // empty when signed out

@@ -11,7 +11,7 @@ import (
 
 	"github.com/a-h/templ"
 
-	"holdfast/templates/text"
+	"holdfast/templates/translate"
 )
 
 // A flood asks for the same few pages thousands of times a second, differing only in
@@ -30,7 +30,7 @@ type Stencils struct {
 
 // stencilKey is all that such a page depends on, besides what is fixed for the site.
 type stencilKey struct {
-	printer *text.Printer
+	printer *translate.Printer
 	path    string
 	hasNext bool
 	wait    Wait

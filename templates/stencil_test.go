@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/a-h/templ"
+	"holdfast/templates/translate"
 
-	"holdfast/templates/text"
+	"github.com/a-h/templ"
 )
 
 func TestAStencilGivesThePageThatDrawingWould(t *testing.T) {
@@ -23,7 +23,7 @@ func TestAStencilGivesThePageThatDrawingWould(t *testing.T) {
 			moment := func() time.Time {
 				return now.Add([]time.Duration{-time.Hour, 0, 700 * time.Millisecond, 15 * time.Minute}[random.IntN(4)])
 			}
-			p := &Page{Printer: text.English(), Name: "Holdfast", Now: now, Has: has, Stencils: stencils, Next: oneOf("", "/a?b=c&d='e'", "/other")}
+			p := &Page{Printer: translate.English(), Name: "Holdfast", Now: now, Has: has, Stencils: stencils, Next: oneOf("", "/a?b=c&d='e'", "/other")}
 			if yes() {
 				p.Wait = Wait{Until: moment(), Held: yes(), Refused: yes()}
 			}

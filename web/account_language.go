@@ -8,7 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"holdfast/templates"
-	"holdfast/templates/text"
+	"holdfast/templates/translate"
 	"holdfast/web/site"
 )
 
@@ -18,7 +18,7 @@ func (p pages) showLanguage(r *site.Request) error { return r.Show(http.StatusOK
 
 func (p pages) setLanguage(r *site.Request) error {
 	tag := r.Field("language")
-	if !slices.ContainsFunc(p.languages.Languages(), func(l *text.Printer) bool { return l.Tag() == tag }) {
+	if !slices.ContainsFunc(p.languages.Languages(), func(l *translate.Printer) bool { return l.Tag() == tag }) {
 		return echo.ErrBadRequest
 	}
 	if err := p.auth.SetLanguage(r.Ctx(), r.Client, r.Session, tag); err != nil {

@@ -11,7 +11,7 @@ import (
 	"holdfast/auth"
 	"holdfast/auth/apps"
 	"holdfast/static"
-	"holdfast/templates/text"
+	"holdfast/templates/translate"
 	"holdfast/web/admin"
 	"holdfast/web/forwardauth"
 	"holdfast/web/oidc"
@@ -29,7 +29,7 @@ type Options struct {
 type pages struct {
 	auth      *auth.Service
 	apps      *apps.List
-	languages *text.Catalog
+	languages *translate.Catalog
 }
 
 // New returns the whole site.

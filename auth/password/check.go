@@ -7,11 +7,12 @@ package password
 import (
 	"cmp"
 	_ "embed" // the list of common passwords
-	"errors"
 	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"holdfast/internal/problem"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -27,9 +28,12 @@ const (
 
 // The reasons why Check refuses a password.
 var (
-	ErrTooShort = fmt.Errorf("the password must have at least %d characters", MinLength)
-	ErrTooLong  = fmt.Errorf("the password must have at most %d characters", MaxLength)
-	ErrCommon   = errors.New("the password is too easy to guess; try a few unrelated words")
+	ErrTooShort = problem.Invalid(problem.Password, "password_too_short",
+		fmt.Sprintf("the password must have at least %d characters", MinLength))
+	ErrTooLong = problem.Invalid(problem.Password, "password_too_long",
+		fmt.Sprintf("the password must have at most %d characters", MaxLength))
+	ErrCommon = problem.Invalid(problem.Password, "password_common",
+		"the password is too easy to guess; try a few unrelated words")
 )
 
 // common is one lower-case password a line; common.LICENSE has the credit.

@@ -3,10 +3,12 @@ package password
 import (
 	"container/list"
 	"context"
-	"errors"
+	"net/http"
 	"runtime"
 	"sync"
 	"time"
+
+	"holdfast/internal/problem"
 )
 
 // Priority is how much a request has proved about itself. Higher ones are served first.
@@ -30,7 +32,7 @@ const (
 )
 
 // ErrBusy means that too many requests of this priority are waiting already.
-var ErrBusy = errors.New("too many passwords are waiting to be checked")
+var ErrBusy = problem.New(http.StatusServiceUnavailable, "too_many_passwords", "too many passwords are waiting to be checked")
 
 // A Pool hands out turns at hashing: one per core, within a memory budget. Make one per process.
 type Pool struct {

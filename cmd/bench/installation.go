@@ -92,7 +92,7 @@ func copySeeded(ctx context.Context, work string, s size, to string) error {
 		if err != nil {
 			return err
 		}
-		roomy := store.Write(ctx, func(tx *db.Tx) error {
+		roomy := store.Write(ctx, func(tx *db.WriteTx) error {
 			tx.Exec("PRAGMA cache_size = -2000000") // KiB; the indexes fill in no order
 			return nil
 		})
@@ -141,7 +141,7 @@ func (in *installation) serve(work func(p *process) error, settings ...string) e
 
 // forgive clears the counters, so that a hundred accounts can play many thousands.
 func (in *installation) forgive() error {
-	return in.store.Write(context.Background(), func(tx *db.Tx) error {
+	return in.store.Write(context.Background(), func(tx *db.WriteTx) error {
 		tx.Exec("DELETE FROM counters")
 		return nil
 	})
@@ -149,7 +149,7 @@ func (in *installation) forgive() error {
 
 // forgiveSteps lets accounts use the present TOTP code again.
 func (in *installation) forgiveSteps(accounts []int) error {
-	return in.store.Write(context.Background(), func(tx *db.Tx) error {
+	return in.store.Write(context.Background(), func(tx *db.WriteTx) error {
 		for _, n := range accounts {
 			tx.Exec("UPDATE credentials SET last_step = 0 WHERE account_id = $1", in.id(n))
 		}
@@ -201,7 +201,7 @@ func (in *installation) diskMiB() (total float64) {
 func (in *installation) awaitOutbox() error {
 	for range 600 {
 		var busy bool
-		err := in.store.Read(context.Background(), func(tx *db.Tx) error {
+		err := in.store.Read(context.Background(), func(tx db.ReadTx) error {
 			busy = tx.Exists("SELECT 1 FROM outbox WHERE state = 'queued' AND channel = 'sms' LIMIT 1")
 			return nil
 		})

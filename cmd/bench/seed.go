@@ -58,8 +58,8 @@ func seed(ctx context.Context, store *db.DB, s size) error {
 	totp := map[string]any{"Secret": everyTOTP, "Digits": 6, "Period": 30}
 	const month = 30 * 24 * time.Hour
 
-	err = inBatches(ctx, store, s.accounts, func(tx *db.Tx, n int) {
-		id, created := s.id(n), tx.Now.Add(-month)
+	err = inBatches(ctx, store, s.accounts, func(tx *db.WriteTx, n int) {
+		id, created := s.id(n), tx.Now().Add(-month)
 		tx.Exec("INSERT INTO accounts (id, username, password_hash, group_names, is_admin, language, created) VALUES ($1, $2, $3, 'staff', $4, 'en', $5)",
 			id, username(n), hash, n == 0, created)
 		tx.Exec(`INSERT INTO credentials (account_id, id, kind, value, secret, label, state, created, last_step, added_in) VALUES
@@ -67,14 +67,14 @@ func seed(ctx context.Context, store *db.DB, s size) error {
 			id, secret.NewID(), username(n)+"@example.com", secret.NewID(), phone(n), secret.NewID(), keys.SealJSON("totp "+id, totp), created)
 		tx.Exec(`INSERT INTO sessions (id, account_id, token_hash, device_id, methods, factor_in, remember, browser, address, authenticated, seen, expires)
 			VALUES ($1, $1, $2, $1, 'password,totp', 0, 1, 'Firefox, Linux', '192.0.2.1', $3, $3, $4)`,
-			id, keys.Hash("token", s.sessionToken(n)), tx.Now, tx.Now.Add(month))
+			id, keys.Hash("token", s.sessionToken(n)), tx.Now(), tx.Now().Add(month))
 	})
 	if err != nil {
 		return err
 	}
 	// A month of events, with a hold for every twenty-fifth.
-	return inBatches(ctx, store, s.events, func(tx *db.Tx, n int) {
-		at := tx.Now.Add(-month + month/time.Duration(s.events)*time.Duration(n))
+	return inBatches(ctx, store, s.events, func(tx *db.WriteTx, n int) {
+		at := tx.Now().Add(-month + month/time.Duration(s.events)*time.Duration(n))
 		account, address := s.id(s.pick(n/5)), fmt.Sprintf("198.18.%d.%d", n/5%200, n/5%251)
 		kind := [...]string{"wrong_code", "wrong_code", "signed_in", "signed_in", "signed_out"}[n%5]
 		if n%25 == 0 {
@@ -87,10 +87,10 @@ func seed(ctx context.Context, store *db.DB, s size) error {
 	})
 }
 
-func inBatches(ctx context.Context, store *db.DB, count int, insert func(tx *db.Tx, n int)) error {
+func inBatches(ctx context.Context, store *db.DB, count int, insert func(tx *db.WriteTx, n int)) error {
 	const batch = 100_000
 	for from := 0; from < count; from += batch {
-		err := store.Write(ctx, func(tx *db.Tx) error {
+		err := store.Write(ctx, func(tx *db.WriteTx) error {
 			for n := from; n < min(from+batch, count); n++ {
 				insert(tx, n)
 			}

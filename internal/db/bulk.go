@@ -9,7 +9,7 @@ const bulkStatements = 2000 // sent to PostgreSQL at a time
 
 // Bulk speeds up a write of very many rows, since every other write is waiting for
 // it. fn may only call Exec, and must not rely on the count that Exec returns.
-func (tx *Tx) Bulk(fn func()) {
+func (tx *WriteTx) Bulk(fn func()) {
 	if !tx.db.postgres {
 		tx.Exec("PRAGMA cache_size = -12000") // KiB, so that the indexes stay in memory
 		fn()
@@ -22,13 +22,13 @@ func (tx *Tx) Bulk(fn func()) {
 	tx.bulk = nil
 }
 
-func (tx *Tx) addToBulk(query string, args []any) {
+func (tx *WriteTx) addToBulk(query string, args []any) {
 	if tx.bulk.Queue(query, args...); tx.bulk.Len() >= bulkStatements {
 		tx.sendBulk()
 	}
 }
 
-func (tx *Tx) sendBulk() {
+func (tx *WriteTx) sendBulk() {
 	if tx.err == nil {
 		on := tx.on.(*remote)
 		on.watchdog.Reset(on.limit)

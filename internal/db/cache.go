@@ -46,14 +46,14 @@ func (w *watch) changed(slot *atomic.Uint64) {
 
 // Signal makes every cache forget what it holds about subject: here at the
 // commit, and in other processes within a second.
-func (tx *Tx) Signal(subject string) {
+func (tx *WriteTx) Signal(subject string) {
 	tx.Exec("INSERT INTO signals (subject) VALUES ($1)", subject)
 	w := &tx.db.watch
 	tx.AfterCommit(func() { w.changed(w.slot(subject)) })
 }
 
 // SweepSignals drops the signals that no process would still read.
-func (tx *Tx) SweepSignals() {
+func (tx *WriteTx) SweepSignals() {
 	tx.Exec("DELETE FROM signals WHERE id < (SELECT MAX(id) FROM signals) - $1", maxSignals)
 }
 
@@ -77,7 +77,7 @@ func (d *DB) runWatch(ctx context.Context) {
 func (d *DB) poll(ctx context.Context) error {
 	read := d.Read
 	if d.postgres {
-		read = func(ctx context.Context, fn func(*Tx) error) error {
+		read = func(ctx context.Context, fn func(ReadTx) error) error {
 			ctx, cancel := context.WithTimeout(ctx, silenceLimit)
 			defer cancel()
 			return d.read(ctx, d.poller, fn)
@@ -85,7 +85,7 @@ func (d *DB) poll(ctx context.Context) error {
 	}
 	w, asked := &d.watch, time.Since(started)
 	var newest int64
-	err := read(ctx, func(tx *Tx) error {
+	err := read(ctx, func(tx ReadTx) error {
 		tx.Row("SELECT COALESCE(MAX(id), 0) FROM signals").Scan(&newest)
 		switch behind := newest - w.seen; {
 		case behind < 0 || behind > maxSignals:

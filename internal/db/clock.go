@@ -36,8 +36,8 @@ func (s *steps) doubt(clock func() time.Time) (ahead time.Duration) {
 	return ahead
 }
 
-// times returns a write's Now and Sure. It asks twice, in case the step falls in between.
-func (d *DB) times() (now, sure time.Time) {
+// times returns a write's Now and TrustedNow. It asks twice, in case the step falls in between.
+func (d *DB) times() (now, trusted time.Time) {
 	before := d.steps.doubt(d.clock)
 	now = d.Now()
 	return now, now.Add(-max(before, d.steps.doubt(d.clock)))

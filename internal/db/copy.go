@@ -44,7 +44,7 @@ func (d *DB) CopyTo(ctx context.Context, target *DB) (copied []Copied, err error
 		// A big table takes longer than any write may.
 		begin := pgx.TxOptions{BeginQuery: beginPostgres + "; SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '10min'"}
 		return pgx.BeginTxFunc(ctx, driver.(*stdlib.Conn).Conn(), begin, func(to pgx.Tx) (err error) {
-			copied, err = copyTables(&Tx{db: d, ctx: ctx, on: held}, to)
+			copied, err = copyTables(&reading{ctx: ctx, on: held}, to)
 			return err
 		})
 	})
@@ -54,7 +54,7 @@ func (d *DB) CopyTo(ctx context.Context, target *DB) (copied []Copied, err error
 	return copied, nil
 }
 
-func copyTables(from *Tx, to pgx.Tx) (copied []Copied, err error) {
+func copyTables(from *reading, to pgx.Tx) (copied []Copied, err error) {
 	// In the order of their making, so that a table follows any that it refers to.
 	tables := Column[string](from, `SELECT name FROM sqlite_schema
 		WHERE type = 'table' AND name NOT GLOB 'sqlite_*' AND name <> $1 ORDER BY rowid`, goose.DefaultTablename)
@@ -80,7 +80,7 @@ func copyTables(from *Tx, to pgx.Tx) (copied []Copied, err error) {
 	return copied, from.Err()
 }
 
-func copyTable(from *Tx, to pgx.Tx, table string) (count int64, err error) {
+func copyTable(from *reading, to pgx.Tx, table string) (count int64, err error) {
 	rows := from.query("SELECT * FROM "+quoted(table), nil) //nolint:rowserrcheck // checked after the last row
 	if rows == nil {
 		return 0, from.Err()
@@ -124,7 +124,7 @@ func copyTable(from *Tx, to pgx.Tx, table string) (count int64, err error) {
 }
 
 // copySequence makes new ids follow the last one given, even if its row is gone.
-func copySequence(from *Tx, to pgx.Tx, table string) error {
+func copySequence(from *reading, to pgx.Tx, table string) error {
 	var last int64
 	var column string
 	if !from.Row("SELECT seq FROM sqlite_sequence WHERE name = $1", table).Scan(&last) ||

@@ -11,6 +11,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -18,11 +19,13 @@ import (
 	"sync"
 	"time"
 
+	"holdfast/internal/problem"
+
 	_ "modernc.org/sqlite" // registers "sqlite"
 )
 
 // ErrUnavailable wraps every failure of the database itself.
-var ErrUnavailable = errors.New("the database is unavailable")
+var ErrUnavailable = problem.New(http.StatusServiceUnavailable, "unavailable", "the database is unavailable")
 
 // Options say which database to open.
 type Options struct {
@@ -151,7 +154,7 @@ func (d *DB) closePools() (err error) {
 func (d *DB) Now() time.Time { return time.UnixMilli(d.clock().UnixMilli()).UTC() }
 
 // Read runs queries that write nothing. Each sees the latest commit.
-func (d *DB) Read(ctx context.Context, fn func(tx *Tx) error) error {
+func (d *DB) Read(ctx context.Context, fn func(tx ReadTx) error) error {
 	// A visitor who hangs up cancels nothing: that would cost SQLite a goroutine for
 	// each query, and PostgreSQL a connection for each visitor.
 	if !d.postgres {
@@ -162,8 +165,8 @@ func (d *DB) Read(ctx context.Context, fn func(tx *Tx) error) error {
 	return d.read(ctx, on, fn)
 }
 
-func (d *DB) read(ctx context.Context, on querier, fn func(tx *Tx) error) error {
-	tx := &Tx{Now: d.Now(), db: d, ctx: ctx, on: on}
+func (d *DB) read(ctx context.Context, on querier, fn func(tx ReadTx) error) error {
+	tx := &reading{now: d.Now(), ctx: ctx, on: on}
 	err := fn(tx)
 	if tx.err != nil {
 		return tx.err

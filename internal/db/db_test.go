@@ -21,13 +21,13 @@ func open(t *testing.T) (*db.DB, db.Options) {
 	return dbtest.Open(t, o), o
 }
 
-func put(tx *db.Tx, id string) {
-	tx.Exec("INSERT INTO counters (id, tally, expires) VALUES ($1, $2, $3)", id, []byte{0}, tx.Now)
+func put(tx *db.WriteTx, id string) {
+	tx.Exec("INSERT INTO counters (id, tally, expires) VALUES ($1, $2, $3)", id, []byte{0}, tx.Now())
 }
 
-func write(t *testing.T, store *db.DB, fn func(*db.Tx)) {
+func write(t *testing.T, store *db.DB, fn func(*db.WriteTx)) {
 	t.Helper()
-	if err := store.Write(t.Context(), func(tx *db.Tx) error { fn(tx); return nil }); err != nil {
+	if err := store.Write(t.Context(), func(tx *db.WriteTx) error { fn(tx); return nil }); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -35,7 +35,7 @@ func write(t *testing.T, store *db.DB, fn func(*db.Tx)) {
 func wantStored(t *testing.T, store *db.DB, want ...string) {
 	t.Helper()
 	var got []string
-	err := store.Read(t.Context(), func(tx *db.Tx) error {
+	err := store.Read(t.Context(), func(tx db.ReadTx) error {
 		got = db.Column[string](tx, "SELECT id FROM counters ORDER BY id")
 		return nil
 	})
@@ -47,14 +47,14 @@ func wantStored(t *testing.T, store *db.DB, want ...string) {
 func TestWritesThatShareACommitFailAlone(t *testing.T) {
 	store, _ := open(t)
 	endings := map[string]struct {
-		end  func(*db.Tx) error
+		end  func(*db.WriteTx) error
 		want string
 	}{
-		"done":     {func(*db.Tx) error { return nil }, ""},
-		"refused":  {func(*db.Tx) error { return errRefused }, "refused"},
-		"kept":     {func(tx *db.Tx) error { tx.Keep(); return errRefused }, "refused"},
-		"panicked": {func(tx *db.Tx) error { tx.Keep(); panic("oops") }, "panic: oops"},
-		"broken":   {func(tx *db.Tx) error { tx.Keep(); put(tx, "broken"); return nil }, "unavailable"},
+		"done":     {func(*db.WriteTx) error { return nil }, ""},
+		"refused":  {func(*db.WriteTx) error { return errRefused }, "refused"},
+		"kept":     {func(tx *db.WriteTx) error { tx.CommitDespiteError(); return errRefused }, "refused"},
+		"panicked": {func(tx *db.WriteTx) error { tx.CommitDespiteError(); panic("oops") }, "panic: oops"},
+		"broken":   {func(tx *db.WriteTx) error { tx.CommitDespiteError(); put(tx, "broken"); return nil }, "unavailable"},
 	}
 	var asked, writers sync.WaitGroup
 	var committed, afterwards sync.Map
@@ -62,11 +62,11 @@ func TestWritesThatShareACommitFailAlone(t *testing.T) {
 	for id, c := range endings {
 		writers.Go(func() {
 			asked.Done()
-			err := store.Write(t.Context(), func(tx *db.Tx) error {
+			err := store.Write(t.Context(), func(tx *db.WriteTx) error {
 				asked.Wait() // the first write holds its commit open for the others
 				put(tx, id)
 				tx.AfterCommit(func() { committed.Store(id, true) })
-				tx.Afterwards(func(context.Context) { afterwards.Store(id, true) })
+				tx.AfterCommitInCaller(func(context.Context) { afterwards.Store(id, true) })
 				return c.end(tx)
 			})
 			if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
@@ -87,7 +87,7 @@ func TestTwoHandlesWriteOneAtATime(t *testing.T) {
 	var writers sync.WaitGroup
 	for _, store := range slices.Repeat([]*db.DB{first, dbtest.Open(t, o)}, 4) {
 		writers.Go(func() {
-			err := store.Write(t.Context(), func(tx *db.Tx) error {
+			err := store.Write(t.Context(), func(tx *db.WriteTx) error {
 				var n int
 				tx.Row("SELECT COUNT(*) FROM counters").Scan(&n)
 				put(tx, string(rune('a'+n)))
@@ -105,7 +105,7 @@ func TestTwoHandlesWriteOneAtATime(t *testing.T) {
 func TestARehearsalIsKeptOnlyIfAsked(t *testing.T) {
 	store, _ := open(t)
 	var ran []string
-	write(t, store, func(tx *db.Tx) {
+	write(t, store, func(tx *db.WriteTx) {
 		put(tx, "before")
 		for _, id := range []string{"dropped", "kept"} {
 			tx.Rehearse(func() bool {
@@ -129,7 +129,7 @@ func TestASignalReachesEveryHandle(t *testing.T) {
 	if _, ok := there.Get("key"); !ok {
 		t.Fatal("nothing was cached")
 	}
-	write(t, first, func(tx *db.Tx) { tx.Signal("subject") })
+	write(t, first, func(tx *db.WriteTx) { tx.Signal("subject") })
 	here.Put("key", "subject", stale, 1)
 	if _, ok := here.Get("key"); ok {
 		t.Error("a value read before the signal was served")
@@ -147,11 +147,11 @@ func TestASignalReachesEveryHandle(t *testing.T) {
 
 func TestSweepingEverySliceDropsOnlyWhatExpired(t *testing.T) {
 	store, _ := open(t)
-	write(t, store, func(tx *db.Tx) {
+	write(t, store, func(tx *db.WriteTx) {
 		for _, id := range []string{"0000", "7fff", "ffffr", "abcd"} {
 			put(tx, id)
 		}
-		tx.Exec("UPDATE counters SET expires = $1 WHERE id = 'abcd'", tx.Now.Add(time.Millisecond))
+		tx.Exec("UPDATE counters SET expires = $1 WHERE id = 'abcd'", tx.Now().Add(time.Millisecond))
 		for slice := range 256 {
 			tx.Sweep("counters", uint8(slice))
 		}
@@ -161,7 +161,9 @@ func TestSweepingEverySliceDropsOnlyWhatExpired(t *testing.T) {
 
 func TestANewerFormatIsRefused(t *testing.T) {
 	store, o := open(t)
-	write(t, store, func(tx *db.Tx) { tx.Exec("INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, TRUE)") })
+	write(t, store, func(tx *db.WriteTx) {
+		tx.Exec("INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, TRUE)")
+	})
 	if _, err := db.Open(t.Context(), o); err == nil || !strings.Contains(err.Error(), "run the newer Holdfast") {
 		t.Errorf("got %v", err)
 	}
@@ -170,7 +172,7 @@ func TestANewerFormatIsRefused(t *testing.T) {
 func TestAClosedDatabaseIsUnavailable(t *testing.T) {
 	store, _ := open(t)
 	store.Close()
-	if err := store.Write(t.Context(), func(*db.Tx) error { return nil }); !errors.Is(err, db.ErrUnavailable) {
+	if err := store.Write(t.Context(), func(*db.WriteTx) error { return nil }); !errors.Is(err, db.ErrUnavailable) {
 		t.Errorf("got %v", err)
 	}
 }

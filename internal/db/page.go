@@ -51,7 +51,7 @@ const mostScanned = 25_000
 
 // Stretch narrows a condition that an index answers to the rows that one page may
 // look through. It also returns where the next stretch starts, or zero.
-func (tx *Tx) Stretch(table string, indexed Where, before int64) (within Where, next int64) {
+func Stretch(tx ReadTx, table string, indexed Where, before int64) (within Where, next int64) {
 	if before <= 0 {
 		before = math.MaxInt64
 	}

@@ -30,7 +30,7 @@ type writer struct {
 }
 
 type write struct {
-	fn    func(*Tx) error
+	fn    func(*WriteTx) error
 	err   error
 	after []func()
 	later []func(context.Context)
@@ -38,9 +38,9 @@ type write struct {
 }
 
 // Write runs fn alone and returns once its work is durable. If fn returns an
-// error its work is undone, unless it called Keep. Every other write waits for
+// error its work is undone, unless it called CommitDespiteError. Every other write waits for
 // fn, so it must not hash a password, use the network or call Write.
-func (d *DB) Write(ctx context.Context, fn func(tx *Tx) error) error {
+func (d *DB) Write(ctx context.Context, fn func(tx *WriteTx) error) error {
 	w := &write{fn: fn, done: make(chan struct{})}
 	select {
 	case d.writer.queue <- w:
@@ -93,7 +93,8 @@ func (d *DB) runWriter(ctx context.Context) {
 
 // commit runs the batch, and whatever joins the queue meanwhile, in one transaction.
 func (d *DB) commit(batch []*write) ([]*write, error) {
-	frame := &Tx{db: d, ctx: context.Background(), on: prepared(d.writer.prepare)}
+	frame := &WriteTx{db: d}
+	frame.ctx, frame.on = context.Background(), prepared(d.writer.prepare)
 	if d.postgres {
 		on, done := d.remote(&d.writer, writeLimit)
 		defer done()
@@ -127,7 +128,7 @@ func (d *DB) commit(batch []*write) ([]*write, error) {
 // proveRoom commits a large write, and takes it away again. On a nearly full disk a
 // right code might fit where a wrong one and its hold do not, which would be a verdict
 // on a guess that was never counted. So after a failure nothing runs until this passes.
-func (d *DB) proveRoom(frame *Tx) {
+func (d *DB) proveRoom(frame *WriteTx) {
 	filler := make([]byte, roomNeeded)
 	rand.Read(filler) // or it would be compressed
 	d.begin(frame)
@@ -140,7 +141,7 @@ func (d *DB) proveRoom(frame *Tx) {
 }
 
 // begin takes the write lock, and sets the first write's savepoint.
-func (d *DB) begin(frame *Tx) {
+func (d *DB) begin(frame *WriteTx) {
 	if frame.err != nil {
 		return
 	}
@@ -162,7 +163,7 @@ func (d *DB) begin(frame *Tx) {
 }
 
 // script runs two statements, in one round trip where there is a network.
-func (d *DB) script(frame *Tx, first, second string) {
+func (d *DB) script(frame *WriteTx, first, second string) {
 	if d.postgres {
 		frame.Exec(first + "; " + second)
 		return
@@ -172,20 +173,20 @@ func (d *DB) script(frame *Tx, first, second string) {
 }
 
 // run undoes a failed write as far as its savepoint, which spares its neighbours.
-func (d *DB) run(frame *Tx, w *write) {
+func (d *DB) run(frame *WriteTx, w *write) {
 	if frame.err != nil {
 		return
 	}
-	tx := &Tx{db: d, ctx: frame.ctx, on: frame.on}
-	tx.Now, tx.Sure = d.times()
+	tx := &WriteTx{db: d, reading: reading{ctx: frame.ctx, on: frame.on}}
+	tx.now, tx.trustedNow = d.times()
 	defer func() {
 		if cause := recover(); cause != nil {
 			tx.Fail(fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
 		}
 		if tx.err != nil {
-			w.err, tx.keep = tx.err, false
+			w.err, tx.despiteError = tx.err, false
 		}
-		if w.err == nil || tx.keep {
+		if w.err == nil || tx.despiteError {
 			w.after, w.later = tx.after, tx.later
 		} else {
 			frame.Exec("ROLLBACK TO one")

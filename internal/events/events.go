@@ -69,23 +69,23 @@ type Event struct {
 }
 
 // Record adds an event at the transaction's time.
-func Record(tx *db.Tx, e Event) {
+func Record(tx *db.WriteTx, e Event) {
 	tx.Exec(`INSERT INTO events (at, kind, account_id, actor, address, browser, counter_id, detail)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-		tx.Now, e.Kind, e.AccountID, e.Actor, e.Address, e.Browser, e.Key, e.Detail)
+		tx.Now(), e.Kind, e.AccountID, e.Actor, e.Address, e.Browser, e.Key, e.Detail)
 }
 
 // OfAccount returns an account's latest events, newest first.
-func OfAccount(tx *db.Tx, accountID string, most int) []Event {
+func OfAccount(tx db.ReadTx, accountID string, most int) []Event {
 	return list(tx, "WHERE account_id = $1 ORDER BY id DESC LIMIT $2", accountID, most)
 }
 
 // After returns the events that follow one, oldest first. Writes are serial, so none can turn up behind it later.
-func After(tx *db.Tx, id int64, most int) []Event {
+func After(tx db.ReadTx, id int64, most int) []Event {
 	return list(tx, "WHERE id > $1 ORDER BY id LIMIT $2", id, most)
 }
 
-func list(tx *db.Tx, clauses string, args ...any) []Event {
+func list(tx db.ReadTx, clauses string, args ...any) []Event {
 	var all []Event
 	for row := range tx.Rows(`SELECT id, at, kind, account_id, actor, address, browser, counter_id, detail
 		FROM events `+clauses, args...) {

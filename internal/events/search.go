@@ -19,7 +19,7 @@ type Filter struct {
 const notWrongCode = "kind <> 'wrong_code'"
 
 // Find returns a page of the events that pass a filter, newest first.
-func Find(tx *db.Tx, f Filter, c db.Cursor) db.Page[Event] {
+func Find(tx db.ReadTx, f Filter, c db.Cursor) db.Page[Event] {
 	var indexed db.Where
 	switch {
 	case f.AccountID != "":
@@ -35,7 +35,7 @@ func Find(tx *db.Tx, f Filter, c db.Cursor) db.Page[Event] {
 	if f.AccountID == "" && !f.Until.IsZero() && c.Before <= 0 {
 		c.Before = firstAt(tx, f.Until)
 	}
-	where, next := tx.Stretch("events", indexed, c.Before)
+	where, next := db.Stretch(tx, "events", indexed, c.Before)
 	clauses, args := where.
 		AndIf(f.Kind != "", "kind = ?", f.Kind).
 		AndIf(f.Address != "", "address = ?", f.Address).
@@ -47,14 +47,14 @@ func Find(tx *db.Tx, f Filter, c db.Cursor) db.Page[Event] {
 	return db.Cut(list(tx, clauses, args...), c.Most, next, func(e Event) int64 { return e.ID })
 }
 
-func lastID(tx *db.Tx) (id int64) {
+func lastID(tx db.ReadTx) (id int64) {
 	tx.Row("SELECT COALESCE(MAX(id), 0) FROM events").Scan(&id)
 	return id
 }
 
 // firstAt is the number of the first event at or after a time. Events are numbered
 // in the order of their times, so halving takes the place of an index.
-func firstAt(tx *db.Tx, when time.Time) int64 {
+func firstAt(tx db.ReadTx, when time.Time) int64 {
 	return 1 + int64(sort.Search(int(lastID(tx)), func(i int) bool {
 		var at time.Time
 		return !tx.Row("SELECT at FROM events WHERE id > $1 ORDER BY id LIMIT 1", i).Scan(&at) || !at.Before(when)
@@ -62,7 +62,7 @@ func firstAt(tx *db.Tx, when time.Time) int64 {
 }
 
 // Kinds lists the kinds of event that the log has, after WrongCode.
-func Kinds(tx *db.Tx) []Kind {
+func Kinds(tx db.ReadTx) []Kind {
 	kinds := []Kind{WrongCode}
 	for kind := Kind(""); tx.Row("SELECT kind FROM events WHERE kind > $1 AND "+notWrongCode+" ORDER BY kind LIMIT 1", kind).Scan(&kind); {
 		kinds = append(kinds, kind)
@@ -71,7 +71,7 @@ func Kinds(tx *db.Tx) []Kind {
 }
 
 // Sweep deletes up to batch events from before cutoff, and returns how many.
-func Sweep(tx *db.Tx, cutoff time.Time, batch int) int64 {
+func Sweep(tx *db.WriteTx, cutoff time.Time, batch int) int64 {
 	return tx.Exec("DELETE FROM events WHERE id IN (SELECT id FROM events ORDER BY id LIMIT $2) AND at < $1", cutoff, batch)
 }
 
@@ -79,7 +79,7 @@ func Sweep(tx *db.Tx, cutoff time.Time, batch int) int64 {
 // have followed them. A flood thus pushes out only floods, and never the record of a
 // sign-in, a change or an administrator's action. Thin looks at batch numbers after
 // done, and returns how far it has now got.
-func Thin(tx *db.Tx, done, newest int64, batch int) int64 {
+func Thin(tx *db.WriteTx, done, newest int64, batch int) int64 {
 	var first int64
 	tx.Row("SELECT id FROM events WHERE id > $1 ORDER BY id LIMIT 1", done).Scan(&first)
 	upTo := min(first+int64(batch), lastID(tx)-newest)

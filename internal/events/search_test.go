@@ -16,11 +16,11 @@ func TestAFloodNeitherHidesNorPushesOutSignIns(t *testing.T) {
 	}
 	defer store.Close()
 	const address, flood, newest = "192.0.2.7", 25_100, 10
-	err = store.Write(t.Context(), func(tx *db.Tx) error {
+	err = store.Write(t.Context(), func(tx *db.WriteTx) error {
 		Record(tx, Event{Kind: SignedIn, Address: address})
 		tx.Exec(`WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < $1)
 			INSERT INTO events (at, kind, account_id, actor, address, browser, counter_id, detail)
-			SELECT $2, 'wrong_code', '', '', '', '', '', '' FROM n`, flood, tx.Now)
+			SELECT $2, 'wrong_code', '', '', '', '', '', '' FROM n`, flood, tx.Now())
 		Record(tx, Event{Kind: SignedIn, Address: address})
 
 		find := func(f Filter) (ids []int64, pages int) {

@@ -36,7 +36,7 @@ type Feed struct {
 
 // Prepare makes a new feed begin with the next event.
 func (f *Feed) Prepare(ctx context.Context) error {
-	return f.DB.Write(ctx, func(tx *db.Tx) error {
+	return f.DB.Write(ctx, func(tx *db.WriteTx) error {
 		if !tx.Exists("SELECT 1 FROM feed") {
 			tx.Exec("INSERT INTO feed (id, posted, due, failures) SELECT 1, COALESCE(MAX(id), 0), 0, 0 FROM events")
 		}
@@ -64,8 +64,8 @@ func (f *Feed) post(ctx context.Context) (more bool, err error) {
 	var posted, failures int64
 	var until time.Time
 	var found []events.Event
-	look := func(tx *db.Tx) error {
-		if found = nil; tx.Row("SELECT posted, failures FROM feed WHERE due <= $1", tx.Now).Scan(&posted, &failures) {
+	look := func(tx db.ReadTx) error {
+		if found = nil; tx.Row("SELECT posted, failures FROM feed WHERE due <= $1", tx.Now()).Scan(&posted, &failures) {
 			found = events.After(tx, posted, batch)
 		}
 		return nil
@@ -73,9 +73,9 @@ func (f *Feed) post(ctx context.Context) (more bool, err error) {
 	if err := f.DB.Read(ctx, look); err != nil || len(found) == 0 {
 		return false, err
 	}
-	if err := f.DB.Write(ctx, func(tx *db.Tx) error {
+	if err := f.DB.Write(ctx, func(tx *db.WriteTx) error {
 		err := look(tx)
-		if until = tx.Now.Add(lease); len(found) > 0 {
+		if until = tx.Now().Add(lease); len(found) > 0 {
 			tx.Exec("UPDATE feed SET due = $1", until)
 		}
 		return err
@@ -96,7 +96,7 @@ func (f *Feed) post(ctx context.Context) (more bool, err error) {
 	if refused != nil && ctx.Err() == nil {
 		due, failures = f.DB.Now().Add(min(firstRetry<<min(failures, 10), latestRetry)), failures+1
 	}
-	if err := f.DB.Write(context.WithoutCancel(ctx), func(tx *db.Tx) error {
+	if err := f.DB.Write(context.WithoutCancel(ctx), func(tx *db.WriteTx) error {
 		tx.Exec("UPDATE feed SET posted = $1, due = $2, failures = $3 WHERE due = $4", posted, due, failures, until)
 		return nil
 	}); err != nil {
@@ -110,7 +110,7 @@ func (f *Feed) postOne(ctx context.Context, e events.Event) error {
 		return nil
 	}
 	var username string
-	if err := f.DB.Read(ctx, func(tx *db.Tx) error {
+	if err := f.DB.Read(ctx, func(tx db.ReadTx) error {
 		tx.Row("SELECT username FROM accounts WHERE id = $1", e.AccountID).Scan(&username)
 		return nil
 	}); err != nil {

@@ -50,7 +50,7 @@ type Options struct {
 	// Render fills in a message's subject and text.
 	Render func(m *send.Message, language string) error
 	// Pay charges one text to the SMS budget, or refuses.
-	Pay func(tx *db.Tx, share string) bool
+	Pay func(tx *db.WriteTx, share string) bool
 	Log *slog.Logger
 }
 
@@ -79,22 +79,22 @@ func New(store *db.DB, keys *secret.Keys, o Options) *Outbox {
 func (o *Outbox) Has(channel send.Channel) bool { return o.wake[channel] != nil }
 
 // Add queues a message and returns its number.
-func (o *Outbox) Add(tx *db.Tx, m Message) (id int64) {
+func (o *Outbox) Add(tx *db.WriteTx, m Message) (id int64) {
 	m.ID = "msg_" + secret.NewID()
 	tx.Row(`INSERT INTO outbox (channel, kind, account_id, share, country, content, state, created, due, expires)
 		VALUES ($1, $2, $3, $4, $5, $6, 'queued', $7, $7, $8) RETURNING id`,
-		m.Channel, m.Kind, m.AccountID, m.Share, m.Country, o.keys.SealJSON("outbox", m.Content), tx.Now, m.Expires).Scan(&id)
+		m.Channel, m.Kind, m.AccountID, m.Share, m.Country, o.keys.SealJSON("outbox", m.Content), tx.Now(), m.Expires).Scan(&id)
 	// Waking the worker would slow this very reply, and so show that there was a message.
 	tx.AfterCommit(func() { o.added.Add(1) })
 	return id
 }
 
 // Reschedule frees the messages that a clock set back has left waiting in the future.
-func (o *Outbox) Reschedule(tx *db.Tx) {
-	soon := tx.Now.Add(db.SmallStep)
-	tx.Exec("UPDATE outbox SET created = $1, due = $1 WHERE created > $2 AND state = 'queued'", tx.Now, soon)
+func (o *Outbox) Reschedule(tx *db.WriteTx) {
+	soon := tx.Now().Add(db.SmallStep)
+	tx.Exec("UPDATE outbox SET created = $1, due = $1 WHERE created > $2 AND state = 'queued'", tx.Now(), soon)
 	for channel := range o.wake {
-		tx.Exec("UPDATE outbox SET due = $1 WHERE state = 'queued' AND channel = $2 AND due > $3", tx.Now, channel, soon.Add(latestRetry))
+		tx.Exec("UPDATE outbox SET due = $1 WHERE state = 'queued' AND channel = $2 AND due > $3", tx.Now(), channel, soon.Add(latestRetry))
 	}
 }
 
@@ -106,9 +106,9 @@ func (o *Outbox) nudge(channel send.Channel) {
 }
 
 // Troubled reports whether a message has failed, or is being retried.
-func Troubled(tx *db.Tx, id int64) bool {
+func Troubled(tx db.ReadTx, id int64) bool {
 	return tx.Exists("SELECT 1 FROM outbox WHERE id = $1 AND problem <> ''", id)
 }
 
 // Answered notes that the code in a message came back.
-func Answered(tx *db.Tx, id int64) { tx.Exec("UPDATE outbox SET answered = 1 WHERE id = $1", id) }
+func Answered(tx *db.WriteTx, id int64) { tx.Exec("UPDATE outbox SET answered = 1 WHERE id = $1", id) }

@@ -53,7 +53,7 @@ func newRig(t *testing.T, gateways ...send.Sender) *rig {
 	r.Outbox = New(dbtest.Open(t, dbtest.Options(t, r.Now)), secret.NewKeys([]byte("test")), Options{
 		Senders: map[send.Channel][]send.Sender{send.SMS: gateways},
 		Render:  func(m *send.Message, _ string) error { m.Text = "Code " + m.Vars["code"]; return nil },
-		Pay: func(*db.Tx, string) bool {
+		Pay: func(*db.WriteTx, string) bool {
 			if r.paid == r.budget {
 				return false
 			}
@@ -65,16 +65,16 @@ func newRig(t *testing.T, gateways ...send.Sender) *rig {
 	return r
 }
 
-func (r *rig) write(fn func(*db.Tx)) {
+func (r *rig) write(fn func(*db.WriteTx)) {
 	r.t.Helper()
-	if err := r.db.Write(r.t.Context(), func(tx *db.Tx) error { fn(tx); return nil }); err != nil {
+	if err := r.db.Write(r.t.Context(), func(tx *db.WriteTx) error { fn(tx); return nil }); err != nil {
 		r.t.Fatal(err)
 	}
 }
 
 func (r *rig) add(to string, life time.Duration) {
-	r.write(func(tx *db.Tx) {
-		r.Add(tx, Message{Channel: send.SMS, Kind: "code", Expires: tx.Now.Add(life), Content: Content{To: to, Vars: map[string]string{"code": code}}})
+	r.write(func(tx *db.WriteTx) {
+		r.Add(tx, Message{Channel: send.SMS, Kind: "code", Expires: tx.Now().Add(life), Content: Content{To: to, Vars: map[string]string{"code": code}}})
 	})
 }
 
@@ -106,7 +106,9 @@ func (r *rig) after(wait time.Duration, want int) {
 func (r *rig) want(paid int, states ...string) {
 	r.t.Helper()
 	var got []string
-	r.write(func(tx *db.Tx) { got = db.Column[string](tx, "SELECT state || ' ' || problem FROM outbox ORDER BY id") })
+	r.write(func(tx *db.WriteTx) {
+		got = db.Column[string](tx, "SELECT state || ' ' || problem FROM outbox ORDER BY id")
+	})
 	if !slices.Equal(got, states) || r.paid != paid {
 		r.t.Fatalf("%q with %d paid for, want %q with %d", got, r.paid, states, paid)
 	}
@@ -232,14 +234,14 @@ func TestNothingIsStoredOrLoggedInTheClear(t *testing.T) {
 	r.after(0, 1)
 	var content []byte
 	var rest string
-	r.write(func(tx *db.Tx) {
+	r.write(func(tx *db.WriteTx) {
 		tx.Row("SELECT content, kind || account_id || share || country || problem FROM outbox").Scan(&content, &rest)
 	})
 	if seen := slices.Concat(content, []byte(rest), r.log.Bytes()); len(content) == 0 || bytes.Contains(seen, []byte(code)) || bytes.Contains(seen, []byte(phone[3:])) {
 		t.Errorf("found %q", seen)
 	}
 	r.after(time.Minute, 1)
-	r.write(func(tx *db.Tx) {
+	r.write(func(tx *db.WriteTx) {
 		if tx.Exists("SELECT 1 FROM outbox WHERE content IS NOT NULL") {
 			t.Error("a sent message keeps its content")
 		}

@@ -37,11 +37,11 @@ type taken struct {
 
 // left is the life that a message has. A step of the clock that may yet be corrected
 // ends none that were queued before it.
-func (m taken) left(tx *db.Tx) time.Duration {
-	if m.created.Sub(tx.Sure) > db.SmallStep {
-		return m.Expires.Sub(tx.Now)
+func (m taken) left(tx *db.WriteTx) time.Duration {
+	if m.created.Sub(tx.TrustedNow()) > db.SmallStep {
+		return m.Expires.Sub(tx.Now())
 	}
-	return m.Expires.Sub(tx.Sure)
+	return m.Expires.Sub(tx.TrustedNow())
 }
 
 // Run delivers messages until ctx ends, then gives those in hand a moment to finish.
@@ -108,20 +108,20 @@ func (o *Outbox) rest(ctx context.Context, channel send.Channel, glances *time.T
 // retry or crash can overspend the budget.
 func (o *Outbox) take(ctx context.Context, channel send.Channel, most int) (batch []taken, more bool, err error) {
 	var found []taken
-	err = o.db.Read(ctx, func(tx *db.Tx) error {
+	err = o.db.Read(ctx, func(tx db.ReadTx) error {
 		found = due(tx, channel, min(most, 1))
 		return nil
 	})
 	if len(found) == 0 {
 		return nil, false, err
 	}
-	err = o.db.Write(ctx, func(tx *db.Tx) error {
+	err = o.db.Write(ctx, func(tx *db.WriteTx) error {
 		found = due(tx, channel, most)
 		for _, m := range found {
 			_, inHand := o.inHand.Load(m.id)
 			switch m.life = m.left(tx); {
 			case inHand: // the clock has jumped past its lease
-				tx.Exec("UPDATE outbox SET due = $2 WHERE id = $1", m.id, tx.Now.Add(lease))
+				tx.Exec("UPDATE outbox SET due = $2 WHERE id = $1", m.id, tx.Now().Add(lease))
 			case o.keys.OpenJSON("outbox", m.sealed, &m.Content) != nil:
 				settle(tx, m.id, Failed, "the message cannot be decrypted")
 			case m.life <= 0:
@@ -130,7 +130,7 @@ func (o *Outbox) take(ctx context.Context, channel send.Channel, most int) (batc
 			case channel == send.SMS && m.To != "" && !o.Pay(tx, m.Share):
 				postpone(tx, m, budgetRetry, "its share of the day's texts is spent")
 			default:
-				tx.Exec("UPDATE outbox SET due = $2, attempts = attempts + 1 WHERE id = $1", m.id, tx.Now.Add(lease))
+				tx.Exec("UPDATE outbox SET due = $2, attempts = attempts + 1 WHERE id = $1", m.id, tx.Now().Add(lease))
 				batch = append(batch, m)
 			}
 		}
@@ -145,10 +145,10 @@ func (o *Outbox) take(ctx context.Context, channel send.Channel, most int) (batc
 	return batch, len(found) == most, nil
 }
 
-func due(tx *db.Tx, channel send.Channel, most int) []taken {
+func due(tx db.ReadTx, channel send.Channel, most int) []taken {
 	var all []taken
 	for row := range tx.Rows(`SELECT id, kind, share, content, attempts, refused, created, expires FROM outbox
-		WHERE state = 'queued' AND channel = $1 AND due <= $2 ORDER BY due LIMIT $3`, channel, tx.Now, most) {
+		WHERE state = 'queued' AND channel = $1 AND due <= $2 ORDER BY due LIMIT $3`, channel, tx.Now(), most) {
 		m := taken{Message: Message{Channel: channel}}
 		row.Scan(&m.id, &m.Kind, &m.Share, &m.sealed, &m.attempts, &m.refused, &m.created, &m.Expires)
 		all = append(all, m)
@@ -168,7 +168,7 @@ func (o *Outbox) deliver(ctx context.Context, m taken) {
 	if problem != nil {
 		o.Log.Warn("delivery failed", "channel", m.Channel, "kind", m.Kind, "message", m.id, "reason", problem.Error())
 	}
-	err := o.db.Write(context.WithoutCancel(ctx), func(tx *db.Tx) error {
+	err := o.db.Write(context.WithoutCancel(ctx), func(tx *db.WriteTx) error {
 		o.inHand.Delete(m.id) // within the write, so that take sees this and the outcome together
 		if refusal, ok := errors.AsType[*send.Error](problem); ok && refusal.Permanent {
 			m.refused |= 1 << gateway
@@ -208,14 +208,14 @@ func (o *Outbox) attempt(ctx context.Context, sender send.Sender, m taken) error
 }
 
 // postpone gives up visibly when the next attempt would come too late.
-func postpone(tx *db.Tx, m taken, wait time.Duration, problem string) {
+func postpone(tx *db.WriteTx, m taken, wait time.Duration, problem string) {
 	if wait < m.left(tx) {
-		tx.Exec("UPDATE outbox SET due = $2, problem = $3 WHERE id = $1", m.id, tx.Now.Add(wait), problem)
+		tx.Exec("UPDATE outbox SET due = $2, problem = $3 WHERE id = $1", m.id, tx.Now().Add(wait), problem)
 	} else {
 		settle(tx, m.id, Failed, problem)
 	}
 }
 
-func settle(tx *db.Tx, id int64, state State, problem string) {
+func settle(tx *db.WriteTx, id int64, state State, problem string) {
 	tx.Exec("UPDATE outbox SET state = $2, problem = $3, content = NULL WHERE id = $1", id, state, problem)
 }

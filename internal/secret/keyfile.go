@@ -27,7 +27,7 @@ type KeyError struct{ error }
 // the file at path, which is made along with a new database.
 func Unlock(ctx context.Context, store *db.DB, given, path string) (*Keys, error) {
 	var data []byte
-	err := store.Write(ctx, func(tx *db.Tx) (err error) {
+	err := store.Write(ctx, func(tx *db.WriteTx) (err error) {
 		if _, data, err = unwrap(tx, given, path); err != nil && tx.Err() == nil {
 			return KeyError{err}
 		}
@@ -41,7 +41,7 @@ func Unlock(ctx context.Context, store *db.DB, given, path string) (*Keys, error
 
 // unwrap returns the secret key and the data key, making whichever a new database lacks.
 // It runs in a write, which keeps other processes away from the key files too.
-func unwrap(tx *db.Tx, given, path string) (key string, data []byte, err error) {
+func unwrap(tx *db.WriteTx, given, path string) (key string, data []byte, err error) {
 	var wrapped []byte
 	used := tx.Row("SELECT value FROM meta WHERE name = $1", dataKeyName).Scan(&wrapped)
 	if tx.Err() != nil {
@@ -98,7 +98,7 @@ func writeKey(path, key, current string) error {
 	})
 }
 
-func wrap(tx *db.Tx, key string, data []byte) {
+func wrap(tx *db.WriteTx, key string, data []byte) {
 	tx.Exec(`INSERT INTO meta (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value`,
 		dataKeyName, NewKeys([]byte(key)).Seal(dataKeyName, data))
 }

@@ -26,7 +26,7 @@ func Rotate(ctx context.Context, store *db.DB, given, path, next, actor string) 
 	if next, err = checkKey(cmp.Or(next, newKey())); err != nil {
 		return "", err
 	}
-	err = store.Write(ctx, func(tx *db.Tx) error {
+	err = store.Write(ctx, func(tx *db.WriteTx) error {
 		old, data, err := unwrap(tx, given, path)
 		if err != nil {
 			return err
@@ -35,7 +35,7 @@ func Rotate(ctx context.Context, store *db.DB, given, path, next, actor string) 
 			return errors.New("that key is the one in use: make another")
 		}
 		if given == "" {
-			retired = path + ".until-" + tx.Now.Format("2006-01-02") + "-" + NewID()[:6]
+			retired = path + ".until-" + tx.Now().Format("2006-01-02") + "-" + NewID()[:6]
 			if err := errors.Join(writeKey(retired, old, path), writeKey(path+pending, next, path)); err != nil {
 				return err
 			}

@@ -155,7 +155,7 @@ func choosy(w *world, a *account) {
 		}
 		spare.prompt, spare.pair = w.options.Policy.NewChallenge(w.now()), false
 		w.waitOut(spare.guess(limits.TOTP))
-		w.waitOut(spare.guess(limits.Recovery))
+		w.waitOut(spare.guess(limits.RecoveryCode))
 	})
 }
 

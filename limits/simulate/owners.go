@@ -34,7 +34,7 @@ func (w *world) besiege(a *account) {
 func (w *world) spoilAddress(a *account) {
 	fail := func(v *visit) error {
 		if w.mode == codeMode {
-			return v.enter(limits.Recovery, func() bool { return false })
+			return v.enter(limits.RecoveryCode, func() bool { return false })
 		}
 		return v.password(false)
 	}

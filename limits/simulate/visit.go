@@ -34,7 +34,7 @@ func (w *world) newAccount() *account {
 }
 
 // held mails the owner a notice, in the hold's own transaction, if one is due.
-func (w *world) held(tx *db.Tx, v limits.Visitor, h limits.Hold) {
+func (w *world) held(tx *db.WriteTx, v limits.Visitor, h limits.Hold) {
 	a := w.accounts[h.AccountID]
 	if a == nil {
 		return
@@ -42,19 +42,19 @@ func (w *world) held(tx *db.Tx, v limits.Visitor, h limits.Hold) {
 	a.holds++
 	w.holds++
 	if w.limiter.MayTellOfHold(tx, a.id, v.Lane) {
-		a.linkEnds = tx.Now.Add(w.options.Policy.HoldLinkLife)
+		a.linkEnds = tx.Now().Add(w.options.Policy.HoldLinkLife)
 	}
-	if !a.linkEnds.After(tx.Now.Add(time.Minute)) {
+	if !a.linkEnds.After(tx.Now().Add(time.Minute)) {
 		w.untold++
 	}
 }
 
 // askForLink is "send me a link".
 func (w *world) askForLink(a *account) error {
-	return w.checked(w.db.Write(w.ctx, func(tx *db.Tx) error {
+	return w.checked(w.db.Write(w.ctx, func(tx *db.WriteTx) error {
 		// A link that is about to lapse does not count as live.
-		if w.limiter.MaySendLink(tx, a.id, a.linkEnds.Sub(tx.Now) > min(30*time.Minute, w.options.Policy.HoldLinkLife/2)) {
-			a.linkEnds = tx.Now.Add(w.options.Policy.HoldLinkLife)
+		if w.limiter.MaySendLink(tx, a.id, a.linkEnds.Sub(tx.Now()) > min(30*time.Minute, w.options.Policy.HoldLinkLife/2)) {
+			a.linkEnds = tx.Now().Add(w.options.Policy.HoldLinkLife)
 		}
 		return nil
 	}))
@@ -140,7 +140,7 @@ func (v *visit) send() error {
 	return w.checked(err)
 }
 
-func (v *visit) queueCode(tx *db.Tx, send *limits.Send) (err error) {
+func (v *visit) queueCode(tx *db.WriteTx, send *limits.Send) (err error) {
 	l, share := v.w.limiter, v.Lane.Share()
 	if err := l.CodeHold(tx, v.Visitor, limits.SMS); err != nil {
 		return err
@@ -159,8 +159,8 @@ func (v *visit) queueCode(tx *db.Tx, send *limits.Send) (err error) {
 	}
 	short := !l.LongCodes(tx, v.Visitor, limits.SMS)
 	outgrown := v.text.short && !short
-	if !l.Policy.Repeats(v.text.Challenge, tx.Now) || outgrown && v.Lane != limits.Stranger {
-		v.text = &code{Challenge: l.Policy.NewChallenge(tx.Now), short: short}
+	if !l.Policy.Repeats(v.text.Challenge, tx.Now()) || outgrown && v.Lane != limits.Stranger {
+		v.text = &code{Challenge: l.Policy.NewChallenge(tx.Now()), short: short}
 	} else if outgrown {
 		v.text = &code{Challenge: v.text.Challenge}
 	}
@@ -170,14 +170,14 @@ func (v *visit) queueCode(tx *db.Tx, send *limits.Send) (err error) {
 	}
 	v.receipt = receipt
 	if v.reached = send.Reaches(tx, to) && v.phone != "" && l.PayForText(tx, share); v.reached {
-		v.w.texts = append(v.w.texts, text{at: tx.Now, to: to, strangers: v.Lane == limits.Stranger})
+		v.w.texts = append(v.w.texts, text{at: tx.Now(), to: to, strangers: v.Lane == limits.Stranger})
 	}
 	return nil
 }
 
 // needsLong reports whether a code of this factor must now be long.
 func (v *visit) needsLong(f limits.Factor) (long bool, err error) {
-	err = v.w.db.Read(v.w.ctx, func(tx *db.Tx) error {
+	err = v.w.db.Read(v.w.ctx, func(tx db.ReadTx) error {
 		long = v.w.limiter.LongCodes(tx, v.Visitor, f)
 		return nil
 	})
@@ -194,7 +194,7 @@ func (v *visit) askForApp() (err error) {
 // enter gives a code. matches runs only if the limiter lets it be compared.
 func (v *visit) enter(f limits.Factor, matches func() bool) error {
 	l := v.w.limiter
-	return v.w.checked(l.TryCode(v.w.ctx, v.Visitor, v.flow, f, func(tx *db.Tx, try *limits.CodeTry) error {
+	return v.w.checked(l.TryCode(v.w.ctx, v.Visitor, v.flow, f, func(tx *db.WriteTx, try *limits.CodeTry) error {
 		challenge, short := &v.prompt, !v.pair
 		if f == limits.SMS {
 			challenge, short = &v.text.Challenge, v.text.short

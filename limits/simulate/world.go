@@ -77,7 +77,7 @@ func (w *world) run(parent string) {
 	}
 	w.limiter = limits.New(w.db, secret.NewKeys([]byte("simulation")), w.options)
 	w.limiter.Hooks.Held = w.held
-	w.limiter.Hooks.Revoke = func(_ *db.Tx, v limits.Visitor) { w.accounts[v.Account].device = "" }
+	w.limiter.Hooks.Revoke = func(_ *db.WriteTx, v limits.Visitor) { w.accounts[v.Account].device = "" }
 	for len(w.sleepers) > 0 {
 		w.running, w.sleepers = w.sleepers[len(w.sleepers)-1], w.sleepers[:len(w.sleepers)-1]
 		w.passed.Store(int64(w.running.wakes.Sub(dawn)))

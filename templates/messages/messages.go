@@ -10,7 +10,7 @@ import (
 	"time"
 	"unicode"
 
-	"holdfast/templates/text"
+	"holdfast/templates/translate"
 )
 
 // Site names the sender.
@@ -46,7 +46,7 @@ type fact struct {
 
 // writer has what the wording of one message may draw on.
 type writer struct {
-	*text.Printer
+	*translate.Printer
 	site      Site
 	vars      map[string]string
 	link      string
@@ -63,7 +63,7 @@ type version struct {
 
 // Render words a message in one language, or in several one after the other. Any
 // variable may be absent, except the one that a kind is about: code, change or alert.
-func Render(site Site, kind string, vars map[string]string, languages ...*text.Printer) (Rendered, error) {
+func Render(site Site, kind string, vars map[string]string, languages ...*translate.Printer) (Rendered, error) {
 	var versions []version
 	var subjects, plain []string
 	for _, p := range languages {
@@ -81,7 +81,7 @@ func Render(site Site, kind string, vars map[string]string, languages ...*text.P
 	return Rendered{SMS: sms(versions), Subject: subject, Text: strings.Join(plain, "\n\n"), HTML: html.String()}, nil
 }
 
-func word(p *text.Printer, site Site, kind string, vars map[string]string) (version, error) {
+func word(p *translate.Printer, site Site, kind string, vars map[string]string) (version, error) {
 	w := writer{Printer: p, site: site, vars: vars, link: vars["link"]}
 	for name, worded := range map[string]*string{"at": &w.at, "until": &w.until} {
 		if vars[name] == "" {

@@ -5,14 +5,14 @@ import (
 	"strings"
 	"testing"
 
-	"holdfast/templates/text"
+	"holdfast/templates/translate"
 )
 
 var site = Site{Name: "Holdfast", Host: "login.example.com:8443"}
 
 func render(t *testing.T, kind string, vars map[string]string) Rendered {
 	t.Helper()
-	r, err := Render(site, kind, vars, text.English())
+	r, err := Render(site, kind, vars, translate.English())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -80,9 +80,9 @@ func TestCodeIsBoundToTheHost(t *testing.T) {
 	}
 }
 
-func hindi(t *testing.T) *text.Printer {
+func hindi(t *testing.T) *translate.Printer {
 	t.Helper()
-	c, err := text.Load("")
+	c, err := translate.Load("")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -131,7 +131,7 @@ func TestNoticeGivesTheFactsAsText(t *testing.T) {
 
 func TestBadRequestsAreErrors(t *testing.T) {
 	for kind, vars := range map[string]map[string]string{"nonsense": nil, "code": nil, "change": {"change": "hat"}, "alert": nil, "hold": {"at": "noon"}} {
-		if _, err := Render(site, kind, vars, text.English()); err == nil {
+		if _, err := Render(site, kind, vars, translate.English()); err == nil {
 			t.Errorf("%s with %v was rendered", kind, vars)
 		}
 	}

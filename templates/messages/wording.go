@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"holdfast/templates/text"
+	"holdfast/templates/translate"
 )
 
 // English texts keep to the GSM-7 alphabet: one curly quote would more than halve what
@@ -35,7 +35,7 @@ var kinds = map[string]func(writer) (letter, error){
 }
 
 // Change is the short phrase for a change, or "" for an unknown one.
-func Change(p *text.Printer, change string) string {
+func Change(p *translate.Printer, change string) string {
 	switch change {
 	case "password":
 		return p.T("Password changed")

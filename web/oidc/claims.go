@@ -24,7 +24,7 @@ var (
 	}
 	// methodNames are from the registry that RFC 8176 began. A passkey proves possession of a key.
 	methodNames = map[string]string{
-		"password": "pwd", string(limits.SMS): "sms", string(limits.TOTP): "otp", string(limits.Recovery): "otp", string(limits.Passkey): "pop",
+		"password": "pwd", string(limits.SMS): "sms", string(limits.TOTP): "otp", string(limits.RecoveryCode): "otp", string(limits.Passkey): "pop",
 	}
 )
 

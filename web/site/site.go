@@ -17,7 +17,7 @@ import (
 	"holdfast/auth"
 	"holdfast/internal/secret"
 	"holdfast/templates"
-	"holdfast/templates/text"
+	"holdfast/templates/translate"
 )
 
 // Options wire the site to the rest of the program.
@@ -26,7 +26,7 @@ type Options struct {
 	Clock          func() time.Time
 	CookieKey      []byte
 	TrustedProxies []netip.Prefix
-	Languages      *text.Catalog
+	Languages      *translate.Catalog
 	LogoURL        string
 	ThemeURL       string
 	Log            *slog.Logger

@@ -80,7 +80,7 @@ func onInstance(i int, v *rig.Visitor) *rig.Visitor {
 
 func (c *cluster) count(query string) (n int) {
 	c.t.Helper()
-	if err := c.database.Read(c.t.Context(), func(tx *db.Tx) error {
+	if err := c.database.Read(c.t.Context(), func(tx db.ReadTx) error {
 		tx.Row(query).Scan(&n)
 		return nil
 	}); err != nil {

@@ -15,7 +15,7 @@ const wrongBy = 2 * 365 * lifeDay
 // change that is older than any can be.
 func (s *life) upkeepPasses() {
 	s.t.Helper()
-	if err := s.inside.DB.Write(s.t.Context(), func(tx *db.Tx) error {
+	if err := s.inside.DB.Write(s.t.Context(), func(tx *db.WriteTx) error {
 		tx.Exec("INSERT INTO changes (account_id, version, undo_to, kind, at) VALUES ('', 0, 0, '', 1)")
 		return nil
 	}); err != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/PuerkitoBio/goquery"
 
 	"holdfast/internal/rig"
-	"holdfast/templates/text"
+	"holdfast/templates/translate"
 )
 
 var (
@@ -32,12 +32,12 @@ func speaker(s *server, language string) *rig.Visitor {
 // hindiReader presses buttons by their English names, and fails on English on any page that it sees.
 type hindiReader struct {
 	t     *testing.T
-	words *text.Printer
+	words *translate.Printer
 }
 
 func newHindiReader(t *testing.T) hindiReader {
 	t.Helper()
-	catalog, err := text.Load("")
+	catalog, err := translate.Load("")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -75,7 +75,7 @@ func (s *life) Visitor() *rig.Visitor {
 
 func (s *life) count(query string, args ...any) (n int) {
 	s.t.Helper()
-	if err := s.inside.DB.Read(context.Background(), func(tx *db.Tx) error {
+	if err := s.inside.DB.Read(context.Background(), func(tx db.ReadTx) error {
 		tx.Row(query, args...).Scan(&n)
 		return nil
 	}); err != nil {

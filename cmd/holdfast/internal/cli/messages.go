@@ -4,9 +4,9 @@ import (
 	"context"
 	"io"
 
-	"github.com/spf13/cobra"
+	"holdfast/templates/translate"
 
-	"holdfast/templates/text"
+	"github.com/spf13/cobra"
 )
 
 func messagesCommand(w *World) *cobra.Command {
@@ -21,7 +21,7 @@ func messagesCommand(w *World) *cobra.Command {
 			if len(args) > 0 {
 				language = args[0]
 			}
-			catalogue, err := text.Starter(language)
+			catalogue, err := translate.Starter(language)
 			if err != nil {
 				return err
 			}

@@ -61,14 +61,14 @@ func (m *meter) countReply(route string, status int) {
 
 func (m *meter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	gauges := metrics.NewSet()
-	err := m.DB.Read(r.Context(), func(tx *db.Tx) error {
+	err := m.DB.Read(r.Context(), func(tx db.ReadTx) error {
 		gauge := func(name, query string, args ...any) {
 			var n int64
 			if tx.Row(query, args...).Scan(&n) {
 				gauges.NewGauge(name, nil).Set(float64(n))
 			}
 		}
-		gauge("holdfast_live_holds", "SELECT COUNT(*) FROM holds WHERE ends > $1 AND released = 0", tx.Now)
+		gauge("holdfast_live_holds", "SELECT COUNT(*) FROM holds WHERE ends > $1 AND released = 0", tx.Now())
 		gauge("holdfast_queued_messages", "SELECT COUNT(*) FROM outbox WHERE state = 'queued'")
 		if m.settings.Webhook.hook != nil {
 			gauge("holdfast_webhook_backlog", "SELECT COUNT(*) FROM events WHERE id > (SELECT posted FROM feed)")

@@ -18,7 +18,7 @@ import (
 	"holdfast/internal/send"
 	"holdfast/limits"
 	"holdfast/templates/messages"
-	"holdfast/templates/text"
+	"holdfast/templates/translate"
 )
 
 // Program is an open installation: what the server and the commands share.
@@ -29,7 +29,7 @@ type Program struct {
 	DB        *db.DB
 	redis     *limits.Redis // nil without redis_url
 	keys      *secret.Keys
-	languages *text.Catalog
+	languages *translate.Catalog
 	limiter   *limits.Limiter
 	outbox    *outbox.Outbox
 	auth      *auth.Service
@@ -61,7 +61,7 @@ func open(ctx context.Context, w *World, s *settings) (p *Program, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.languages, err = text.Load(s.MessagesDir); err != nil {
+	if p.languages, err = translate.Load(s.MessagesDir); err != nil {
 		return nil, fmt.Errorf("messages_dir: %w", err)
 	}
 	if p.DB, err = w.openDatabase(ctx, s); err != nil {
@@ -80,7 +80,7 @@ func open(ctx context.Context, w *World, s *settings) (p *Program, err error) {
 	p.limiter = limits.New(p.DB, p.keys, limitOptions)
 	p.outbox = outbox.New(p.DB, p.keys, outbox.Options{
 		Senders: senders, Render: p.render, Log: p.log,
-		Pay: func(tx *db.Tx, share string) bool { return p.limiter.PayForText(tx, limits.Share(share)) },
+		Pay: func(tx *db.WriteTx, share string) bool { return p.limiter.PayForText(tx, limits.Share(share)) },
 	})
 	p.auth, err = auth.New(p.DB, p.keys, p.limiter, p.outbox, auth.Options{
 		Name: s.Name, BaseURL: s.base, Mode: s.SignIn, SignUp: s.SignUp, SignUpDomains: s.SignUpDomains, Log: p.log,
@@ -134,7 +134,7 @@ func (p *Program) senders() (map[send.Channel][]send.Sender, error) {
 
 // render words a message for its channel, in each of the languages.
 func (p *Program) render(m *send.Message, languages string) error {
-	var printers []*text.Printer
+	var printers []*translate.Printer
 	for tag := range strings.SplitSeq(languages, " ") {
 		if printer := p.languages.Match(tag); !slices.Contains(printers, printer) {
 			printers = append(printers, printer)

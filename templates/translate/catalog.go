@@ -1,4 +1,4 @@
-// Package text translates pages and messages. The English wording is the key, so
+// Package translate translates pages and messages. The English wording is the key, so
 // a message that has no translation shows in English.
 //
 // A catalogue is a TOML file named for its language, such as hi.toml:
@@ -7,7 +7,7 @@
 //	"%d codes left" = { one = "%d कोड बचा है", other = "%d कोड बचे हैं" }
 //
 // The first %d chooses the plural form. %[2]s moves a value in the sentence.
-package text
+package translate
 
 import (
 	"embed"

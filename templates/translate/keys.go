@@ -1,4 +1,4 @@
-package text
+package translate
 
 import (
 	"errors"

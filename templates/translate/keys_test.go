@@ -1,4 +1,4 @@
-package text
+package translate
 
 import (
 	"fmt"
@@ -120,10 +120,10 @@ func TestBuiltInCataloguesMatchTheSource(t *testing.T) {
 			}
 		}
 		if add.Len() > 0 {
-			t.Errorf("add these lines to templates/text/catalogues/%s.toml, with the wording in place of …:\n%s", tag, &add)
+			t.Errorf("add these lines to templates/translate/catalogues/%s.toml, with the wording in place of …:\n%s", tag, &add)
 		}
 		if remove.Len() > 0 {
-			t.Errorf("remove these lines from templates/text/catalogues/%s.toml, as nothing uses them:\n%s", tag, &remove)
+			t.Errorf("remove these lines from templates/translate/catalogues/%s.toml, as nothing uses them:\n%s", tag, &remove)
 		}
 	}
 }
