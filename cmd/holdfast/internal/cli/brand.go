@@ -14,13 +14,19 @@ import (
 // maxLogo is far above what a picture shown at 32 pixels needs.
 const maxLogo = 1 << 20
 
-var logoTypes = map[string]string{".svg": "", ".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".webp": "image/webp"}
+// logoTypes gives the content type that each ending must hold. Go cannot detect an SVG's.
+var logoTypes = map[string]string{
+	".svg":  "",
+	".png":  "image/png",
+	".jpg":  "image/jpeg",
+	".jpeg": "image/jpeg",
+	".webp": "image/webp",
+}
 
 // readLogo refuses what is not a picture, since every visitor can fetch it.
 func readLogo(path string) (*static.File, error) {
 	extension := strings.ToLower(filepath.Ext(path))
-	kind, known := logoTypes[extension]
-	if !known {
+	if _, known := logoTypes[extension]; !known {
 		return nil, fmt.Errorf("%s does not end in .svg, .png, .jpg or .webp", path)
 	}
 	file, err := os.Open(path)
@@ -34,8 +40,16 @@ func readLogo(path string) (*static.File, error) {
 		return nil, err
 	case len(picture) > maxLogo:
 		return nil, fmt.Errorf("%s is over 1 MB: save a smaller picture", path)
-	case extension == ".svg" && !strings.Contains(string(picture), "<svg"), extension != ".svg" && http.DetectContentType(picture) != kind:
+	case !holdsPicture(picture, extension):
 		return nil, fmt.Errorf("%s does not hold a %s picture: save it again in that format", path, extension)
 	}
 	return static.NewFile("logo"+extension, picture), nil
+}
+
+// holdsPicture reports whether a file's content is in the format that its ending names.
+func holdsPicture(content []byte, extension string) bool {
+	if extension == ".svg" {
+		return strings.Contains(string(content), "<svg")
+	}
+	return http.DetectContentType(content) == logoTypes[extension]
 }

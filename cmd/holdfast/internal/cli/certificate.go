@@ -25,7 +25,8 @@ func (c *certificate) load() error {
 	if err != nil {
 		return fmt.Errorf("tls_cert and tls_key: %w", err)
 	}
-	c.pair, c.problem = &pair, ""
+	c.pair = &pair
+	c.problem = ""
 	return nil
 }
 

@@ -23,22 +23,24 @@ type checkup struct {
 	failed int
 }
 
-func (c *checkup) report(what string, err error) (ok bool) {
+func (c *checkup) report(what string, err error) {
 	if err != nil {
 		c.failed++
 		fmt.Fprintf(c.out, "FAIL  %s: %v\n", what, err)
-	} else {
-		fmt.Fprintf(c.out, "ok    %s\n", what)
+		return
 	}
-	return err == nil
+	fmt.Fprintf(c.out, "ok    %s\n", what)
 }
 
 func checkCommand(w *World) *cobra.Command {
 	var offline bool
 	var text, mail string
 	command := &cobra.Command{
-		Use: "check", Short: "Test the settings, database, key, proxy and gateways", Args: cobra.NoArgs,
-		Example: "  holdfast check --config holdfast.toml\n  holdfast check --text +12025550119 --mail admin@example.com",
+		Use:   "check",
+		Short: "Test the settings, database, key, proxy and gateways",
+		Args:  cobra.NoArgs,
+		Example: "  holdfast check --config holdfast.toml\n" +
+			"  holdfast check --text +12025550119 --mail admin@example.com",
 		RunE: doing(func(ctx context.Context, _ []string) error {
 			c := &checkup{out: w.Stdout}
 			if p := c.installation(ctx, w); p != nil {
@@ -64,7 +66,8 @@ func checkCommand(w *World) *cobra.Command {
 // installation returns nil if a failure leaves nothing more to check.
 func (c *checkup) installation(ctx context.Context, w *World) *Program {
 	s, err := w.settings()
-	if !c.report("settings", err) {
+	c.report("settings", err)
+	if err != nil {
 		return nil
 	}
 	p, err := open(ctx, w, s)
@@ -76,7 +79,8 @@ func (c *checkup) installation(ctx context.Context, w *World) *Program {
 	if err != nil {
 		return nil
 	}
-	if err = p.DB.Verify(ctx); err != nil {
+	err = p.DB.Verify(ctx)
+	if err != nil {
 		err = fmt.Errorf("%w: stop the server, and restore a backup", err)
 	}
 	c.report("database", err)
@@ -86,8 +90,13 @@ func (c *checkup) installation(ctx context.Context, w *World) *Program {
 	return p
 }
 
+// private refuses a file that other users of this machine may use.
 func private(path string) error {
-	if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o007 != 0 && runtime.GOOS != "windows" {
+	info, err := os.Stat(path)
+	if err != nil || runtime.GOOS == "windows" {
+		return nil
+	}
+	if info.Mode().Perm()&0o007 != 0 {
 		return fmt.Errorf("%[1]s is open to every user of this machine: run chmod 600 %[1]s", path)
 	}
 	return nil
@@ -102,7 +111,10 @@ func (p *Program) checkProxy(ctx context.Context) error {
 		return err
 	}
 	request.Header.Set("X-Forwarded-For", forged)
-	client := http.Client{Timeout: 10 * time.Second, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{
+		Timeout:       10 * time.Second,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 	reply, err := client.Do(request)
 	if err != nil {
 		return fmt.Errorf("%w: start the server, and see that base_url leads to it with a valid certificate", err)
@@ -110,10 +122,16 @@ func (p *Program) checkProxy(ctx context.Context) error {
 	defer reply.Body.Close()
 	var seen web.Arrival
 	sealed, err := io.ReadAll(io.LimitReader(reply.Body, 8<<10))
-	if err != nil || p.keys.OpenJSON(web.ArrivalPath, sealed, &seen) != nil {
-		return fmt.Errorf("%s answered %d, but not from this installation: make the proxy pass every path to %s", s.base, reply.StatusCode, s.Listen)
+	if err == nil {
+		err = p.keys.OpenJSON(web.ArrivalPath, sealed, &seen)
 	}
-	proxied := seen.Forwarded != forged || s.base.Scheme == "https" && s.TLSCert == ""
+	if err != nil {
+		return fmt.Errorf("%s answered %d, but not from this installation: make the proxy pass every path to %s",
+			s.base, reply.StatusCode, s.Listen)
+	}
+	headerChanged := seen.Forwarded != forged
+	httpsEndsElsewhere := s.base.Scheme == "https" && s.TLSCert == ""
+	proxied := headerChanged || httpsEndsElsewhere
 	switch {
 	case !proxied:
 		return nil
@@ -130,7 +148,9 @@ func (c *checkup) delivery(ctx context.Context, p *Program, channel send.Channel
 		return
 	}
 	section := "[" + string(channel) + "]"
-	if channel == send.SMS && p.settings.SMS.Gateway == "" || channel == send.Email && p.settings.Email.URL == "" {
+	noGateway := channel == send.SMS && p.settings.SMS.Gateway == ""
+	noMailServer := channel == send.Email && p.settings.Email.URL == ""
+	if noGateway || noMailServer {
 		c.report("test through "+section, fmt.Errorf("nothing is set up to send it: fill in %s", section))
 		return
 	}
@@ -145,7 +165,8 @@ func (c *checkup) delivery(ctx context.Context, p *Program, channel send.Channel
 		return
 	}
 	for _, sender := range senders {
-		if err = sender.Send(ctx, m); err != nil {
+		err := sender.Send(ctx, m)
+		if err != nil {
 			err = fmt.Errorf("%w; check the address, credentials and credit behind %s", err, section)
 		}
 		c.report("test through "+section, err)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -31,21 +32,40 @@ const (
 	ExitUsage  = 2
 )
 
+// installingCommands may start a new installation. The others need one that exists.
+var installingCommands = []string{"holdfast serve", "holdfast user add", "holdfast user import"}
+
 // Run carries out the command that w.Args names, and returns the exit code.
 func Run(ctx context.Context, w *World) int {
 	root := &cobra.Command{
-		Use: "holdfast", Short: "A self-hosted sign-in server", Version: version(),
-		SilenceErrors: true, SilenceUsage: true,
+		Use:           "holdfast",
+		Short:         "A self-hosted sign-in server",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
 		PersistentPreRun: func(command *cobra.Command, _ []string) {
-			path := command.CommandPath()
-			w.mustExist = path != "holdfast serve" && path != "holdfast user add" && path != "holdfast user import"
+			w.mustExist = !slices.Contains(installingCommands, command.CommandPath())
 		},
 	}
-	root.PersistentFlags().StringVar(&w.configPath, "config", "", "read settings from this TOML `FILE`; unless given, the one that HOLDFAST_CONFIG names")
-	root.AddCommand(serveCommand(w), userCommand(w), holdCommand(w), oidcCommand(w))
-	root.AddCommand(copyCommand(w), messagesCommand(w))
-	root.AddCommand(disputeCommand(w), eventCommand(w), statusCommand(w))
-	root.AddCommand(backupCommand(w), restoreCommand(w), keyCommand(w), checkCommand(w), simulateCommand(w), demoCommand(w))
+	root.PersistentFlags().StringVar(&w.configPath, "config", "",
+		"read settings from this TOML `FILE`; unless given, the one that HOLDFAST_CONFIG names")
+	root.AddCommand(
+		serveCommand(w),
+		userCommand(w),
+		holdCommand(w),
+		oidcCommand(w),
+		copyCommand(w),
+		messagesCommand(w),
+		disputeCommand(w),
+		eventCommand(w),
+		statusCommand(w),
+		backupCommand(w),
+		restoreCommand(w),
+		keyCommand(w),
+		checkCommand(w),
+		simulateCommand(w),
+		demoCommand(w),
+	)
 	root.SetArgs(w.Args)
 	root.SetIn(w.Stdin)
 	root.SetOut(w.Stdout)
@@ -71,8 +91,11 @@ type failure struct{ error }
 
 func (f failure) Unwrap() error { return f.error }
 
+// runFunc is what cobra calls to run a command.
+type runFunc = func(*cobra.Command, []string) error
+
 // doing adapts a command's work for cobra.
-func doing(work func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+func doing(work func(ctx context.Context, args []string) error) runFunc {
 	return func(command *cobra.Command, args []string) error {
 		if err := work(command.Context(), args); err != nil {
 			return failure{err}
@@ -82,21 +105,24 @@ func doing(work func(ctx context.Context, args []string) error) func(*cobra.Comm
 }
 
 // withProgram is doing, for a command that works on the installation.
-func (w *World) withProgram(work func(ctx context.Context, p *Program, args []string) error) func(*cobra.Command, []string) error {
+func (w *World) withProgram(work func(ctx context.Context, p *Program, args []string) error) runFunc {
 	return doing(func(ctx context.Context, args []string) error {
 		p, err := Open(ctx, w)
 		if err != nil {
 			return err
 		}
-		return errors.Join(work(ctx, p, args), p.Close())
+		err = work(ctx, p, args)
+		return errors.Join(err, p.Close())
 	})
 }
 
 // group is a command that only holds others.
 func group(name, about string, commands ...*cobra.Command) *cobra.Command {
 	command := &cobra.Command{
-		Use: name, Short: about, Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+		Use:   name,
+		Short: about,
+		Args:  cobra.NoArgs,
+		RunE:  func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	command.AddCommand(commands...)
 	return command

@@ -15,7 +15,9 @@ import (
 
 func copyCommand(w *World) *cobra.Command {
 	return &cobra.Command{
-		Use: "copy-to-postgres", Short: "Copy the SQLite database into PostgreSQL", Args: cobra.NoArgs,
+		Use:   "copy-to-postgres",
+		Short: "Copy the SQLite database into PostgreSQL",
+		Args:  cobra.NoArgs,
 		Long: "Copy the SQLite database in data_dir into the unused PostgreSQL database that database_url names.\n" +
 			"Stop the server first. Either everything is copied or nothing is, and the SQLite database is kept.",
 		Example: "  HOLDFAST_DATABASE_URL=postgres://holdfast@db.example.com/holdfast holdfast copy-to-postgres",
@@ -32,7 +34,8 @@ func (w *World) copyToPostgres(ctx context.Context) error {
 		return errors.New("there is nowhere to copy to: set database_url to an empty PostgreSQL database")
 	}
 	if _, err := os.Stat(s.databasePath()); err != nil {
-		return fmt.Errorf("there is nothing to copy (%w): set data_dir to the folder that holds the SQLite database", err)
+		return fmt.Errorf("there is nothing to copy (%w): "+
+			"set data_dir to the folder that holds the SQLite database", err)
 	}
 	lock, err := s.lockSQLite("stop it first, or its later changes would be left behind")
 	if err != nil {
@@ -57,7 +60,8 @@ func (w *World) copyToPostgres(ctx context.Context) error {
 	copied, err := source.CopyTo(ctx, target)
 	if errors.Is(err, db.ErrUsed) {
 		return fmt.Errorf("%w, so nothing was copied: name a new one, and run no other command on it first", err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("the copy failed, and can be run again: %w", err)
 	}
 	table := tabwriter.NewWriter(w.Stdout, 0, 0, 2, ' ', 0)

@@ -19,6 +19,9 @@ import (
 	"holdfast/templates"
 )
 
+// inboxSize is how many messages the demo's inbox keeps.
+const inboxSize = 20
+
 // demo is a throwaway installation, and its inbox.
 type demo struct {
 	*Program
@@ -32,8 +35,11 @@ type demo struct {
 func demoCommand(w *World) *cobra.Command {
 	var port uint16
 	command := &cobra.Command{
-		Use: "demo", Short: "Try Holdfast on a throwaway server", Args: cobra.NoArgs,
-		Long:    "Start a server that only this machine can reach, with sample accounts, an inbox on a page,\nand a week of simulated attacks. It ignores your settings and data, and keeps nothing.",
+		Use:   "demo",
+		Short: "Try Holdfast on a throwaway server",
+		Args:  cobra.NoArgs,
+		Long: "Start a server that only this machine can reach, with sample accounts, an inbox on a page,\n" +
+			"and a week of simulated attacks. It ignores your settings and data, and keeps nothing.",
 		Example: "  holdfast demo\n  holdfast demo --port 9000",
 		RunE:    doing(func(ctx context.Context, _ []string) error { return runDemo(ctx, w, int(port)) }),
 	}
@@ -43,9 +49,17 @@ func demoCommand(w *World) *cobra.Command {
 
 func runDemo(ctx context.Context, outside *World, port int) error {
 	d := &demo{past: outside.Clock().Add(-demoAccountAge), totpSecret: map[string]string{}}
-	w := &World{Stdout: outside.Stdout, Stderr: outside.Stderr, Environ: []string{
-		"HOLDFAST_LISTEN=127.0.0.1:" + strconv.Itoa(port), "HOLDFAST_DEFAULT_REGION=US", "HOLDFAST_LOG_LEVEL=error", "HOLDFAST_NAME=Holdfast demo",
-	}, Clock: func() time.Time { return d.now(outside.Clock) }}
+	w := &World{
+		Stdout: outside.Stdout,
+		Stderr: outside.Stderr,
+		Environ: []string{
+			"HOLDFAST_LISTEN=127.0.0.1:" + strconv.Itoa(port),
+			"HOLDFAST_DEFAULT_REGION=US",
+			"HOLDFAST_LOG_LEVEL=error",
+			"HOLDFAST_NAME=Holdfast demo",
+		},
+		Clock: func() time.Time { return d.now(outside.Clock) },
+	}
 	s, err := w.settings()
 	if err != nil {
 		return err
@@ -55,12 +69,17 @@ func runDemo(ctx context.Context, outside *World, port int) error {
 	if err != nil {
 		return err
 	}
-	if d.Program, err = open(ctx, w, s); err != nil {
+	d.Program, err = open(ctx, w, s)
+	if err != nil {
 		return err
 	}
-	d.outbox.Senders[send.SMS], d.outbox.Senders[send.Email] = []send.Sender{d}, []send.Sender{d}
-	if err = d.playHistory(ctx, outside.Clock()); err == nil {
-		d.around, d.welcome = d.withInbox, "Open that address for its accounts and inbox. Press Ctrl+C to throw it all away.\n"
+	d.outbox.Senders[send.SMS] = []send.Sender{d}
+	d.outbox.Senders[send.Email] = []send.Sender{d}
+	d.around = d.withInbox
+	d.welcome = "Open that address for its accounts and inbox. Press Ctrl+C to throw it all away.\n"
+
+	err = d.playHistory(ctx, outside.Clock())
+	if err == nil {
 		err = d.serve(ctx)
 	}
 	if cause, ok := errors.AsType[*net.OpError](err); ok && cause.Op == "listen" { // the demo reads no settings
@@ -92,13 +111,17 @@ func (d *demo) Send(_ context.Context, m send.Message) error {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.inbox = slices.Insert(d.inbox[:min(len(d.inbox), 19)], 0, arrived)
+	d.inbox = slices.Insert(d.inbox, 0, arrived)
+	if len(d.inbox) > inboxSize {
+		d.inbox = d.inbox[:inboxSize]
+	}
 	return nil
 }
 
 func (d *demo) withInbox(site http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch host, _, _ := net.SplitHostPort(r.Host); {
+		host, _, _ := net.SplitHostPort(r.Host)
+		switch {
 		case !apps.IsLoopback(host): // another site's name, pointed at this machine
 			http.NotFound(w, r)
 		case r.URL.Path == "/":
@@ -115,9 +138,9 @@ func (d *demo) showInbox(w http.ResponseWriter, r *http.Request) {
 	page := &templates.Page{Printer: d.languages.Match(), Name: d.settings.Name, Now: d.DB.Now()}
 	var accounts []templates.DemoAccount
 	for _, u := range demoAccounts {
-		code, _ := totp.GenerateCode(d.totpSecret[u.Username], page.Now)
-		if d.totpSecret[u.Username] == "" {
-			code = ""
+		var code string
+		if secret := d.totpSecret[u.Username]; secret != "" {
+			code, _ = totp.GenerateCode(secret, page.Now)
 		}
 		accounts = append(accounts, templates.DemoAccount{Username: u.Username, About: u.Name, Code: code})
 	}
@@ -130,5 +153,6 @@ func (d *demo) showInbox(w http.ResponseWriter, r *http.Request) {
 	if reloading {
 		w.Header().Set("Refresh", "10")
 	}
-	_ = templates.DemoPage(demoPassword, accounts, inbox, reloading).Render(templates.WithPage(r.Context(), page), w)
+	ctx := templates.WithPage(r.Context(), page)
+	_ = templates.DemoPage(demoPassword, accounts, inbox, reloading).Render(ctx, w)
 }

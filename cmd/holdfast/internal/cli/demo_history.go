@@ -27,7 +27,8 @@ var demoAccounts = []auth.NewUser{
 func (d *demo) playHistory(ctx context.Context, now time.Time) error {
 	defer d.setClock(time.Time{})
 	for _, u := range demoAccounts {
-		if u.Password = demoPassword; u.Username != "owner" {
+		u.Password = demoPassword
+		if u.Username != "owner" {
 			u.TOTP = secret.NewToken()[:24]
 			d.totpSecret[u.Username] = u.TOTP
 		}
@@ -37,13 +38,18 @@ func (d *demo) playHistory(ctx context.Context, now time.Time) error {
 	}
 	for i, hoursAgo := range []int{160, 139, 118, 97, 70, 52, 45, 21, 14, 9, 5, 2} {
 		d.setClock(now.Add(-time.Duration(hoursAgo) * time.Hour))
-		for source := range i%3 + 1 {
-			d.guessLinks(ctx, demoClient("203.0.113", i%4*3+source))
+		// One to three scanners at a time, from four sets of addresses that take turns.
+		scanners := i%3 + 1
+		firstHost := i % 4 * 3
+		for scanner := range scanners {
+			d.guessLinks(ctx, demoClient("203.0.113", firstHost+scanner))
 		}
 		if i%3 == 0 {
 			d.guessCodes(ctx, demoClient("198.51.100", i), "target")
 		}
-		if err := errors.Join(d.signInByText(ctx, demoClient("192.0.2", 1)), d.outbox.Flush(ctx)); err != nil {
+		signInErr := d.signInByText(ctx, demoClient("192.0.2", 1))
+		flushErr := d.outbox.Flush(ctx)
+		if err := errors.Join(signInErr, flushErr); err != nil {
 			return fmt.Errorf("playing the demo's history: %w", err)
 		}
 	}
@@ -58,9 +64,11 @@ func demoClient(network string, host int) *auth.Client {
 
 func (d *demo) signInByText(ctx context.Context, c *auth.Client) error {
 	f, err := d.auth.SignInWithPassword(ctx, c, "owner", demoPassword, false)
-	if err = errors.Join(err, d.outbox.Flush(ctx)); err == nil {
-		_, err = d.auth.Verify(ctx, c, limits.SMS, f.Text.Code, "")
+	flushErr := d.outbox.Flush(ctx)
+	if err != nil || flushErr != nil {
+		return errors.Join(err, flushErr)
 	}
+	_, err = d.auth.Verify(ctx, c, limits.SMS, f.Text.Code, "")
 	return err
 }
 

@@ -25,7 +25,9 @@ func disputeListCommand(w *World) *cobra.Command {
 	var settled bool
 	out := newPager(w)
 	command := &cobra.Command{
-		Use: "list", Short: "List open disputes, newest first", Args: cobra.NoArgs,
+		Use:     "list",
+		Short:   "List open disputes, newest first",
+		Args:    cobra.NoArgs,
 		Example: "  holdfast dispute list\n  holdfast dispute list --settled --json",
 		RunE: w.withProgram(func(ctx context.Context, p *Program, _ []string) error {
 			page, err := p.auth.Cases(ctx, settled, out.cursor)
@@ -43,7 +45,9 @@ func disputeShowCommand(w *World) *cobra.Command {
 	var id int64
 	out := &printer{World: w}
 	return out.addFlags(&cobra.Command{
-		Use: "show ID", Short: "Show a dispute, with the account's contacts, factors and timeline", Args: numbered(&id),
+		Use:     "show ID",
+		Short:   "Show a dispute, with the account's contacts, factors and timeline",
+		Args:    numbered(&id),
 		Example: "  holdfast dispute show 7",
 		RunE: w.withProgram(func(ctx context.Context, p *Program, _ []string) error {
 			file, err := p.auth.Case(ctx, id)
@@ -64,7 +68,9 @@ func disputeSettleCommand(w *World) *cobra.Command {
 	var reason string
 	var stolen []string
 	command := &cobra.Command{
-		Use: "settle ID --reason R", Short: "Close a dispute, and take stolen contacts or factors off the account", Args: numbered(&id),
+		Use:   "settle ID --reason R",
+		Short: "Close a dispute, and take stolen contacts or factors off the account",
+		Args:  numbered(&id),
 		Long: "Close a dispute, and the account's other open ones. What --remove names is taken off\n" +
 			"for good, with its links, so that its holder cannot freeze the account again.\n" +
 			"A freeze stays until you run 'holdfast user unfreeze'.",
@@ -78,6 +84,7 @@ func disputeSettleCommand(w *World) *cobra.Command {
 			return nil
 		}),
 	}
-	command.Flags().StringSliceVar(&stolen, "remove", nil, "the `ID` of a stolen contact or factor, from 'dispute show'; repeat it for more")
+	command.Flags().StringSliceVar(&stolen, "remove", nil,
+		"the `ID` of a stolen contact or factor, from 'dispute show'; repeat it for more")
 	return needsReason(command, &reason)
 }

@@ -19,7 +19,7 @@ func eventTable(s sheet, events []auth.Event) {
 	}
 }
 
-func addEventFilters(command *cobra.Command, q *auth.EventSearch) *cobra.Command {
+func addEventFilters(command *cobra.Command, q *auth.EventSearch) {
 	flags := command.Flags()
 	flags.StringVar(&q.Account, "account", "", "only this account's events")
 	flags.StringVar(&q.Kind, "kind", "", "only this kind, such as signed_in or wrong_code")
@@ -27,15 +27,17 @@ func addEventFilters(command *cobra.Command, q *auth.EventSearch) *cobra.Command
 	flags.StringVar(&q.From, "from", "", "the first `day` in UTC, such as 2030-03-04, or an RFC 3339 time")
 	flags.StringVar(&q.To, "to", "", "the last `day`, or a time to stop before")
 	flags.BoolVar(&q.Administered, "by-admins", false, "only what administrators and commands did")
-	return command
 }
 
 func eventListCommand(w *World) *cobra.Command {
 	var q auth.EventSearch
 	out := newPager(w)
-	return out.addFlags(addEventFilters(&cobra.Command{
-		Use: "list", Short: "List events, newest first", Args: cobra.NoArgs,
-		Example: "  holdfast event list --account owner\n  holdfast event list --by-admins --from 2030-03-04 --json",
+	command := &cobra.Command{
+		Use:   "list",
+		Short: "List events, newest first",
+		Args:  cobra.NoArgs,
+		Example: "  holdfast event list --account owner\n" +
+			"  holdfast event list --by-admins --from 2030-03-04 --json",
 		RunE: w.withProgram(func(ctx context.Context, p *Program, _ []string) error {
 			page, err := p.auth.Events(ctx, q, out.cursor)
 			if err != nil {
@@ -43,16 +45,22 @@ func eventListCommand(w *World) *cobra.Command {
 			}
 			return printPage(out, page, "No events.", eventTable)
 		}),
-	}, &q))
+	}
+	addEventFilters(command, &q)
+	return out.addFlags(command)
 }
 
 func eventExportCommand(w *World) *cobra.Command {
 	var q auth.EventSearch
-	return addEventFilters(&cobra.Command{
-		Use: "export", Short: "Print every matching event as CSV that is safe to open in a spreadsheet", Args: cobra.NoArgs,
+	command := &cobra.Command{
+		Use:     "export",
+		Short:   "Print every matching event as CSV that is safe to open in a spreadsheet",
+		Args:    cobra.NoArgs,
 		Example: "  holdfast event export --from 2030-03-01 --to 2030-03-31 > march.csv",
 		RunE: w.withProgram(func(ctx context.Context, p *Program, _ []string) error {
 			return p.auth.ExportEvents(ctx, q, w.Stdout)
 		}),
-	}, &q)
+	}
+	addEventFilters(command, &q)
+	return command
 }

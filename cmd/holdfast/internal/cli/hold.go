@@ -11,7 +11,8 @@ import (
 )
 
 func holdCommand(w *World) *cobra.Command {
-	return group("hold", "List, explain and release holds", holdListCommand(w), holdShowCommand(w), holdReleaseCommand(w))
+	return group("hold", "List, explain and release holds",
+		holdListCommand(w), holdShowCommand(w), holdReleaseCommand(w))
 }
 
 func holdTable(s sheet, holds []auth.Hold) {
@@ -25,8 +26,12 @@ func holdListCommand(w *World) *cobra.Command {
 	var q auth.HoldSearch
 	out := newPager(w)
 	command := &cobra.Command{
-		Use: "list [ACCOUNT or ADDRESS]", Short: "List live holds, the longest to run first", Args: cobra.MaximumNArgs(1),
-		Example: "  holdfast hold list\n  holdfast hold list owner --past\n  holdfast hold list --lane password --json",
+		Use:   "list [ACCOUNT or ADDRESS]",
+		Short: "List live holds, the longest to run first",
+		Args:  cobra.MaximumNArgs(1),
+		Example: "  holdfast hold list\n" +
+			"  holdfast hold list owner --past\n" +
+			"  holdfast hold list --lane password --json",
 		RunE: w.withProgram(func(ctx context.Context, p *Program, args []string) error {
 			if len(args) > 0 {
 				q.For = args[0]
@@ -49,7 +54,9 @@ func holdShowCommand(w *World) *cobra.Command {
 	var id int64
 	out := &printer{World: w}
 	return out.addFlags(&cobra.Command{
-		Use: "show ID", Short: "Show a hold and the events that led to it", Args: numbered(&id),
+		Use:     "show ID",
+		Short:   "Show a hold and the events that led to it",
+		Args:    numbered(&id),
 		Example: "  holdfast hold show 42",
 		RunE: w.withProgram(func(ctx context.Context, p *Program, _ []string) error {
 			h, err := p.auth.Hold(ctx, id)
@@ -79,7 +86,9 @@ func holdReleaseCommand(w *World) *cobra.Command {
 	var id int64
 	var reason string
 	return needsReason(&cobra.Command{
-		Use: "release ID --reason R", Short: "End a hold early", Args: numbered(&id),
+		Use:     "release ID --reason R",
+		Short:   "End a hold early",
+		Args:    numbered(&id),
 		Long:    "End a hold early, and empty the count behind it. Whoever caused it may try again too.",
 		Example: `  holdfast hold release 42 --reason "the owner called; it was their own typing"`,
 		RunE: w.withProgram(func(ctx context.Context, p *Program, _ []string) error {

@@ -42,14 +42,21 @@ type sheet struct{ *tabwriter.Writer }
 func (s sheet) row(cells ...any) {
 	texts := make([]string, len(cells))
 	for i, cell := range cells {
-		if at, isTime := cell.(time.Time); !isTime {
-			texts[i] = fmt.Sprint(cell)
-		} else if !at.IsZero() {
-			texts[i] = at.Format(time.RFC3339)
-		}
-		texts[i] = cmp.Or(texts[i], "-")
+		texts[i] = cmp.Or(cellText(cell), "-")
 	}
 	fmt.Fprintln(s, strings.Join(texts, "\t"))
+}
+
+// cellText writes a value for a table. A time that is not set is empty.
+func cellText(cell any) string {
+	at, isTime := cell.(time.Time)
+	switch {
+	case !isTime:
+		return fmt.Sprint(cell)
+	case at.IsZero():
+		return ""
+	}
+	return at.Format(time.RFC3339)
 }
 
 // section prints a titled table, unless it would be empty.
@@ -73,7 +80,8 @@ func (n *pageSize) Type() string   { return "N" }
 
 func (n *pageSize) Set(text string) error {
 	value, err := strconv.Atoi(text)
-	if *n = pageSize(value); err != nil || *n < 1 || *n > longestPage {
+	*n = pageSize(value)
+	if err != nil || *n < 1 || *n > longestPage {
 		return fmt.Errorf("write a number from 1 to %d", longestPage)
 	}
 	return nil
@@ -113,7 +121,8 @@ func printPage[T any](p *pager, page db.Page[T], none string, table func(sheet, 
 // numbered accepts one argument, a number, and stores it in id.
 func numbered(id *int64) cobra.PositionalArgs {
 	return cobra.MatchAll(cobra.ExactArgs(1), func(command *cobra.Command, args []string) (err error) {
-		if *id, err = strconv.ParseInt(args[0], 10, 64); err != nil {
+		*id, err = strconv.ParseInt(args[0], 10, 64)
+		if err != nil {
 			return fmt.Errorf("%q is not a number: find it with '%s list'", args[0], command.Parent().CommandPath())
 		}
 		return nil

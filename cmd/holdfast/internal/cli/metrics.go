@@ -29,7 +29,11 @@ func newMeter(p *Program) *meter {
 	for channel, senders := range p.outbox.Senders {
 		for i, sender := range senders {
 			name := fmt.Sprintf(`holdfast_deliveries_total{channel=%q,fallback="%t",result=`, channel, i > 0)
-			senders[i] = meteredSender{sender, m.counters.NewCounter(name + `"sent"}`), m.counters.NewCounter(name + `"failed"}`)}
+			senders[i] = meteredSender{
+				Sender: sender,
+				sent:   m.counters.NewCounter(name + `"sent"}`),
+				failed: m.counters.NewCounter(name + `"failed"}`),
+			}
 		}
 	}
 	return m
@@ -53,7 +57,8 @@ func (s meteredSender) Send(ctx context.Context, m send.Message) error {
 func (m *meter) countReply(route string, status int) {
 	counter, ok := m.replies.Load(reply{route, status})
 	if !ok {
-		counter = m.counters.GetOrCreateCounter(fmt.Sprintf(`holdfast_requests_total{route=%q,status="%d"}`, route, status))
+		name := fmt.Sprintf(`holdfast_requests_total{route=%q,status="%d"}`, route, status)
+		counter = m.counters.GetOrCreateCounter(name)
 		m.replies.Store(reply{route, status}, counter)
 	}
 	counter.(*metrics.Counter).Inc()
@@ -64,7 +69,8 @@ func (m *meter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	err := m.DB.Read(r.Context(), func(tx db.ReadTx) error {
 		gauge := func(name, query string, args ...any) {
 			var n int64
-			if tx.Row(query, args...).Scan(&n) {
+			found := tx.Row(query, args...).Scan(&n)
+			if found {
 				gauges.NewGauge(name, nil).Set(float64(n))
 			}
 		}
@@ -73,13 +79,15 @@ func (m *meter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if m.settings.Webhook.hook != nil {
 			gauge("holdfast_webhook_backlog", "SELECT COUNT(*) FROM events WHERE id > (SELECT posted FROM feed)")
 		}
-		if budget := m.limiter.Budget(tx); tx.Err() == nil {
+		budget := m.limiter.Budget(tx)
+		if tx.Err() == nil {
 			gauges.NewGauge("holdfast_sms_budget_spent", nil).Set(float64(budget.Sent))
 			gauges.NewGauge("holdfast_sms_budget_limit", nil).Set(float64(budget.Limit))
 		}
 		return nil
 	})
-	if up := gauges.NewGauge("holdfast_database_up", nil); err == nil {
+	up := gauges.NewGauge("holdfast_database_up", nil)
+	if err == nil {
 		up.Set(1)
 	}
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")

@@ -27,7 +27,7 @@ type webhookSettings struct {
 	hook *send.Webhook
 }
 
-func (s *settings) checkMonitoring() (err error) {
+func (s *settings) checkMonitoring() error {
 	if s.LogFormat != "text" && s.LogFormat != "json" {
 		return fmt.Errorf(`log_format is %q: write "text" or "json"`, s.LogFormat)
 	}
@@ -40,11 +40,14 @@ func (s *settings) checkMonitoring() (err error) {
 			return fmt.Errorf("webhook.kinds has %q: choose from %v", kind, events.AllKinds)
 		}
 	}
-	if h.URL != "" || h.Secret != "" || len(h.Kinds) > 0 {
-		if h.hook, err = send.NewWebhook(h.URL, strings.TrimSpace(h.Secret)); err != nil {
-			return fmt.Errorf("webhook.%w", err)
-		}
+	if h.URL == "" && h.Secret == "" && len(h.Kinds) == 0 {
+		return nil
 	}
+	hook, err := send.NewWebhook(h.URL, strings.TrimSpace(h.Secret))
+	if err != nil {
+		return fmt.Errorf("webhook.%w", err)
+	}
+	h.hook = hook
 	return nil
 }
 
@@ -68,11 +71,13 @@ func (p *Program) startMonitoring(ctx context.Context) (stop func(), err error) 
 		if err != nil {
 			return stop, fmt.Errorf("%w: free that port, or set metrics.listen to another", err)
 		}
-		meter, mux := newMeter(p), http.NewServeMux()
+		meter := newMeter(p)
+		mux := http.NewServeMux()
 		mux.Handle("GET /metrics", meter)
 		p.countReply = meter.countReply
 		running.Go(func() {
-			if err := serveUntil(ctx, p.HTTPServer(mux), listener); err != nil && !errors.Is(err, http.ErrServerClosed) {
+			err := serveUntil(ctx, p.HTTPServer(mux), listener)
+			if err != nil && !errors.Is(err, http.ErrServerClosed) {
 				p.log.Error("metrics stopped", "error", err)
 			}
 		})

@@ -11,7 +11,9 @@ func oidcCommand(w *World) *cobra.Command {
 	var reason string
 	var withdraw bool
 	rotate := &cobra.Command{
-		Use: "rotate-key --reason R", Short: "Sign ID tokens with a new key from now on", Args: cobra.NoArgs,
+		Use:     "rotate-key --reason R",
+		Short:   "Sign ID tokens with a new key from now on",
+		Args:    cobra.NoArgs,
 		Example: "  holdfast oidc rotate-key --withdraw --reason 'the old key leaked'",
 		RunE: w.withProgram(func(ctx context.Context, p *Program, _ []string) error {
 			id, err := p.auth.RotateSigningKey(ctx, actor(), reason, withdraw)

@@ -61,18 +61,22 @@ func open(ctx context.Context, w *World, s *settings) (p *Program, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.languages, err = translate.Load(s.MessagesDir); err != nil {
+	p.languages, err = translate.Load(s.MessagesDir)
+	if err != nil {
 		return nil, fmt.Errorf("messages_dir: %w", err)
 	}
-	if p.DB, err = w.openDatabase(ctx, s); err != nil {
+	p.DB, err = w.openDatabase(ctx, s)
+	if err != nil {
 		return nil, err
 	}
-	if p.keys, err = secret.Unlock(ctx, p.DB, s.SecretKey, s.keyPath()); err != nil {
+	p.keys, err = secret.Unlock(ctx, p.DB, s.SecretKey, s.keyPath())
+	if err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
 	limitOptions := s.limitOptions()
 	if s.RedisURL != "" {
-		if p.redis, err = limits.NewRedis(s.RedisURL, p.keys, p.log); err != nil {
+		p.redis, err = limits.NewRedis(s.RedisURL, p.keys, p.log)
+		if err != nil {
 			return nil, errors.Join(err, p.Close())
 		}
 		limitOptions.Transient = p.redis
@@ -102,11 +106,16 @@ func (p *Program) Close() error {
 
 // senders makes each channel's gateways. With none, a local server prints its messages.
 func (p *Program) senders() (map[send.Channel][]send.Sender, error) {
-	s, all := p.settings, map[send.Channel][]send.Sender{}
-	for _, gateway := range []struct {
+	s := p.settings
+	all := map[send.Channel][]send.Sender{}
+	gateways := []struct {
 		section  string
 		settings send.SMSSettings
-	}{{"sms", s.SMS.SMSSettings}, {"sms.fallback", s.SMS.Fallback}} {
+	}{
+		{"sms", s.SMS.SMSSettings},
+		{"sms.fallback", s.SMS.Fallback},
+	}
+	for _, gateway := range gateways {
 		if gateway.settings.Gateway == "" {
 			continue
 		}
@@ -142,8 +151,12 @@ func (p *Program) render(m *send.Message, languages string) error {
 	}
 	site := messages.Site{Name: p.settings.Name, Host: p.settings.base.Hostname()}
 	words, err := messages.Render(site, m.Kind, m.Vars, printers...)
-	if m.Text = words.SMS; limits.Identifier(m.To).IsEmail() {
-		m.Subject, m.Text, m.HTML = words.Subject, words.Text, words.HTML
+	if limits.Identifier(m.To).IsEmail() {
+		m.Subject = words.Subject
+		m.Text = words.Text
+		m.HTML = words.HTML
+	} else {
+		m.Text = words.SMS
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -16,7 +17,9 @@ import (
 
 func restoreCommand(w *World) *cobra.Command {
 	return &cobra.Command{
-		Use: "restore FILE", Short: "Put a backup in place of the database", Args: cobra.ExactArgs(1),
+		Use:   "restore FILE",
+		Short: "Put a backup in place of the database",
+		Args:  cobra.ExactArgs(1),
 		Long: "Put a backup in place of the SQLite database, which is kept under another name. Stop the\n" +
 			"server first, and put the secret key from the time of the backup in data_dir or secret_key.",
 		Example: "  holdfast restore /backups/holdfast-2030-03-04.db",
@@ -40,7 +43,8 @@ func (w *World) restore(ctx context.Context, s *settings, path string) error {
 	}
 	defer backup.Close()
 	if log, err := os.Stat(path + "-wal"); err == nil && log.Size() > 0 {
-		return fmt.Errorf("%[1]s-wal holds changes that %[1]s lacks: stop whatever has it open, and run `sqlite3 %[1]s 'PRAGMA wal_checkpoint(TRUNCATE)'`", path)
+		return fmt.Errorf("%[1]s-wal holds changes that %[1]s lacks: "+
+			"stop whatever has it open, and run `sqlite3 %[1]s 'PRAGMA wal_checkpoint(TRUNCATE)'`", path)
 	}
 	if err := os.MkdirAll(s.DataDir, 0o700); err != nil {
 		return fmt.Errorf("data_dir: %w", err)
@@ -59,16 +63,21 @@ func (w *World) restore(ctx context.Context, s *settings, path string) error {
 		if err := w.verifyCopy(ctx, s, file.Name()); err != nil {
 			return fmt.Errorf("%w; nothing was changed", err)
 		}
-		if err := errors.Join(files.MatchOwner(file, s.keyPath()), files.MatchOwner(file, s.databasePath())); err != nil {
+		// The server's user must be able to open the file, even if root restores it.
+		keyOwnerErr := files.MatchOwner(file, s.keyPath())
+		databaseOwnerErr := files.MatchOwner(file, s.databasePath())
+		if err := errors.Join(keyOwnerErr, databaseOwnerErr); err != nil {
 			return err
 		}
-		kept, err = setAside(s.databasePath(), ".before-"+w.Clock().UTC().Format("2006-01-02")+"-"+secret.NewID()[:6])
+		today := w.Clock().UTC().Format(time.DateOnly)
+		kept, err = setAside(s.databasePath(), ".before-"+today+"-"+secret.NewID()[:6])
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	if fmt.Fprintf(w.Stdout, "Restored %s. You can start the server.\n", path); kept != "" {
+	fmt.Fprintf(w.Stdout, "Restored %s. You can start the server.\n", path)
+	if kept != "" {
 		fmt.Fprintf(w.Stdout, "The database that it replaced is %s; delete that once all is well.\n", kept)
 	}
 	return nil
@@ -77,7 +86,8 @@ func (w *World) restore(ctx context.Context, s *settings, path string) error {
 // setAside renames a database with its log, which SQLite would otherwise replay over the restored one.
 func setAside(path, ending string) (kept string, err error) {
 	for _, part := range []string{"", "-wal", "-shm"} {
-		switch err := files.Rename(path+part, path+ending+part); {
+		err := files.Rename(path+part, path+ending+part)
+		switch {
 		case err == nil && part == "":
 			kept = path + ending
 		case err != nil && !errors.Is(err, fs.ErrNotExist):

@@ -22,15 +22,21 @@ const shutdownGrace = 15 * time.Second
 
 func serveCommand(w *World) *cobra.Command {
 	return &cobra.Command{
-		Use: "serve", Short: "Run the server", Args: cobra.NoArgs,
-		Long:    "Run the server. With no settings it serves http://localhost:8080, keeps its data in ./data and\nprints texts and mail. Until there is an administrator, it prints a link that creates one.",
-		Example: "  holdfast serve\n  holdfast serve --config holdfast.toml\n  HOLDFAST_LISTEN=127.0.0.1:9000 holdfast serve",
-		RunE:    w.withProgram(func(ctx context.Context, p *Program, _ []string) error { return p.serve(ctx) }),
+		Use:   "serve",
+		Short: "Run the server",
+		Args:  cobra.NoArgs,
+		Long: "Run the server. With no settings it serves http://localhost:8080, keeps its data in ./data and\n" +
+			"prints texts and mail. Until there is an administrator, it prints a link that creates one.",
+		Example: "  holdfast serve\n" +
+			"  holdfast serve --config holdfast.toml\n" +
+			"  HOLDFAST_LISTEN=127.0.0.1:9000 holdfast serve",
+		RunE: w.withProgram(func(ctx context.Context, p *Program, _ []string) error { return p.serve(ctx) }),
 	}
 }
 
 func (p *Program) serve(ctx context.Context) error {
-	defer settleMemory().Stop()
+	settling := settleMemory()
+	defer settling.Stop()
 	s := p.settings
 	if s.DatabaseURL == "" {
 		// Each server would keep its own transient counts, and so double the limits.
@@ -62,7 +68,8 @@ func (p *Program) serve(ctx context.Context) error {
 		return errors.Join(err, listener.Close())
 	}
 	if firstAdmin != "" {
-		p.welcome = fmt.Sprintf("\nCreate the first administrator within %s:\n\n  %s\n\n", p.languages.Match().Duration(s.Limits.ProofLinkLife), firstAdmin)
+		linkLife := p.languages.Match().Duration(s.Limits.ProofLinkLife)
+		p.welcome = fmt.Sprintf("\nCreate the first administrator within %s:\n\n  %s\n\n", linkLife, firstAdmin)
 	}
 	fmt.Fprintf(p.Stdout, "%s is running at %s\n%s", s.Name, s.base, p.welcome)
 
@@ -83,9 +90,13 @@ func (p *Program) serve(ctx context.Context) error {
 func (p *Program) HTTPServer(handler http.Handler) *http.Server {
 	return &http.Server{
 		Handler:           handler,
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 20 * time.Second, WriteTimeout: 40 * time.Second, IdleTimeout: 2 * time.Minute,
-		MaxHeaderBytes: 64 << 10,
-		ErrorLog:       slog.NewLogLogger(p.log.Handler(), slog.LevelDebug), // mostly scanners' failed handshakes
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       20 * time.Second,
+		WriteTimeout:      40 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		MaxHeaderBytes:    64 << 10,
+		// These are mostly scanners' failed handshakes.
+		ErrorLog: slog.NewLogLogger(p.log.Handler(), slog.LevelDebug),
 	}
 }
 
@@ -122,7 +133,7 @@ func serveUntil(ctx context.Context, server *http.Server, listener net.Listener)
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer cancel()
-	if server.Shutdown(ctx) != nil {
+	if err := server.Shutdown(ctx); err != nil {
 		return server.Close()
 	}
 	return nil
@@ -143,14 +154,16 @@ func (p *Program) Site() (http.Handler, error) {
 		if err != nil {
 			return nil, fmt.Errorf("logo: %w", err)
 		}
-		o.Files, o.Site.LogoURL = append(o.Files, logo), logo.URL
+		o.Files = append(o.Files, logo)
+		o.Site.LogoURL = logo.URL
 	}
 	if s.Accent != "" {
 		theme, err := static.Theme(s.Accent)
 		if err != nil {
 			return nil, fmt.Errorf("accent: %w", err)
 		}
-		o.Files, o.Site.ThemeURL = append(o.Files, theme), theme.URL
+		o.Files = append(o.Files, theme)
+		o.Site.ThemeURL = theme.URL
 	}
 	return web.New(o)
 }

@@ -1,21 +1,11 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"log/slog"
-	"math"
-	"net"
 	"net/netip"
 	"net/url"
-	"slices"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
-
-	"golang.org/x/net/idna"
 
 	"holdfast/auth"
 	"holdfast/auth/apps"
@@ -78,7 +68,8 @@ func (n *network) UnmarshalText(text []byte) (err error) {
 		n.Prefix = netip.PrefixFrom(address.Unmap(), address.Unmap().BitLen())
 		return nil
 	}
-	if n.Prefix, err = netip.ParsePrefix(string(text)); err != nil {
+	n.Prefix, err = netip.ParsePrefix(string(text))
+	if err != nil {
 		return errors.New("write an address or a network, such as 127.0.0.1 or 10.0.0.0/24")
 	}
 	return nil
@@ -86,113 +77,27 @@ func (n *network) UnmarshalText(text []byte) (err error) {
 
 // settings loads and checks the settings.
 func (w *World) settings() (*settings, error) {
-	path := w.configPath
+	s := &settings{}
+	if err := config.Load(s, w.settingsFile(), w.Environ); err != nil {
+		return nil, err
+	}
+	return s, s.check()
+}
+
+// settingsFile is the path that --config gives or, without that, the one in the environment.
+func (w *World) settingsFile() string {
+	if w.configPath != "" {
+		return w.configPath
+	}
+	var path string
 	for _, variable := range w.Environ {
-		if value, ok := strings.CutPrefix(variable, config.PathVariable+"="); ok && w.configPath == "" {
+		if value, ok := strings.CutPrefix(variable, config.PathVariable+"="); ok {
 			path = value
 		}
 	}
-	s := &settings{}
-	if err := config.Load(s, path, w.Environ); err != nil {
-		return nil, err
-	}
-	return s, errors.Join(s.checkAddress(), s.checkServers(), s.checkChannels(), s.checkMonitoring(), s.checkApps(), s.Limits.Check(), s.Retention.Check())
-}
-
-func (s *settings) checkApps() (err error) {
-	var ownHost string
-	if s.base != nil {
-		ownHost = s.base.Hostname()
-	}
-	s.apps, err = apps.New(s.Apps, ownHost)
-	return err
-}
-
-// checkAddress refuses a set-up in which secrets would cross a network unencrypted,
-// or every visitor would be counted as one proxy.
-func (s *settings) checkAddress() error {
-	host, port, err := net.SplitHostPort(s.Listen)
-	if number, _ := strconv.Atoi(port); err != nil || number < 1 || number > math.MaxUint16 {
-		return fmt.Errorf("listen is %q: write an address and a port, such as 127.0.0.1:8080", s.Listen)
-	}
-	if (s.TLSCert == "") != (s.TLSKey == "") {
-		return errors.New("tls_cert and tls_key go together: set both, or neither")
-	}
-	address := s.BaseURL
-	if address == "" {
-		if address = "http://localhost:" + port; s.TLSCert != "" {
-			address = "https://localhost:" + port
-		}
-	}
-	if s.base, err = parseOrigin(address); err != nil {
-		return fmt.Errorf("base_url is %q: write a scheme and a host with no path, such as https://auth.example.com", address)
-	}
-	switch plain := s.base.Scheme == "http"; {
-	case plain && !apps.IsLoopback(s.base.Hostname()):
-		return errors.New("base_url uses plain http off loopback: use https, with tls_cert and tls_key or behind a proxy listed in trusted_proxies")
-	case plain && !apps.IsLoopback(host):
-		return fmt.Errorf("listen is %q, which would serve plain http off loopback: listen on 127.0.0.1, or set an https base_url", s.Listen)
-	case plain && s.TLSCert != "":
-		return errors.New("tls_cert is set, but base_url is http: change it to https")
-	case !plain && s.TLSCert == "" && len(s.TrustedProxies) == 0:
-		return errors.New("base_url is https, but nothing serves https: set tls_cert and tls_key, or list the proxy in trusted_proxies")
-	case slices.ContainsFunc(s.TrustedProxies, func(n network) bool { return n.Bits() == 0 }):
-		return errors.New("trusted_proxies lists every address, so visitors could choose their own: list only your proxies")
-	}
-	return nil
-}
-
-// parseOrigin spells an origin as browsers do.
-func parseOrigin(address string) (*url.URL, error) {
-	u, err := url.Parse(strings.TrimSuffix(strings.TrimSpace(address), "/"))
-	if err != nil {
-		return nil, err
-	}
-	defaultPort := map[string]string{"http": "80", "https": "443"}[u.Scheme]
-	if defaultPort == "" || u.Hostname() == "" || u.Path != "" || u.RawQuery != "" || u.Fragment != "" || u.User != nil {
-		return nil, errors.New("not an origin")
-	}
-	name, err := idna.Punycode.ToASCII(strings.ToLower(u.Hostname()))
-	host := net.JoinHostPort(name, cmp.Or(u.Port(), defaultPort))
-	return &url.URL{Scheme: u.Scheme, Host: strings.TrimSuffix(host, ":"+defaultPort)}, err
+	return path
 }
 
 // local reports whether only this machine can use the server. Messages with no
 // gateway then go to the terminal.
 func (s *settings) local() bool { return s.base != nil && apps.IsLoopback(s.base.Hostname()) }
-
-func (s *settings) checkChannels() error {
-	s.DefaultRegion = strings.ToUpper(strings.TrimSpace(s.DefaultRegion))
-	if len(s.SMS.Countries) == 0 && s.DefaultRegion != "" {
-		s.SMS.Countries = []string{s.DefaultRegion}
-	}
-	for i, country := range s.SMS.Countries {
-		s.SMS.Countries[i] = strings.ToUpper(strings.TrimSpace(country))
-	}
-	texts, mail := s.SMS.Gateway != "" || s.local(), s.Email.URL != "" || s.local()
-	switch {
-	case s.DefaultRegion != "" && !limits.IsRegion(s.DefaultRegion):
-		return fmt.Errorf("default_region is %q: write a two-letter country code, such as IN, US or GB", s.DefaultRegion)
-	case slices.ContainsFunc(s.SMS.Countries, func(c string) bool { return !limits.IsRegion(c) }):
-		return fmt.Errorf("sms.countries is %q: write two-letter country codes, such as IN, US or GB", s.SMS.Countries)
-	case s.SMS.Gateway != "" && s.DefaultRegion == "":
-		return errors.New("sms.gateway needs default_region, which also limits where texts go: set it to your country, such as IN")
-	case s.SMS.Gateway == "" && (s.SMS.URL != "" || s.SMS.Fallback.Gateway != ""):
-		return errors.New("[sms] has no gateway: set sms.gateway to twilio, msg91, webhook or http")
-	case s.SMS.DailyLimit < 1:
-		return errors.New("sms.daily_limit must be at least 1; to send no texts, leave sms.gateway unset")
-	case s.SignIn != auth.PasswordMode && s.SignIn != auth.CodeMode:
-		return fmt.Errorf(`sign_in is %q: write "password" or "code"`, s.SignIn)
-	case s.SignIn == auth.CodeMode && !texts:
-		return errors.New(`sign_in = "code" proves phone numbers by text: set sms.gateway`)
-	case s.SignUp && !texts && !mail:
-		return errors.New("sign_up has to prove a contact: set email.url or sms.gateway")
-	case s.SignUp && len(s.SignUpDomains) > 0 && !mail:
-		return errors.New("sign_up_domains has to prove an email address: set email.url")
-	case strings.TrimSpace(s.Name) == "":
-		return errors.New("name is empty: write what people should call this service")
-	case utf8.RuneCountInString(s.Name) > 60 || strings.ContainsFunc(s.Name, unicode.IsControl):
-		return errors.New("name goes into every text and mail subject: write one line of 60 characters or fewer")
-	}
-	return nil
-}

@@ -20,7 +20,9 @@ func settingsTables() string {
 	for _, s := range config.Describe(&settings{}) {
 		section, key := "Top level", s.Key
 		if dot := strings.LastIndex(s.Key, "."); dot >= 0 {
-			if section, key = "["+s.Key[:dot]+"]", s.Key[dot+1:]; s.Env == "" {
+			section = "[" + s.Key[:dot] + "]"
+			key = s.Key[dot+1:]
+			if s.Env == "" {
 				section = "[" + section + "]"
 			}
 			section = "`" + section + "`"
@@ -34,11 +36,13 @@ func settingsTables() string {
 		if s.Default != "" {
 			s.Default = "`" + s.Default + "`"
 		}
-		rows[section] += fmt.Sprintf("| `%s` | %s | %s | %s |\n", key, s.Type, s.Default, strings.NewReplacer("|", `\|`, "<", `\<`).Replace(s.Doc))
+		meaning := strings.NewReplacer("|", `\|`, "<", `\<`).Replace(s.Doc)
+		rows[section] += fmt.Sprintf("| `%s` | %s | %s | %s |\n", key, s.Type, s.Default, meaning)
 	}
+	const heading = "| key | type | default | meaning |\n|---|---|---|---|\n"
 	var tables strings.Builder
 	for _, section := range sections {
-		fmt.Fprintf(&tables, "\n## %s\n\n| key | type | default | meaning |\n|---|---|---|---|\n%s", section, rows[section])
+		fmt.Fprintf(&tables, "\n## %s\n\n%s%s", section, heading, rows[section])
 	}
 	return tables.String()
 }

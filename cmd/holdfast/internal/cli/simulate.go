@@ -14,8 +14,11 @@ func simulateCommand(w *World) *cobra.Command {
 	var asJSON bool
 	var seed uint64
 	command := &cobra.Command{
-		Use: "simulate", Short: "Play attacks against your limits", Args: cobra.NoArgs,
-		Long:    "Play attackers and honest users against your [limits] on a virtual clock, and fail if a\npromise is broken. It needs no installation, and sends nothing.",
+		Use:   "simulate",
+		Short: "Play attacks against your limits",
+		Args:  cobra.NoArgs,
+		Long: "Play attackers and honest users against your [limits] on a virtual clock, and fail if a\n" +
+			"promise is broken. It needs no installation, and sends nothing.",
 		Example: "  holdfast simulate --config holdfast.toml\n  holdfast simulate --seed 7 --json",
 		RunE: doing(func(ctx context.Context, _ []string) error {
 			s, err := w.settings()

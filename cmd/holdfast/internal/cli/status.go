@@ -15,7 +15,9 @@ func statusCommand(w *World) *cobra.Command {
 	var period string
 	out := &printer{World: w}
 	command := &cobra.Command{
-		Use: "status", Short: "Show the dashboard's figures", Args: cobra.NoArgs,
+		Use:     "status",
+		Short:   "Show the dashboard's figures",
+		Args:    cobra.NoArgs,
 		Example: "  holdfast status\n  holdfast status --period 7d --json",
 		RunE: w.withProgram(func(ctx context.Context, p *Program, _ []string) error {
 			status, err := p.auth.Status(ctx, period)

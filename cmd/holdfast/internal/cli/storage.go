@@ -28,10 +28,15 @@ func (s *settings) keyPlace() string {
 // checkServers refuses an address whose password would be read as part of the host or
 // the database's name, since errors quote those.
 func (s *settings) checkServers() error {
-	for _, server := range []struct{ setting, address string }{{"database_url", s.DatabaseURL}, {"redis_url", s.RedisURL}} {
+	servers := []struct{ setting, address string }{
+		{"database_url", s.DatabaseURL},
+		{"redis_url", s.RedisURL},
+	}
+	for _, server := range servers {
 		_, rest, _ := strings.Cut(server.address, "://")
 		if at := strings.LastIndex(rest, "@"); at >= 0 && strings.ContainsAny(rest[:at], "@/?#") {
-			return fmt.Errorf("%s is ambiguous: in a name or a password, write @ as %%40, / as %%2F, ? as %%3F and # as %%23", server.setting)
+			return fmt.Errorf("%s is ambiguous: "+
+				"in a name or a password, write @ as %%40, / as %%2F, ? as %%3F and # as %%23", server.setting)
 		}
 	}
 	return nil
@@ -44,8 +49,12 @@ func (s *settings) prepareDataDir() error {
 		if err := os.MkdirAll(s.DataDir, 0o700); err != nil {
 			return fmt.Errorf("data_dir: %w", err)
 		}
-	} else if _, err := os.Stat(s.keyPath()); s.SecretKey == "" && errors.Is(err, fs.ErrNotExist) {
-		return errors.New("database_url needs secret_key, the same on every instance: use the key that the database already has or, for a new one, make it with `openssl rand -hex 32`")
+		return nil
+	}
+	_, err := os.Stat(s.keyPath())
+	if s.SecretKey == "" && errors.Is(err, fs.ErrNotExist) {
+		return errors.New("database_url needs secret_key, the same on every instance: " +
+			"use the key that the database already has or, for a new one, make it with `openssl rand -hex 32`")
 	}
 	return nil
 }
@@ -66,13 +75,22 @@ func (w *World) openDatabase(ctx context.Context, s *settings) (*db.DB, error) {
 			return nil, err
 		}
 	}
-	store, err := db.Open(ctx, db.Options{Path: s.databasePath(), URL: s.DatabaseURL, Scratch: s.scratch, MustExist: w.mustExist, Clock: w.Clock, Steps: w.ClockSteps})
+	store, err := db.Open(ctx, db.Options{
+		Path:      s.databasePath(),
+		URL:       s.DatabaseURL,
+		Scratch:   s.scratch,
+		MustExist: w.mustExist,
+		Clock:     w.Clock,
+		Steps:     w.ClockSteps,
+	})
 	if errors.Is(err, db.ErrEmpty) {
 		place := "at database_url"
-		if dir, _ := filepath.Abs(s.DataDir); s.DatabaseURL == "" {
+		if s.DatabaseURL == "" {
+			dir, _ := filepath.Abs(s.DataDir)
 			place = "in " + dir
 		}
-		return nil, fmt.Errorf("%w %s: give the server's settings with --config or HOLDFAST_DATA_DIR, or start a new one with `holdfast serve`", err, place)
+		return nil, fmt.Errorf("%w %s: give the server's settings with --config or HOLDFAST_DATA_DIR, "+
+			"or start a new one with `holdfast serve`", err, place)
 	}
 	return store, err
 }
@@ -80,6 +98,10 @@ func (w *World) openDatabase(ctx context.Context, s *settings) (*db.DB, error) {
 // useScratch points the settings at an empty installation in a temporary folder.
 func (w *World) useScratch(s *settings) (discard func(), err error) {
 	dir, err := os.MkdirTemp("", "holdfast-")
-	s.DataDir, s.DatabaseURL, s.RedisURL, s.scratch, w.mustExist = dir, "", "", true, false
+	s.DataDir = dir
+	s.DatabaseURL = ""
+	s.RedisURL = ""
+	s.scratch = true
+	w.mustExist = false
 	return func() { _ = os.RemoveAll(dir) }, err
 }

@@ -24,14 +24,19 @@ func userAddCommand(w *World) *cobra.Command {
 	var u auth.NewUser
 	var passwordOnStdin bool
 	command := &cobra.Command{
-		Use: "add NAME", Short: "Create an account", Args: cobra.ExactArgs(1),
-		Long: "Create an account. Its contacts count as verified. If it still lacks a password\nor a second factor, an invitation link is printed for you to hand over.",
+		Use:   "add NAME",
+		Short: "Create an account",
+		Args:  cobra.ExactArgs(1),
+		Long: "Create an account. Its contacts count as verified. If it still lacks a password\n" +
+			"or a second factor, an invitation link is printed for you to hand over.",
 		Example: "  holdfast user add owner --email owner@example.com --group staff\n" +
 			"  holdfast user add owner --phone +12025550119 --password-stdin < password.txt",
 		RunE: w.withProgram(func(ctx context.Context, p *Program, args []string) error {
-			if u.Username = args[0]; passwordOnStdin {
+			u.Username = args[0]
+			if passwordOnStdin {
 				typed, err := io.ReadAll(io.LimitReader(w.Stdin, 4096))
-				if u.Password = strings.TrimRight(string(typed), "\r\n"); err != nil || u.Password == "" {
+				u.Password = strings.TrimRight(string(typed), "\r\n")
+				if err != nil || u.Password == "" {
 					return errors.Join(err, errors.New("--password-stdin found no password on standard input"))
 				}
 			}
@@ -39,8 +44,10 @@ func userAddCommand(w *World) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if fmt.Fprintf(w.Stdout, "Added %s.\n", u.Username); invitation != "" {
-				fmt.Fprintf(w.Stdout, "Give them this link, which works for %s:\n\n  %s\n", p.languages.Match().Duration(p.settings.Limits.InviteLinkLife), invitation)
+			fmt.Fprintf(w.Stdout, "Added %s.\n", u.Username)
+			if invitation != "" {
+				linkLife := p.languages.Match().Duration(p.settings.Limits.InviteLinkLife)
+				fmt.Fprintf(w.Stdout, "Give them this link, which works for %s:\n\n  %s\n", linkLife, invitation)
 			}
 			return nil
 		}),

@@ -15,7 +15,9 @@ import (
 
 func userExportCommand(w *World) *cobra.Command {
 	return &cobra.Command{
-		Use: "export [FILE]", Short: "Write every user as CSV that import reads back", Args: cobra.MaximumNArgs(1),
+		Use:   "export [FILE]",
+		Short: "Write every user as CSV that import reads back",
+		Args:  cobra.MaximumNArgs(1),
 		Long: "Write every user as CSV, to a new file that only you can read or to standard output.\n" +
 			"It holds password hashes and authenticator secrets, so guard it like the database.",
 		Example: "  holdfast user export users.csv",

@@ -14,7 +14,9 @@ func userListCommand(w *World) *cobra.Command {
 	q := auth.UserSearch{Most: int(usualPage)}
 	out := &printer{World: w}
 	command := &cobra.Command{
-		Use: "list [START]", Short: "List accounts, by the start of a username, email address or phone number", Args: cobra.MaximumNArgs(1),
+		Use:     "list [START]",
+		Short:   "List accounts, by the start of a username, email address or phone number",
+		Args:    cobra.MaximumNArgs(1),
 		Example: "  holdfast user list own\n  holdfast user list --state recovering --json",
 		RunE: w.withProgram(func(ctx context.Context, p *Program, args []string) error {
 			if len(args) > 0 {
@@ -37,14 +39,15 @@ func userListCommand(w *World) *cobra.Command {
 		}),
 	}
 	flags := command.Flags()
-	flags.StringVar(&q.State, "state", "", "only those that are admin, cooling, disabled, frozen, leaving or recovering")
+	flags.StringVar(&q.State, "state", "",
+		"only those that are admin, cooling, disabled, frozen, leaving or recovering")
 	flags.StringVar(&q.After, "after", "", "go on from this `value`, which the page before names")
 	flags.Var((*pageSize)(&q.Most), "limit", "list at most this many")
 	return out.addFlags(command)
 }
 
 // withUser is withProgram, for a command whose argument names an account.
-func (w *World) withUser(work func(ctx context.Context, p *Program, id string) error) func(*cobra.Command, []string) error {
+func (w *World) withUser(work func(ctx context.Context, p *Program, id string) error) runFunc {
 	return w.withProgram(func(ctx context.Context, p *Program, args []string) error {
 		id, err := p.auth.UserID(ctx, args[0])
 		if err != nil {
@@ -57,7 +60,9 @@ func (w *World) withUser(work func(ctx context.Context, p *Program, id string) e
 func userShowCommand(w *World) *cobra.Command {
 	out := &printer{World: w}
 	return out.addFlags(&cobra.Command{
-		Use: "show NAME", Short: "Show an account, with its holds, sessions and timeline", Args: cobra.ExactArgs(1),
+		Use:     "show NAME",
+		Short:   "Show an account, with its holds, sessions and timeline",
+		Args:    cobra.ExactArgs(1),
 		Example: "  holdfast user show owner\n  holdfast user show owner@example.com --json",
 		RunE: w.withUser(func(ctx context.Context, p *Program, id string) error {
 			profile, err := p.auth.Profile(ctx, id)

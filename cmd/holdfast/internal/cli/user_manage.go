@@ -17,6 +17,7 @@ type userAction struct {
 // handOver is an operation on an account that may end in a link.
 type handOver func(s *auth.Service, ctx context.Context, by auth.Actor, id, reason string) (auth.Handover, error)
 
+// linkless adapts an operation that never ends in a link.
 func linkless(act func(*auth.Service, context.Context, auth.Actor, string, string) error) handOver {
 	return func(s *auth.Service, ctx context.Context, by auth.Actor, id, reason string) (auth.Handover, error) {
 		return auth.Handover{}, act(s, ctx, by, id, reason)
@@ -26,14 +27,18 @@ func linkless(act func(*auth.Service, context.Context, auth.Actor, string, strin
 func (a userAction) command(w *World, act handOver) *cobra.Command {
 	var reason string
 	return needsReason(&cobra.Command{
-		Use: a.name + " NAME --reason R", Short: a.short, Long: a.long, Args: cobra.ExactArgs(1),
+		Use:     a.name + " NAME --reason R",
+		Short:   a.short,
+		Long:    a.long,
+		Args:    cobra.ExactArgs(1),
 		Example: "  holdfast user " + a.name + " " + a.example,
 		RunE: w.withUser(func(ctx context.Context, p *Program, id string) error {
 			h, err := act(p.auth, ctx, actor(), id, reason)
 			if err != nil {
 				return err
 			}
-			if fmt.Fprintln(w.Stdout, a.done); h.Link == "" {
+			fmt.Fprintln(w.Stdout, a.done)
+			if h.Link == "" {
 				return nil
 			}
 			words := p.languages.Match()
@@ -51,36 +56,52 @@ func userActionCommands(w *World) []*cobra.Command {
 	return []*cobra.Command{
 		userEditCommand(w), userUnfreezeCommand(w), userRecoverCommand(w), userSignOutAllCommand(w),
 		userAction{
-			name: "invite", short: "Replace the invitation of an account that is not set up yet",
-			example: `owner --reason "the first link expired"`, done: "Invited again.",
+			name:    "invite",
+			short:   "Replace the invitation of an account that is not set up yet",
+			example: `owner --reason "the first link expired"`,
+			done:    "Invited again.",
 		}.command(w, (*auth.Service).Reinvite),
 		userAction{
-			name: "reset", short: "Make a link that, with one of the account's factors, sets a new password",
-			example: `owner --reason "forgot the password; asked in person"`, done: "Made a reset link. It still needs one of the account's factors.",
+			name:    "reset",
+			short:   "Make a link that, with one of the account's factors, sets a new password",
+			example: `owner --reason "forgot the password; asked in person"`,
+			done:    "Made a reset link. It still needs one of the account's factors.",
 		}.command(w, (*auth.Service).HandOverReset),
 		userAction{
-			name: "disable", short: "Sign an account out and keep it out",
-			example: `owner --reason "left the company"`, done: "Disabled.",
+			name:    "disable",
+			short:   "Sign an account out and keep it out",
+			example: `owner --reason "left the company"`,
+			done:    "Disabled.",
 		}.command(w, linkless((*auth.Service).DisableUser)),
 		userAction{
-			name: "enable", short: "Let a disabled account sign in again",
-			example: `owner --reason "back from leave"`, done: "Enabled.",
+			name:    "enable",
+			short:   "Let a disabled account sign in again",
+			example: `owner --reason "back from leave"`,
+			done:    "Enabled.",
 		}.command(w, linkless((*auth.Service).EnableUser)),
 		userAction{
-			name: "sign-out", short: "End all of an account's sessions",
-			example: `owner --reason "lost a laptop"`, done: "Signed out everywhere.",
+			name:    "sign-out",
+			short:   "End all of an account's sessions",
+			example: `owner --reason "lost a laptop"`,
+			done:    "Signed out everywhere.",
 		}.command(w, linkless((*auth.Service).SignOutUser)),
 		userAction{
-			name: "freeze", short: "Void the password, end all sessions and undo a running cooling-off's changes",
-			example: `owner --reason "reported a takeover"`, done: "Frozen.",
+			name:    "freeze",
+			short:   "Void the password, end all sessions and undo a running cooling-off's changes",
+			example: `owner --reason "reported a takeover"`,
+			done:    "Frozen.",
 		}.command(w, linkless((*auth.Service).FreezeUser)),
 		userAction{
-			name: "cancel-recovery", short: "Cancel a pending recovery",
-			example: `owner --reason "the owner did not ask for it"`, done: "Cancelled the recovery.",
+			name:    "cancel-recovery",
+			short:   "Cancel a pending recovery",
+			example: `owner --reason "the owner did not ask for it"`,
+			done:    "Cancelled the recovery.",
 		}.command(w, linkless((*auth.Service).CancelUserRecovery)),
 		userAction{
-			name: "delete", short: "Delete an account and its history, at once and for good",
-			example: `owner --reason "asked to be erased"`, done: "Deleted.",
+			name:    "delete",
+			short:   "Delete an account and its history, at once and for good",
+			example: `owner --reason "asked to be erased"`,
+			done:    "Deleted.",
 		}.command(w, linkless((*auth.Service).DeleteUser)),
 	}
 }
@@ -90,8 +111,11 @@ func userEditCommand(w *World) (command *cobra.Command) {
 	var groups []string
 	var admin bool
 	command = userAction{
-		name: "edit", short: "Change an account's name, groups or administrator flag", done: "Saved.",
-		example: "owner --group staff --group finance --reason \"moved teams\"\n  holdfast user edit owner --admin=false --reason \"handed over\"",
+		name:  "edit",
+		short: "Change an account's name, groups or administrator flag",
+		done:  "Saved.",
+		example: "owner --group staff --group finance --reason \"moved teams\"\n" +
+			"  holdfast user edit owner --admin=false --reason \"handed over\"",
 	}.command(w, linkless(func(s *auth.Service, ctx context.Context, by auth.Actor, id, reason string) error {
 		var e auth.Edit
 		if command.Flags().Changed("name") {
@@ -116,8 +140,10 @@ func userEditCommand(w *World) (command *cobra.Command) {
 func userUnfreezeCommand(w *World) *cobra.Command {
 	var trustPhone bool
 	command := userAction{
-		name: "unfreeze", short: "Lift a freeze, so that the owner can set a new password",
-		example: `owner --reason "checked their identity in person"`, done: "Lifted the freeze.",
+		name:    "unfreeze",
+		short:   "Lift a freeze, so that the owner can set a new password",
+		example: `owner --reason "checked their identity in person"`,
+		done:    "Lifted the freeze.",
 	}.command(w, func(s *auth.Service, ctx context.Context, by auth.Actor, id, reason string) (auth.Handover, error) {
 		return s.UnfreezeUser(ctx, by, id, trustPhone, reason)
 	})
@@ -128,11 +154,14 @@ func userUnfreezeCommand(w *World) *cobra.Command {
 func userRecoverCommand(w *World) *cobra.Command {
 	var now bool
 	command := userAction{
-		name: "recover", short: "Make a link that replaces an account's password and factors", done: "Started a recovery.",
+		name:  "recover",
+		short: "Make a link that replaces an account's password and factors",
+		done:  "Started a recovery.",
 		long: "Make a link that replaces an account's password and factors. Check who is asking first.\n" +
 			"Every contact is told, and can cancel it while it waits. With --now it does not wait,\n" +
 			"which is how a locked-out administrator gets back in, even from a hold or a freeze.",
-		example: "owner --reason \"lost their phone; checked their ID card\"\n  holdfast user recover admin --now --reason \"sole administrator lost their phone\"",
+		example: "owner --reason \"lost their phone; checked their ID card\"\n" +
+			"  holdfast user recover admin --now --reason \"sole administrator lost their phone\"",
 	}.command(w, func(s *auth.Service, ctx context.Context, by auth.Actor, id, reason string) (auth.Handover, error) {
 		return s.RecoverUser(ctx, by, id, now, reason)
 	})
@@ -143,7 +172,9 @@ func userRecoverCommand(w *World) *cobra.Command {
 func userSignOutAllCommand(w *World) *cobra.Command {
 	var reason string
 	return needsReason(&cobra.Command{
-		Use: "sign-out-all --reason R", Short: "End every account's sessions", Args: cobra.NoArgs,
+		Use:     "sign-out-all --reason R",
+		Short:   "End every account's sessions",
+		Args:    cobra.NoArgs,
 		Example: `  holdfast user sign-out-all --reason "the proxy logged cookies"`,
 		RunE: w.withProgram(func(ctx context.Context, p *Program, _ []string) error {
 			if err := p.auth.SignOutAll(ctx, actor(), reason); err != nil {
