@@ -52,7 +52,8 @@ func (l *Limiter) budget(tx db.ReadTx) (counter, Budget) {
 	c := l.load(tx, l.keys.Hash("budget"))
 	b := Budget{Limit: l.options.DailyTexts}
 	for _, m := range c.within(tx.Now(), day).marks {
-		switch b.Sent += m.n; m.tag {
+		b.Sent += m.n
+		switch m.tag {
 		case shareTags[StrangersShare]:
 			b.Strangers += m.n
 		case shareTags[PasswordShare]:
@@ -70,15 +71,18 @@ func (l *Limiter) Budget(tx db.ReadTx) Budget {
 
 // Affords reports whether a share has a text left.
 func (p *Policy) Affords(b Budget, share Share) bool {
+	strangersLimit := b.Limit * p.StrangersPercent / 100
+	othersLimit := b.Limit * (100 - p.ReservePercent - p.KnownPercent) / 100 // for all but owners, together
+	reserve := b.Limit * p.ReservePercent / 100
 	switch {
 	case share == ReserveShare:
 		return b.Sent < b.Limit
-	case share == StrangersShare && b.Strangers >= b.Limit*p.StrangersPercent/100:
+	case share == StrangersShare && b.Strangers >= strangersLimit:
 		return false
-	case share != OwnersShare && b.Strangers+b.Passwords >= b.Limit*(100-p.ReservePercent-p.KnownPercent)/100:
+	case share != OwnersShare && b.Strangers+b.Passwords >= othersLimit:
 		return false
 	}
-	return b.Sent < b.Limit-b.Limit*p.ReservePercent/100
+	return b.Sent < b.Limit-reserve
 }
 
 // PayForText charges one text, first attempt or retry, or refuses.

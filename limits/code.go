@@ -2,7 +2,6 @@ package limits
 
 import (
 	"context"
-	"time"
 
 	"holdfast/internal/db"
 )
@@ -21,60 +20,17 @@ func (l *Limiter) CodeKey(v Visitor, f Factor) string {
 	return l.keys.Hash("codes", v.subject(), string(v.Lane), string(f))
 }
 
-func (l *Limiter) longID(v Visitor) string {
-	if v.Account == "" {
-		return l.keys.Hash("long codes of nobody", string(v.Typed))
-	}
-	return l.keys.Hash("long codes", v.Account)
-}
-
-func (l *Limiter) ownLongID(v Visitor) string { return l.keys.Hash("long codes of device", v.Browser) }
-
-// longCounters returns the account's count and then, for a known browser, its own.
-func (l *Limiter) longCounters(tx db.ReadTx, v Visitor) []counter {
-	counters := []counter{l.load(tx, l.longID(v))}
-	if v.Lane == Known {
-		counters = append(counters, l.load(tx, l.ownLongID(v)))
-	}
-	return counters
-}
-
-func (l *Limiter) areLong(counters []counter, now time.Time) bool {
-	p := &l.Policy
-	after := [...]int{p.LongCodesAfter, p.LongCodesKnownAfter}
-	for i, c := range counters {
-		if c.within(now, p.LongCodesWindow).count() < after[i] {
-			return false
-		}
-	}
-	return len(counters) > 0
-}
-
-func (l *Limiter) saveLong(tx *db.WriteTx, v Visitor, c counter) {
-	window := l.Policy.LongCodesWindow
-	if v.Account == "" {
-		window = day // guards nothing, and is kept so that the work looks the same
-	}
-	c.Tally = l.Policy.trimLong(c.Tally, tx.TrustedNow())
-	c.save(tx, window)
-}
-
-// LongCodes reports whether this visitor needs a long SMS code or two TOTP codes.
-// Strangers always give two, so that the page says nothing about the account.
-func (l *Limiter) LongCodes(tx db.ReadTx, v Visitor, f Factor) bool {
-	return v.alwaysLong(f) || l.areLong(l.longCounters(tx, v), tx.Now())
-}
-
-func (v Visitor) alwaysLong(f Factor) bool { return v.Lane == Stranger && f == TOTP }
-
 func guessable(f Factor) bool { return f == SMS || f == TOTP }
+
+// canBeHeld reports whether a visitor's wrong codes lead to holds. A known browser is revoked instead.
+func (v Visitor) canBeHeld(f Factor) bool { return guessable(f) && v.Lane != Known }
 
 // CodeHold returns the hold, if any, that a code for this factor would meet.
 func (l *Limiter) CodeHold(tx db.ReadTx, v Visitor, f Factor) error {
 	if f == Passkey {
 		return nil
 	}
-	if guessable(f) && v.Lane != Known {
+	if v.canBeHeld(f) {
 		if err := l.refuseIfHeld(tx, l.load(tx, l.CodeKey(v, f))); err != nil {
 			return err
 		}
@@ -97,8 +53,11 @@ type CodeTry struct {
 
 // TryCode handles one code of the sign-in named by flow. Unless the code is refused
 // from memory, it runs fn in a write; fn calls Compare and returns its error.
-func (l *Limiter) TryCode(ctx context.Context, v Visitor, flow string, f Factor, fn func(*db.WriteTx, *CodeTry) error) error {
-	now, key := l.db.Now(), l.CodeKey(v, f)
+func (l *Limiter) TryCode(
+	ctx context.Context, v Visitor, flow string, f Factor, fn func(*db.WriteTx, *CodeTry) error,
+) error {
+	now := l.db.Now()
+	key := l.CodeKey(v, f)
 	if err := l.remembered(key, now); err != nil {
 		return err
 	}
@@ -120,125 +79,122 @@ func (t *CodeTry) Key() string { return t.key }
 // It returns nil, ErrDead, ErrNeedsLong, a *Refusal or a *Wrong, which is committed.
 // The caller stores the challenge. A recovery code cannot be guessed and needs none.
 func (t *CodeTry) Compare(tx *db.WriteTx, challenge *Challenge, short bool, matches func() bool) error {
-	l, v := t.l, t.visitor
-	if err := l.sourceHold(tx, t.sources); err != nil {
+	counts, err := t.loadOrRefuse(tx, challenge, short)
+	if err != nil {
 		return err
 	}
-	var codes, failures counter
-	var longs []counter
-	var outgrown, revoke bool
-	ladder := guessable(t.factor) && v.Lane != Known
-	if ladder {
-		codes = l.load(tx, t.key)
-		if err := l.refuseIfHeld(tx, codes); err != nil {
-			return err
+	// The try counts as wrong before anyone knows whether it is, so no guess is ever free.
+	if err := t.chargeCode(tx, &counts); err != nil {
+		return err
+	}
+
+	t.compared = true
+	if counts.tooShort {
+		return t.countWrong(tx, &counts, challenge)
+	}
+	if right := matches(); !right {
+		return t.countWrong(tx, &counts, challenge)
+	}
+	t.refundCode(tx, &counts)
+	return nil
+}
+
+// codeCounts is the stored counters that one code is charged to, and what follows from them.
+type codeCounts struct {
+	codes    counter   // towards a hold, if the visitor can be held
+	longs    []counter // towards long codes, if the factor can be guessed
+	failures counter   // towards revoking a known browser
+
+	tooShort    bool // a long code is needed, so this one is wrong whatever it is
+	lastFailure bool // if this code is wrong, the known browser is revoked
+}
+
+// loadOrRefuse reads the counters, and returns an error if the code may not be tried. It charges nothing.
+func (t *CodeTry) loadOrRefuse(tx db.ReadTx, challenge *Challenge, short bool) (codeCounts, error) {
+	l, v := t.l, t.visitor
+	var counts codeCounts
+	if err := l.sourceHold(tx, t.sources); err != nil {
+		return counts, err
+	}
+	if v.canBeHeld(t.factor) {
+		counts.codes = l.load(tx, t.key)
+		if err := l.refuseIfHeld(tx, counts.codes); err != nil {
+			return counts, err
 		}
 	}
-	if guessable(t.factor) {
-		if !challenge.Live(tx.Now()) {
-			return ErrDead
-		}
-		longs = l.longCounters(tx, v)
-		// A stranger is told only that the code is wrong: more would show that the account exists.
-		outgrown = short && (v.alwaysLong(t.factor) || l.areLong(longs, tx.Now()))
-		if outgrown && (v.Lane != Stranger || v.alwaysLong(t.factor)) {
-			return ErrNeedsLong
-		}
+	if !guessable(t.factor) {
+		return counts, nil
 	}
-	if v.Lane == Known {
+	if !challenge.Live(tx.Now()) {
+		return counts, ErrDead
+	}
+
+	counts.longs = l.longCounters(tx, v)
+	needsLong := v.alwaysLong(t.factor) || l.areLong(counts.longs, tx.Now())
+	counts.tooShort = short && needsLong
+	// Unless all strangers need long codes, saying that this one does would show that the account exists.
+	maySaySo := v.Lane != Stranger || v.alwaysLong(t.factor)
+	if counts.tooShort && maySaySo {
+		return counts, ErrNeedsLong
+	}
+	return counts, nil
+}
+
+// chargeCode stores the try as a wrong code. If that fails, the code must not be compared.
+func (t *CodeTry) chargeCode(tx *db.WriteTx, counts *codeCounts) error {
+	if t.visitor.Lane == Known {
 		var err error
-		if failures, revoke, err = l.chargeKnown(tx, v); err != nil {
+		counts.failures, counts.lastFailure, err = t.l.chargeKnown(tx, t.visitor)
+		if err != nil {
 			return err
 		}
 	}
-	count := func(change func(*Tally)) {
-		for i := range longs {
-			change(&longs[i].Tally)
-			l.saveLong(tx, v, longs[i])
-		}
-		if ladder {
-			change(&codes.Tally)
-			codes.save(tx, day)
-		}
+	for i := range counts.longs {
+		counts.longs[i].add(tx.Now(), t.flow)
+		t.l.saveLong(tx, t.visitor, counts.longs[i])
 	}
-	if count(func(c *Tally) { c.add(tx.Now(), t.flow) }); tx.Err() != nil {
-		return tx.Err()
+	if t.visitor.canBeHeld(t.factor) {
+		counts.codes.add(tx.Now(), t.flow)
+		counts.codes.save(tx, day)
 	}
+	return tx.Err()
+}
 
-	if t.compared = true; !outgrown && matches() {
-		count(func(c *Tally) { c.takeBack(tx.Now(), t.flow) })
-		if v.Lane == Known {
-			failures.takeBack(tx.Now(), untagged)
-			failures.save(tx, l.Policy.DeviceLife)
-		}
-		return nil
+// refundCode reverses chargeCode, for a code that was right.
+func (t *CodeTry) refundCode(tx *db.WriteTx, counts *codeCounts) {
+	for i := range counts.longs {
+		counts.longs[i].takeBack(tx.Now(), t.flow)
+		t.l.saveLong(tx, t.visitor, counts.longs[i])
 	}
+	if t.visitor.canBeHeld(t.factor) {
+		counts.codes.takeBack(tx.Now(), t.flow)
+		counts.codes.save(tx, day)
+	}
+	if t.visitor.Lane == Known {
+		counts.failures.takeBack(tx.Now(), untagged)
+		counts.failures.save(tx, t.l.Policy.DeviceLife)
+	}
+}
 
+// countWrong keeps the charge and does what a wrong code leads to.
+func (t *CodeTry) countWrong(tx *db.WriteTx, counts *codeCounts, challenge *Challenge) *Wrong {
+	l, v := t.l, t.visitor
 	tx.CommitDespiteError()
-	wrong := &Wrong{Long: v.Lane != Stranger && l.areLong(longs, tx.Now())}
+	wrong := &Wrong{Long: v.Lane != Stranger && l.areLong(counts.longs, tx.Now())}
 	if guessable(t.factor) {
 		challenge.Tries--
 	}
-	if revoke {
+	if counts.lastFailure {
 		l.Hooks.Revoke(tx, v)
 	}
-	if length, reason := l.Policy.codeHold(codes.Tally, tx.Now()); length > 0 {
-		wrong.Next = l.startHold(tx, v, &codes, Hold{
-			Reason: reason, Factor: t.factor, Since: codes.within(tx.Now(), day).first(), Ends: tx.Now().Add(length),
+	if length, reason := l.Policy.codeHold(counts.codes.Tally, tx.Now()); length > 0 {
+		wrong.Next = l.startHold(tx, v, &counts.codes, Hold{
+			Reason: reason,
+			Factor: t.factor,
+			Since:  counts.codes.within(tx.Now(), day).first(),
+			Ends:   tx.Now().Add(length),
 		})
-		codes.save(tx, day)
+		counts.codes.save(tx, day)
 	}
 	return wrong
-}
-
-// SignedIn forgives the wrong codes of the one sign-in named by flow, and resets
-// that browser's own failures and its wait between sends to phone.
-func (l *Limiter) SignedIn(tx *db.WriteTx, v Visitor, flow string, phone Identifier) {
-	mine := tagOf(flow)
-	forgive := func(c *counter) bool {
-		before := len(c.marks)
-		c.Tally = c.only(func(who tag) bool { return who != mine })
-		return len(c.marks) < before
-	}
-	erred := false
-	for _, c := range l.longCounters(tx, v) {
-		if forgive(&c) {
-			erred = true
-			l.saveLong(tx, v, c)
-		}
-	}
-	if erred && v.Lane != Known {
-		for _, f := range []Factor{SMS, TOTP} {
-			if c := l.load(tx, l.CodeKey(v, f)); forgive(&c) {
-				c.save(tx, day)
-			}
-		}
-	}
-	if v.Lane == Known {
-		drop(tx, l.failuresID(v.Browser))
-	}
-	l.resetCooldown(tx, v, mine, phone)
-}
-
-// NewPassword clears what only a holder of the old password can have caused: the
-// password lane, with its holds, and the long-code count.
-func (l *Limiter) NewPassword(tx *db.WriteTx, account string, phone Identifier) {
-	v := Visitor{Lane: Password, Account: account}
-	drop(tx, l.longID(v))
-	l.clearLane(tx, v, phone, "new password")
-}
-
-// Frozen clears the vouched lane, which the owner needs for lifting the freeze and
-// an intruder could have filled from a contact of their own.
-func (l *Limiter) Frozen(tx *db.WriteTx, account string, phone Identifier) {
-	l.clearLane(tx, Visitor{Lane: Vouched, Account: account}, phone, "account frozen")
-}
-
-func (l *Limiter) clearLane(tx *db.WriteTx, v Visitor, phone Identifier, why string) {
-	for _, id := range []string{l.CodeKey(v, SMS), l.CodeKey(v, TOTP), l.sendID(v, phone)} {
-		drop(tx, id)
-		tx.Signal(id)
-	}
-	tx.Exec(`UPDATE holds SET released = $2, release_why = $4
-		WHERE account_id = $1 AND lane = $3 AND ends > $2 AND released = 0`, v.Account, tx.Now(), string(v.Lane), why)
 }

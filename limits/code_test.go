@@ -29,7 +29,9 @@ func TestAChallengeEndsWithItsTriesOrItsTime(t *testing.T) {
 
 func TestDelaysDoubleUntilTheSecretIsRight(t *testing.T) {
 	for name, try := range map[string]func(r *rig, right bool) error{
-		"code":                func(r *rig, right bool) error { return r.enter(r.owner(Password), code{flow: "one", right: right}) },
+		"code": func(r *rig, right bool) error {
+			return r.enter(r.owner(Password), code{flow: "one", right: right})
+		},
 		"password, by device": func(r *rig, right bool) error { return r.password(r.owner(Known), right) },
 		"password, by source and name": func(r *rig, right bool) error {
 			v := r.nobody("192.0.2.1")
@@ -68,7 +70,8 @@ func TestTheHoldLadder(t *testing.T) {
 			}{{15 * time.Minute, WrongCodes}, {time.Hour, WrongCodes}, {day, ManyWrongCodes}} {
 				r.wrongCodes(lane, 9)
 				r.want(r.enter(r.owner(lane), code{}), "wrong, held "+step.length.String())
-				if live := r.liveHolds(); len(live) != 1 || live[0].Reason != step.reason || live[0].AccountID != "owner" {
+				live := r.liveHolds()
+				if len(live) != 1 || live[0].Reason != step.reason || live[0].AccountID != "owner" {
 					t.Fatalf("holds: %+v", live)
 				}
 				for _, other := range []Factor{TOTP, RecoveryCode} {
@@ -102,7 +105,8 @@ func TestLongCodes(t *testing.T) {
 	if r.long(r.owner(Password), SMS) {
 		t.Fatal("long after 19")
 	}
-	if wrong, _ := errors.AsType[*Wrong](r.enter(r.owner(Password), code{factor: TOTP, short: true})); wrong == nil || !wrong.Long {
+	wrong, _ := errors.AsType[*Wrong](r.enter(r.owner(Password), code{factor: TOTP, short: true}))
+	if wrong == nil || !wrong.Long {
 		t.Fatalf("the 20th got %+v", wrong)
 	}
 	before := r.compared.Load()
@@ -122,7 +126,8 @@ func TestLongCodes(t *testing.T) {
 	if !r.long(r.owner(Known), SMS) || !r.long(r.owner(Password), TOTP) {
 		t.Fatal("short again too soon")
 	}
-	if r.Advance(time.Millisecond); r.long(r.owner(Password), TOTP) {
+	r.Advance(time.Millisecond)
+	if r.long(r.owner(Password), TOTP) {
 		t.Fatal("still long after 365 days")
 	}
 }
@@ -146,7 +151,8 @@ func TestAKnownBrowserIsRevokedAndNeverHeld(t *testing.T) {
 	r.want(r.enter(r.owner(Known), code{right: true}), "ok")
 	r.wrongCodes(Known, 19)
 	r.want(r.password(r.owner(Known), true), "ok") // not a complete sign-in
-	if r.restart(); r.revoked.Load() != 0 {
+	r.restart()
+	if r.revoked.Load() != 0 {
 		t.Fatal("revoked too soon")
 	}
 	r.want(r.password(r.owner(Known), false), "wrong, wait 1s")
@@ -181,8 +187,10 @@ func TestReleaseAndNewPassword(t *testing.T) {
 	}
 	vouched := r.liveHolds()[0]
 	r.write(func(tx *db.WriteTx) {
-		if r.Release(tx, vouched.ID, "admin", "asked") != nil ||
-			!errors.Is(r.Release(tx, vouched.ID, "admin", "again"), ErrHoldEnded) || !errors.Is(r.Release(tx, 99, "admin", "none"), ErrNoHold) {
+		first := r.Release(tx, vouched.ID, "admin", "asked")
+		again := r.Release(tx, vouched.ID, "admin", "again")
+		missing := r.Release(tx, 99, "admin", "none")
+		if first != nil || !errors.Is(again, ErrHoldEnded) || !errors.Is(missing, ErrNoHold) {
 			t.Error("a hold can be released once")
 		}
 	})

@@ -50,7 +50,10 @@ var (
 
 // startHold records a hold on c, which the caller saves.
 func (l *Limiter) startHold(tx *db.WriteTx, v Visitor, c *counter, h Hold) Refusal {
-	h.Key, h.AccountID, h.Lane, h.Started = c.id, v.Account, v.Lane, tx.Now()
+	h.Key = c.id
+	h.AccountID = v.Account
+	h.Lane = v.Lane
+	h.Started = tx.Now()
 	if v.Source.IsValid() {
 		h.Source = v.Source.String()
 	}
@@ -81,7 +84,9 @@ func (l *Limiter) Release(tx *db.WriteTx, id int64, by, why string) error {
 	drop(tx, h.Key)
 	drop(tx, reachID(h.Key))
 	tx.Signal(h.Key)
-	events.Record(tx, events.Event{Kind: events.HoldReleased, AccountID: h.AccountID, Actor: by, Key: h.Key, Detail: why})
+	events.Record(tx, events.Event{
+		Kind: events.HoldReleased, AccountID: h.AccountID, Actor: by, Key: h.Key, Detail: why,
+	})
 	return nil
 }
 

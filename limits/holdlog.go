@@ -21,20 +21,22 @@ type HoldFilter struct {
 	Lane      Lane
 }
 
+// indexed is the part of the filter that an index can answer.
 func (f HoldFilter) indexed() (w db.Where) {
 	address := f.Source.Addr()
 	switch {
 	case f.AccountID != "":
 		return w.And("account_id = ?", f.AccountID)
 	case address.Is6():
-		return w.And("source IN (?, ?, ?)", address.String(),
-			netip.PrefixFrom(address, 64).Masked().String(), netip.PrefixFrom(address, 48).Masked().String())
+		return w.And("source IN (?, ?, ?)", address.String(), networkOf(address, 64), networkOf(address, 48))
 	}
 	return w.AndIf(address.IsValid(), "source = ?", address.String())
 }
 
 func (f HoldFilter) page(tx db.ReadTx, w db.Where, order string, most int, next int64) db.Page[Hold] {
-	clauses, args := w.AndIf(f.Reason != "", "reason = ?", f.Reason).AndIf(f.Lane != "", "lane = ?", f.Lane).Clauses(order, most+1)
+	w = w.AndIf(f.Reason != "", "reason = ?", f.Reason)
+	w = w.AndIf(f.Lane != "", "lane = ?", f.Lane)
+	clauses, args := w.Clauses(order, most+1)
 	return db.Cut(holds(tx, clauses, args...), most, next, func(h Hold) int64 { return h.ID })
 }
 
@@ -69,7 +71,8 @@ type HoldHour struct {
 
 func countHold(tx *db.WriteTx, h Hold) {
 	tx.Exec(`INSERT INTO hold_hours (hour, reason, holds, on_accounts) VALUES ($1, $2, 1, $3)
-		ON CONFLICT (hour, reason) DO UPDATE SET holds = hold_hours.holds + 1, on_accounts = hold_hours.on_accounts + excluded.on_accounts`,
+		ON CONFLICT (hour, reason) DO UPDATE
+		SET holds = hold_hours.holds + 1, on_accounts = hold_hours.on_accounts + excluded.on_accounts`,
 		h.Started.Truncate(time.Hour), h.Reason, h.AccountID != "")
 }
 
@@ -79,16 +82,19 @@ const followWithin = time.Hour
 // FollowHolds notes that an account was signed in to during or just after its holds.
 // Where that is common, the limits are catching owners.
 func FollowHolds(tx *db.WriteTx, accountID string) {
-	for _, h := range holds(tx, "WHERE account_id = $1 AND ends > $2 AND followed = 0", accountID, tx.Now().Add(-followWithin)) {
+	endedAfter := tx.Now().Add(-followWithin)
+	for _, h := range holds(tx, "WHERE account_id = $1 AND ends > $2 AND followed = 0", accountID, endedAfter) {
+		hour := h.Started.Truncate(time.Hour)
 		tx.Exec("UPDATE holds SET followed = $2 WHERE id = $1", h.ID, tx.Now())
-		tx.Exec("UPDATE hold_hours SET followed = followed + 1 WHERE hour = $1 AND reason = $2", h.Started.Truncate(time.Hour), h.Reason)
+		tx.Exec("UPDATE hold_hours SET followed = followed + 1 WHERE hour = $1 AND reason = $2", hour, h.Reason)
 	}
 }
 
 // HoldHours returns the counts from an hour on, oldest first.
 func HoldHours(tx db.ReadTx, from time.Time) []HoldHour {
 	all := []HoldHour{}
-	for row := range tx.Rows("SELECT hour, reason, holds, on_accounts, followed FROM hold_hours WHERE hour >= $1 AND hour <= $2 ORDER BY hour", from, tx.Now()) {
+	for row := range tx.Rows(`SELECT hour, reason, holds, on_accounts, followed FROM hold_hours
+		WHERE hour >= $1 AND hour <= $2 ORDER BY hour`, from, tx.Now()) {
 		var h HoldHour
 		row.Scan(&h.Hour, (*string)(&h.Reason), &h.Holds, &h.OnAccounts, &h.Followed)
 		all = append(all, h)

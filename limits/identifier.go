@@ -19,14 +19,21 @@ import (
 // Every counter and every account look-up uses this form.
 type Identifier string
 
-const maxIdentifier = 254
+const (
+	maxIdentifier = 254 // bytes
+	maxUsername   = 64  // characters
+)
 
 // Reasons why text is not the identifier that was asked for.
 var (
-	ErrIdentifier = problem.Invalid(problem.Identifier, "bad_identifier", "not a username, email address or phone number")
-	ErrUsername   = problem.Invalid(problem.Username, "bad_username", "a username has 1 to 64 letters, digits, dots, dashes or underscores, and is not a phone number")
-	ErrEmail      = problem.Invalid(problem.Email, "bad_email", "not an email address such as name@example.com")
-	ErrPhone      = problem.Invalid(problem.Phone, "bad_phone", "not a valid phone number; start it with + and the country code")
+	ErrIdentifier = problem.Invalid(problem.Identifier, "bad_identifier",
+		"not a username, email address or phone number")
+	ErrUsername = problem.Invalid(problem.Username, "bad_username",
+		"a username has 1 to 64 letters, digits, dots, dashes or underscores, and is not a phone number")
+	ErrEmail = problem.Invalid(problem.Email, "bad_email",
+		"not an email address such as name@example.com")
+	ErrPhone = problem.Invalid(problem.Phone, "bad_phone",
+		"not a valid phone number; start it with + and the country code")
 )
 
 // IsPhone reports whether it is an E.164 number.
@@ -48,7 +55,8 @@ func (l *Limiter) Parse(typed string) (Identifier, error) {
 	if number, ok := parsePhone(typed, l.options.Region); ok {
 		return number, nil
 	}
-	if n := utf8.RuneCountInString(typed); n == 0 || n > 64 || strings.ContainsFunc(typed, notInUsername) {
+	length := utf8.RuneCountInString(typed)
+	if length == 0 || length > maxUsername || strings.ContainsFunc(typed, notInUsername) {
 		return "", ErrIdentifier
 	}
 	return Identifier(typed), nil
@@ -94,7 +102,8 @@ func (l *Limiter) Prefix(typed string) string {
 	if id, err := l.Parse(typed); err == nil {
 		return string(id)
 	}
-	if typed = fold(typed); strings.HasPrefix(typed, "+") {
+	typed = fold(typed)
+	if strings.HasPrefix(typed, "+") {
 		return Digits(typed)
 	}
 	return typed
@@ -117,22 +126,28 @@ func parseEmail(typed string) (Identifier, error) {
 	local, domain, _ := strings.Cut(parsed.Address, "@")
 	// The domain is not folded: ß and ss name different domains, with different owners.
 	domain, err = idna.Lookup.ToASCII(domain)
+	if err != nil {
+		return "", ErrEmail
+	}
 	address := fold(local) + "@" + domain
+	if len(address) > maxIdentifier {
+		return "", ErrEmail
+	}
 	// Reading it again refuses local parts that only stood inside quotes.
-	if again, againErr := mail.ParseAddress(address); err != nil || againErr != nil ||
-		again.Address != address || len(address) > maxIdentifier {
+	if again, err := mail.ParseAddress(address); err != nil || again.Address != address {
 		return "", ErrEmail
 	}
 	return Identifier(address), nil
 }
 
 func parsePhone(typed, region string) (Identifier, bool) {
-	digits := Digits(strings.Map(func(r rune) rune {
+	dropPunctuation := func(r rune) rune {
 		if strings.ContainsRune("()./", r) {
 			return -1
 		}
 		return r
-	}, strings.TrimPrefix(typed, "tel:")))
+	}
+	digits := Digits(strings.Map(dropPunctuation, strings.TrimPrefix(typed, "tel:")))
 	// The library would read letters as keypad digits, and so some names as numbers.
 	if rest := strings.TrimPrefix(digits, "+"); rest == "" || strings.Trim(rest, "0123456789") != "" {
 		return "", false

@@ -13,13 +13,16 @@ var spellings = map[Identifier][]string{
 		"tel:+91-98765-43210", "\u202a+91\u00a098765\u201143210\u202c", "＋９１９８７６５４３２１０",
 		"९८७६५४३२१०", "+৯১ ৯৮৭৬৫৪৩২১০", "٩٨٧٦٥٤٣٢١٠", "۹۸۷۶۵۴۳۲۱۰", "௯௮௭௬௫௪௩௨௧௦", "𝟗𝟖𝟕𝟔𝟓𝟒𝟑𝟐𝟏𝟎", "98७६५43210",
 	},
-	"+12025550123":                {"+1 (202) 555-0123", "001 202 555 0123"},
-	"owner":                       {"Owner", " OWNER\n", "ｏｗｎｅｒ", "ow\u200bner"},
-	"café":                        {"CAFÉ", "cafe\u0301"},
-	"strasse":                     {"Straße"},
-	"12345":                       {"12345"},
-	"1800flowers":                 {"1800FLOWERS"},
-	"owner@example.com":           {"Owner@Example.COM ", "Owner <owner@example.com>", "owner＠example.com", `"owner"@example.com`, "mailto:owner@example.com"},
+	"+12025550123": {"+1 (202) 555-0123", "001 202 555 0123"},
+	"owner":        {"Owner", " OWNER\n", "ｏｗｎｅｒ", "ow\u200bner"},
+	"café":         {"CAFÉ", "cafe\u0301"},
+	"strasse":      {"Straße"},
+	"12345":        {"12345"},
+	"1800flowers":  {"1800FLOWERS"},
+	"owner@example.com": {
+		"Owner@Example.COM ", "Owner <owner@example.com>", "owner＠example.com", `"owner"@example.com`,
+		"mailto:owner@example.com",
+	},
 	"+owner@example.com":          {"+Owner@example.com"},
 	"owner@xn--strae-oqa.example": {"Owner@Straße.example"},
 	"owner@xn--bcher-kva.example": {"owner@Bücher.example"},
@@ -37,8 +40,9 @@ func TestEverySpellingGivesOneIdentifier(t *testing.T) {
 
 func TestWhatIsNoIdentifier(t *testing.T) {
 	for _, typed := range []string{
-		"", " ", "\u200b", "two words", "+91123", "a@", "@b", "a@b@c", `"a b"@example.com`, "a@example.com\r\nbcc: b@example.com",
-		"\xff", "nul\x00", strings.Repeat("a", 65), strings.Repeat("a", 250) + "@example.com", strings.Repeat("9", 1<<20),
+		"", " ", "\u200b", "two words", "+91123", "a@", "@b", "a@b@c", `"a b"@example.com`,
+		"a@example.com\r\nbcc: b@example.com", "\xff", "nul\x00",
+		strings.Repeat("a", 65), strings.Repeat("a", 250) + "@example.com", strings.Repeat("9", 1<<20),
 	} {
 		if got, err := inIndia.Parse(typed); err == nil {
 			t.Errorf("%.40q: got %q", typed, got)
@@ -53,7 +57,8 @@ func TestWhatIsNoIdentifier(t *testing.T) {
 }
 
 func TestTextsGoOnlyToMobilesInAllowedCountries(t *testing.T) {
-	for phone, want := range map[Identifier]bool{"+919876543210": true, "+911123456789": false, "+447400123456": false} {
+	textable := map[Identifier]bool{"+919876543210": true, "+911123456789": false, "+447400123456": false}
+	for phone, want := range textable {
 		if _, got := inIndia.Textable(phone); got != want {
 			t.Errorf("%s: got %v", phone, got)
 		}

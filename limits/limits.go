@@ -4,7 +4,8 @@
 // or hold another's budget. A try is charged before its secret is compared.
 // Nothing sleeps: an early request gets a Refusal that says how long to wait.
 //
-// Policy has the numbers, rules.go the arithmetic, and store.go the counters.
+// Policy has the numbers and rules.go the arithmetic. Counters are in store.go if
+// they must outlast a restart, and in transient.go if not.
 package limits
 
 import (
@@ -110,7 +111,7 @@ type Limiter struct {
 	db        *db.DB
 	keys      *secret.Keys
 	transient Transient
-	waits     *db.Cache[learnt]
+	waits     *db.Cache[rememberedRefusal]
 	workKey   string
 }
 
@@ -125,7 +126,7 @@ func New(store *db.DB, keys *secret.Keys, o Options) *Limiter {
 	l := &Limiter{
 		Policy: o.Policy, options: o, db: store, keys: keys, transient: o.Transient,
 		Hooks:   Hooks{Held: func(*db.WriteTx, Visitor, Hold) {}, Revoke: func(*db.WriteTx, Visitor) {}},
-		waits:   db.NewCache[learnt](store, cachedWaits),
+		waits:   db.NewCache[rememberedRefusal](store, cachedWaits),
 		workKey: string(keys.Derive("proof of work")),
 	}
 	if l.transient == nil {

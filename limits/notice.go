@@ -9,30 +9,35 @@ import (
 // MayTellOfHold counts a hold notice if one is due. Each lane has its own count,
 // so strangers' noise cannot drown the news that someone has the password.
 func (l *Limiter) MayTellOfHold(tx *db.WriteTx, account string, lane Lane) bool {
-	return l.pace(tx, l.keys.Hash("hold notices", account, string(lane)), l.Policy.HoldNoticeWait, l.Policy.HoldNoticesADay)
+	id := l.keys.Hash("hold notices", account, string(lane))
+	return l.countIfDue(tx, id, l.Policy.HoldNoticeWait, l.Policy.HoldNoticesADay)
 }
 
 // MaySendLink counts a link that somebody asked for, if one is due. An owner who
 // has no live link always gets one.
 func (l *Limiter) MaySendLink(tx *db.WriteTx, account string, hasLiveLink bool) bool {
-	return l.pace(tx, l.keys.Hash("links", account), l.Policy.LinkWait, l.Policy.LinksADay) || !hasLiveLink
+	due := l.countIfDue(tx, l.keys.Hash("links", account), l.Policy.LinkWait, l.Policy.LinksADay)
+	return due || !hasLiveLink
 }
 
 // MayTextNotice counts a text about a change or a recovery, if one is due, so
 // that one account cannot spend the reserve.
 func (l *Limiter) MayTextNotice(tx *db.WriteTx, account string) bool {
-	return l.pace(tx, l.keys.Hash("change texts", account), 0, l.Policy.ChangeTextsADay)
+	return l.countIfDue(tx, l.keys.Hash("change texts", account), 0, l.Policy.ChangeTextsADay)
 }
 
 // MayAlert lets one alert on a topic through to administrators in each period.
 func (l *Limiter) MayAlert(tx *db.WriteTx, topic string, period time.Duration) bool {
-	return l.pace(tx, l.keys.Hash("alerts", topic), period, int(day/period)+1)
+	return l.countIfDue(tx, l.keys.Hash("alerts", topic), period, int(day/period)+1)
 }
 
-func (l *Limiter) pace(tx *db.WriteTx, id string, wait time.Duration, aDay int) bool {
+// countIfDue counts a message, unless the last was less than wait ago or the day's are spent.
+func (l *Limiter) countIfDue(tx *db.WriteTx, id string, wait time.Duration, aDay int) bool {
 	c := l.load(tx, id)
 	sent := c.past(tx.Now())
-	due := sent.within(tx.Now(), day).count() < aDay && (wait == 0 || sent.within(tx.Now(), wait).count() == 0)
+	roomToday := sent.within(tx.Now(), day).count() < aDay
+	waited := wait == 0 || sent.within(tx.Now(), wait).count() == 0
+	due := roomToday && waited
 	if due {
 		c.add(tx.Now(), untagged)
 	}

@@ -47,7 +47,8 @@ func (l *Limiter) TryPassword(ctx context.Context, v Visitor, compare func() boo
 		if err := l.db.Read(ctx, func(tx db.ReadTx) error { return l.sourceHold(tx, t.sources) }); err != nil {
 			return err
 		}
-		if t.compared = true; !compare() {
+		t.compared = true
+		if right := compare(); !right {
 			return &Wrong{}
 		}
 		return nil
@@ -56,49 +57,77 @@ func (l *Limiter) TryPassword(ctx context.Context, v Visitor, compare func() boo
 
 // trustedPassword keeps a durable count, since these browsers pass the source limits.
 func (t *try) trustedPassword(ctx context.Context, compare func() bool) error {
-	l, v := t.l, t.visitor
-	id, window := l.failuresID(v.Browser), l.Policy.DeviceLife
-	if v.Lane == Vouched {
-		id, window = l.keys.Hash("vouched passwords", v.Account), time.Hour
-	}
-	var charged time.Time
-	var last bool
-	err := l.db.Write(ctx, func(tx *db.WriteTx) (err error) {
-		if charged = tx.Now(); v.Lane == Known {
-			_, last, err = l.chargeKnown(tx, v)
-			return err
-		}
-		c := l.load(tx, id)
-		if free := c.freeAt(tx.Now(), l.Policy.VouchedPasswords, window); !free.IsZero() {
-			return &Refusal{Until: free, Held: true}
-		}
-		c.add(tx.Now(), untagged)
-		c.save(tx, window)
-		last = c.within(tx.Now(), window).count() >= l.Policy.VouchedPasswords
-		return nil
-	})
+	charge, err := t.chargePassword(ctx)
 	if err != nil {
 		return err
 	}
 	t.compared = true
-	right, wrong := compare(), &Wrong{}
-	if !right && !last {
-		return wrong
+	if right := compare(); right {
+		return t.refundPassword(ctx, charge)
 	}
-	err = l.db.Write(ctx, func(tx *db.WriteTx) error {
-		c := l.load(tx, id)
-		switch free := c.freeAt(tx.Now(), l.Policy.VouchedPasswords, window); {
-		case right:
-			c.takeBack(charged, untagged)
-		case v.Lane == Known:
-			l.Hooks.Revoke(tx, v)
-		case !free.IsZero():
-			wrong.Next = l.startHold(tx, v, &c, Hold{Reason: WrongPasswords, Since: c.first(), Ends: free})
+	if !charge.last {
+		return &Wrong{}
+	}
+	return t.lastWrongPassword(ctx, charge)
+}
+
+// passwordCharge is a trusted browser's password, counted as wrong before it is compared.
+type passwordCharge struct {
+	id     string // of the counter
+	window time.Duration
+	at     time.Time
+	last   bool // it filled the counter
+}
+
+func (t *try) chargePassword(ctx context.Context) (passwordCharge, error) {
+	l, v := t.l, t.visitor
+	charge := passwordCharge{id: l.failuresID(v.Browser), window: l.Policy.DeviceLife}
+	if v.Lane == Vouched {
+		charge = passwordCharge{id: l.keys.Hash("vouched passwords", v.Account), window: time.Hour}
+	}
+	err := l.db.Write(ctx, func(tx *db.WriteTx) (err error) {
+		charge.at = tx.Now()
+		if v.Lane == Known {
+			_, charge.last, err = l.chargeKnown(tx, v)
+			return err
 		}
-		c.save(tx, window)
+		c := l.load(tx, charge.id)
+		if free := c.freeAt(tx.Now(), l.Policy.VouchedPasswords, charge.window); !free.IsZero() {
+			return &Refusal{Until: free, Held: true}
+		}
+		c.add(tx.Now(), untagged)
+		c.save(tx, charge.window)
+		charge.last = c.within(tx.Now(), charge.window).count() >= l.Policy.VouchedPasswords
 		return nil
 	})
-	if err != nil || right {
+	return charge, err
+}
+
+func (t *try) refundPassword(ctx context.Context, charge passwordCharge) error {
+	return t.l.db.Write(ctx, func(tx *db.WriteTx) error {
+		c := t.l.load(tx, charge.id)
+		c.takeBack(charge.at, untagged)
+		c.save(tx, charge.window)
+		return nil
+	})
+}
+
+// lastWrongPassword revokes a known browser, or holds the account's vouched ones.
+// It returns a *Wrong unless the write fails.
+func (t *try) lastWrongPassword(ctx context.Context, charge passwordCharge) error {
+	l, v := t.l, t.visitor
+	wrong := &Wrong{}
+	err := l.db.Write(ctx, func(tx *db.WriteTx) error {
+		c := l.load(tx, charge.id)
+		if v.Lane == Known {
+			l.Hooks.Revoke(tx, v)
+		} else if free := c.freeAt(tx.Now(), l.Policy.VouchedPasswords, charge.window); !free.IsZero() {
+			wrong.Next = l.startHold(tx, v, &c, Hold{Reason: WrongPasswords, Since: c.first(), Ends: free})
+		}
+		c.save(tx, charge.window)
+		return nil
+	})
+	if err != nil {
 		return err
 	}
 	return wrong

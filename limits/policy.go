@@ -128,7 +128,8 @@ func Defaults() Policy {
 func (p Policy) Check() error {
 	for field, value := range reflect.ValueOf(p).Fields() {
 		if value.CanInt() && value.Int() <= 0 {
-			return fmt.Errorf("limits.%s must be above zero (the default is %s)", field.Tag.Get("toml"), field.Tag.Get("default"))
+			key := field.Tag.Get("toml")
+			return fmt.Errorf("limits.%s must be above zero (the default is %s)", key, field.Tag.Get("default"))
 		}
 	}
 	for _, n := range p.Networks {
@@ -146,7 +147,8 @@ func (p Policy) Check() error {
 	case p.WorkEasiest > p.WorkHardest:
 		return fmt.Errorf("limits.work_easiest must not be above limits.work_hardest")
 	case p.StrangersPercent+p.KnownPercent+p.ReservePercent > 100:
-		return fmt.Errorf("limits.strangers_percent, known_percent and reserve_percent must not add up to more than 100")
+		return fmt.Errorf("limits.strangers_percent, known_percent and reserve_percent " +
+			"must not add up to more than 100")
 	}
 	return nil
 }

@@ -51,14 +51,15 @@ func TestNoInterleavingExceedsABudget(t *testing.T) {
 						spend("codes")
 					case kind == 3 && isWrong(r.enter(v, code{factor: TOTP, short: true})):
 						spend("short codes")
-					case kind == 4 && isWrong(r.password(Visitor{Lane: Vouched, Account: "owner", Browser: r.unique()}, false)):
+					case kind == 4 && isWrong(r.password(newlyVouched(r), false)):
 						spend("passwords")
 					case kind == 5 && isWrong(r.password(r.owner(Known), false)):
 						spend("known")
 					}
 				})
 			}
-			if burst.Wait(); len(spent[perCode]) > 5 {
+			burst.Wait()
+			if len(spent[perCode]) > 5 {
 				t.Fatalf("%d guesses at one code", len(spent[perCode]))
 			}
 			switch random.IntN(10) {
@@ -99,7 +100,8 @@ func TestParallelPasswordsStopAtTheSourceLimit(t *testing.T) {
 	for range 200 {
 		burst.Go(func() { _ = r.password(r.nobody("192.0.2.1"), false) })
 	}
-	if burst.Wait(); r.compared.Load() > 50 || len(r.liveHolds()) != 1 {
+	burst.Wait()
+	if r.compared.Load() > 50 || len(r.liveHolds()) != 1 {
 		t.Errorf("%d compared, %d holds", r.compared.Load(), len(r.liveHolds()))
 	}
 }
@@ -129,7 +131,8 @@ func requests(random *rand.Rand, n int, among ...Lane) []request {
 // do makes a request. The two lanes that count their source each have their own.
 func (r *rig) do(q request) error {
 	v := r.owner(q.lane)
-	if v.Source = netip.MustParseAddr("192.0.2.1"); q.lane == Password {
+	v.Source = netip.MustParseAddr("192.0.2.1")
+	if q.lane == Password {
 		v.Source = v.Source.Next()
 	}
 	switch q.kind {
@@ -209,10 +212,17 @@ func TestSigningInResetsNothingElsewhere(t *testing.T) {
 			if got, want := busy.answer(busy.do(q)), calm.answer(calm.do(q)); got != want {
 				t.Fatalf("request %d, %+v: %q, but %q without the intruder's own sign-ins", i, q, got, want)
 			}
-			own := Visitor{Lane: pick(random, lanes...), Typed: "intruder", Account: "intruder", Browser: "intruder's", Source: netip.MustParseAddr("192.0.2.1")}
+			own := Visitor{
+				Lane: pick(random, lanes...), Typed: "intruder", Account: "intruder", Browser: "intruder's",
+				Source: netip.MustParseAddr("192.0.2.1"),
+			}
 			if busy.password(own, true) == nil {
 				busy.want(busy.enter(own, code{right: true}), "ok")
 			}
 		}
 	})
+}
+
+func newlyVouched(r *rig) Visitor {
+	return Visitor{Lane: Vouched, Account: "owner", Browser: r.unique()}
 }

@@ -75,13 +75,17 @@ func NewRedis(address string, keys *secret.Keys, log *slog.Logger) (*Redis, erro
 	o, err := redis.ParseURL(address)
 	if err != nil {
 		// The library's error quotes the address, password included.
-		return nil, errors.New("redis_url cannot be used: write it as redis://:PASSWORD@HOST:6379/0, or with rediss:// for TLS")
+		return nil, errors.New("redis_url cannot be used: " +
+			"write it as redis://:PASSWORD@HOST:6379/0, or with rediss:// for TLS")
 	}
 	logging.Disable() // it would report every failed connection
 	// A swap that was sent twice could be counted twice.
-	o.MaxRetries, o.DialerRetries = -1, 1
-	o.DialTimeout, o.ContextTimeoutEnabled = redisTimeout, true
-	o.Protocol, o.DisableIdentity = 2, true
+	o.MaxRetries = -1
+	o.DialerRetries = 1
+	o.DialTimeout = redisTimeout
+	o.ContextTimeoutEnabled = true
+	o.Protocol = 2
+	o.DisableIdentity = true
 	o.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 	r := &Redis{
 		client: redis.NewClient(o), swap: redis.NewScript(swapScript), keys: keys, log: log,
@@ -114,20 +118,28 @@ func (r *Redis) Update(ctx context.Context, id string, keep time.Duration, chang
 	q := r.join(id, u)
 	defer r.leave(id, q)
 	select {
-	case <-u.done:
+	case <-u.done: // whoever had the turn applied it
 	case q.turn <- struct{}{}:
 		defer func() { <-q.turn }()
-		r.mu.Lock()
-		batch := q.waiting
-		q.waiting = nil
-		r.mu.Unlock()
-		shared := len(batch) > 0 && r.share(id, batch)
-		for _, u := range batch {
-			if !shared {
-				r.local.Update(ctx, id, u.keep, u.change)
-			}
-			close(u.done)
+		r.applyWaiting(ctx, id, q)
+	}
+}
+
+// applyWaiting applies every update in the queue: on the server if it can, and otherwise here.
+func (r *Redis) applyWaiting(ctx context.Context, id string, q *queue) {
+	r.mu.Lock()
+	batch := q.waiting
+	q.waiting = nil
+	r.mu.Unlock()
+	if len(batch) == 0 {
+		return
+	}
+	shared := r.share(id, batch)
+	for _, u := range batch {
+		if !shared {
+			r.local.Update(ctx, id, u.keep, u.change)
 		}
+		close(u.done)
 	}
 }
 
@@ -147,7 +159,8 @@ func (r *Redis) join(id string, u *update) *queue {
 func (r *Redis) leave(id string, q *queue) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if q.users--; q.users == 0 {
+	q.users--
+	if q.users == 0 {
 		delete(r.queues, id)
 	}
 }
@@ -161,12 +174,7 @@ func (r *Redis) share(id string, batch []*update) bool {
 	})
 	key := r.key(id)
 	for try := 0; try < maxSwaps && !r.down.Load(); try++ {
-		after, keep := before, time.Second
-		for _, u := range batch {
-			if t := unpacked(after); u.change(&t) {
-				after, keep = packed(t), max(keep, u.keep)
-			}
-		}
+		after, keep := applyAll(batch, before)
 		found, err := r.compareAndSwap(key, before, after, keep)
 		if err != nil {
 			r.fallBack(err)
@@ -182,6 +190,20 @@ func (r *Redis) share(id string, batch []*update) bool {
 		before = found
 	}
 	return false
+}
+
+// applyAll returns a packed tally as the updates leave it, and how long to keep it.
+func applyAll(batch []*update, before []byte) (after []byte, keep time.Duration) {
+	after = before
+	keep = time.Second
+	for _, u := range batch {
+		t := unpacked(after)
+		if changed := u.change(&t); changed {
+			after = packed(t)
+			keep = max(keep, u.keep)
+		}
+	}
+	return after, keep
 }
 
 // key hides what is counted, and keeps installations that share a server apart.
@@ -215,24 +237,29 @@ func (r *Redis) probe() error {
 
 // fallBack stops using the server until it works again.
 func (r *Redis) fallBack(cause error) {
-	if r.open.Err() != nil || r.down.Swap(true) {
+	if r.open.Err() != nil {
+		return
+	}
+	if wasDown := r.down.Swap(true); wasDown {
 		return
 	}
 	r.log.Warn("Redis is unavailable, so this instance counts on its own", "error", cause)
-	go func() {
-		ticker := time.NewTicker(probeEvery)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-r.open.Done():
-				return
-			case <-ticker.C:
-			}
-			if r.probe() == nil {
-				r.down.Store(false)
-				r.log.Info("Redis is back")
-				return
-			}
+	go r.probeUntilBack()
+}
+
+func (r *Redis) probeUntilBack() {
+	ticker := time.NewTicker(probeEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-r.open.Done():
+			return
+		case <-ticker.C:
 		}
-	}()
+		if err := r.probe(); err == nil {
+			r.down.Store(false)
+			r.log.Info("Redis is back")
+			return
+		}
+	}
 }

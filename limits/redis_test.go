@@ -75,7 +75,8 @@ func TestRedisSharesAHotQuotaExactly(t *testing.T) {
 			}
 		})
 	}
-	if crowd.Wait(); passed.Load() != 1000 {
+	crowd.Wait()
+	if passed.Load() != 1000 {
 		t.Errorf("%d of 1500 passed a quota of 1000", passed.Load())
 	}
 	instances[0].forget(t.Context(), q.id)
@@ -94,7 +95,8 @@ func TestRedisKeysExpireAndRevealNothing(t *testing.T) {
 	hangUp()
 	one.take(hungUp, q, redisNow)
 	key := one.shared.key(q.id)
-	if life := one.shared.client.PTTL(t.Context(), key).Val(); life <= q.window || life > 2*q.window || strings.Contains(key, q.id) {
+	life := one.shared.client.PTTL(t.Context(), key).Val()
+	if life <= q.window || life > 2*q.window || strings.Contains(key, q.id) {
 		t.Errorf("%s lasts %v", key, life)
 	}
 	if n := stranger.peek(t.Context(), q, redisNow); n != 0 {
@@ -109,7 +111,8 @@ func TestRedisKeysExpireAndRevealNothing(t *testing.T) {
 
 func TestRedisOutageCarriesTheCountOn(t *testing.T) {
 	t.Parallel()
-	for name, outage := range map[string]func(*dbtest.Relay){"stopped": (*dbtest.Relay).Cut, "silent": (*dbtest.Relay).Freeze} {
+	outages := map[string]func(*dbtest.Relay){"stopped": (*dbtest.Relay).Cut, "silent": (*dbtest.Relay).Freeze}
+	for name, outage := range outages {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			relay, keys := dbtest.NewRelay(t, dbtest.RedisURL(t)), secret.NewKeys(secret.Bytes(32))
@@ -132,7 +135,9 @@ func TestRedisOutageCarriesTheCountOn(t *testing.T) {
 			waiting.Eventually(t, "Redis is used again", func() bool { return one.log.count("Redis is back") == 1 })
 			q.id = "afterwards"
 			one.take(t.Context(), q, redisNow)
-			if n, warnings := other.peek(t.Context(), q, redisNow), one.log.count("Redis is unavailable"); n != 1 || warnings != 1 {
+			n := other.peek(t.Context(), q, redisNow)
+			warnings := one.log.count("Redis is unavailable")
+			if n != 1 || warnings != 1 {
 				t.Errorf("the other instance counts %d, after %d warnings", n, warnings)
 			}
 		})

@@ -27,7 +27,8 @@ type rig struct {
 }
 
 func newRig(t *testing.T, changes ...func(*Options)) *rig {
-	r := &rig{t: t, Limiter: &Limiter{options: Options{Policy: Defaults(), Region: "IN", Countries: []string{"IN"}, DailyTexts: 500}}}
+	defaults := Options{Policy: Defaults(), Region: "IN", Countries: []string{"IN"}, DailyTexts: 500}
+	r := &rig{t: t, Limiter: &Limiter{options: defaults}}
 	for _, change := range changes {
 		change(&r.options)
 	}
@@ -50,7 +51,8 @@ func (r *rig) unique() string { return fmt.Sprint("n", r.serial.Add(1)) }
 // owner is a visitor to the owner's account, from an address that nobody has used.
 func (r *rig) owner(lane Lane) Visitor {
 	n := r.serial.Add(1)
-	v := Visitor{Lane: lane, Typed: ownersPhone, Account: "owner", Source: netip.AddrFrom4([4]byte{240, byte(n >> 16), byte(n >> 8), byte(n)})}
+	address := netip.AddrFrom4([4]byte{240, byte(n >> 16), byte(n >> 8), byte(n)})
+	v := Visitor{Lane: lane, Typed: ownersPhone, Account: "owner", Source: address}
 	if v.trusted() {
 		v.Browser = string(lane) + " browser"
 	}

@@ -37,7 +37,8 @@ func (p *Policy) delay(failures int) time.Duration {
 
 // codeHold is the hold, if any, that the tally's newest wrong code starts.
 func (p *Policy) codeHold(t Tally, now time.Time) (length time.Duration, reason Reason) {
-	inHour, inDay := t.within(now, time.Hour).count(), t.within(now, day).count()
+	inHour := t.within(now, time.Hour).count()
+	inDay := t.within(now, day).count()
 	switch {
 	case inDay >= p.LongHoldAfter:
 		return p.LongHold, ManyWrongCodes
@@ -53,8 +54,9 @@ func (p *Policy) codeHold(t Tally, now time.Time) (length time.Duration, reason 
 // might yet be forgiven, and the newest of the others.
 func (p *Policy) trimLong(t Tally, now time.Time) Tally {
 	t = t.within(now, p.LongCodesWindow)
-	settled := len(t.marks) - len(t.within(now, 2*p.StepsLife).marks)
-	t.marks = t.marks[max(0, settled-max(p.LongCodesAfter, p.LongCodesKnownAfter)):]
+	forgivable := len(t.within(now, 2*p.StepsLife).marks)
+	needed := forgivable + max(p.LongCodesAfter, p.LongCodesKnownAfter)
+	t.marks = t.marks[max(0, len(t.marks)-needed):]
 	return t
 }
 
@@ -67,7 +69,8 @@ func (p *Policy) nextSend(t Tally, lane Lane, now time.Time) Refusal {
 	}
 	capped := later(t.freeAt(now, anHour, time.Hour), t.freeAt(now, p.SendsADay, day))
 	next := Refusal{Until: capped, Held: !capped.IsZero() && lane != Known}
-	if open := t.past(now).within(now, time.Hour).only(func(who tag) bool { return who != untagged }); open.count() > 0 {
+	open := t.past(now).within(now, time.Hour).without(untagged)
+	if open.count() > 0 {
 		wait := p.SendWaits[min(open.count(), len(p.SendWaits))-1]
 		next.Until = later(next.Until, open.last().Add(wait))
 	}
@@ -76,7 +79,9 @@ func (p *Policy) nextSend(t Tally, lane Lane, now time.Time) Refusal {
 
 // work is how many derivations a proof of work may take.
 func (p *Policy) work(onName, onServer int) int {
-	doublings := max(onName/p.WorkNameFailures, bits.Len(uint(onServer/p.WorkAllFailures)))
+	forName := onName / p.WorkNameFailures
+	forServer := bits.Len(uint(onServer / p.WorkAllFailures)) // one more each time the failures double
+	doublings := max(forName, forServer)
 	return min(p.WorkEasiest<<min(doublings, 20), p.WorkHardest)
 }
 

@@ -65,7 +65,8 @@ func (l *Limiter) TrySend(ctx context.Context, v Visitor, to Identifier, fn func
 	if _, freeAt := l.takeAll(ctx, quotas, s.at); !freeAt.IsZero() {
 		return &Refusal{Until: freeAt, Held: true}
 	}
-	if s.receipt.At, s.receipt.Stranger = s.at, v.Lane == Stranger; len(quotas) > 0 {
+	s.receipt = Receipt{At: s.at, Stranger: v.Lane == Stranger}
+	if len(quotas) > 0 {
 		s.receipt.Source = v.Source
 	}
 	err := l.writeNew(ctx, v, s.at, func(tx *db.WriteTx) error { return fn(tx, s) })
@@ -102,9 +103,12 @@ func (s *Send) Charge(tx *db.WriteTx, flow string) (Receipt, error) {
 // counts against its range: pumpers work through neighbouring numbers.
 func (s *Send) ChargeNewNumber(tx *db.WriteTx, flow string, phone Identifier) (Receipt, error) {
 	l := s.l
-	c := l.load(tx, l.keys.Hash("range", string(phone[:len(phone)-4])))
-	open := c.only(func(who tag) bool { return who != untagged })
-	free := later(c.freeAt(tx.Now(), l.Policy.RangeSends, time.Hour), open.freeAt(tx.Now(), l.Policy.RangeUnanswered, time.Hour))
+	numberRange := string(phone[:len(phone)-4])
+	c := l.load(tx, l.keys.Hash("range", numberRange))
+	free := later(
+		c.freeAt(tx.Now(), l.Policy.RangeSends, time.Hour),
+		c.without(untagged).freeAt(tx.Now(), l.Policy.RangeUnanswered, time.Hour),
+	)
 	if !free.IsZero() {
 		return Receipt{}, &Refusal{Until: free}
 	}
@@ -114,10 +118,12 @@ func (s *Send) ChargeNewNumber(tx *db.WriteTx, flow string, phone Identifier) (R
 	}
 	c.add(tx.Now(), unanswered)
 	c.save(tx, time.Hour)
-	receipt.Range, receipt.RangeAt = c.id, tx.Now()
+	receipt.Range = c.id
+	receipt.RangeAt = tx.Now()
 	return receipt, nil
 }
 
+// unanswered marks a send whose code has not come back.
 const unanswered tag = 1
 
 // Reaches reports whether the message should really go to this destination.
@@ -129,7 +135,8 @@ func (s *Send) Reaches(tx *db.WriteTx, to Identifier) bool {
 		return true
 	}
 	c := l.load(tx, reachID(l.sendID(Visitor{Lane: Stranger, Typed: to}, to)))
-	reaches := !tx.Now().Before(l.Policy.nextSend(c.Tally, Stranger, tx.Now()).Until)
+	next := l.Policy.nextSend(c.Tally, Stranger, tx.Now())
+	reaches := !tx.Now().Before(next.Until)
 	if reaches {
 		c.add(tx.Now(), unanswered)
 	}
@@ -145,7 +152,8 @@ func (l *Limiter) Answered(tx *db.WriteTx, r Receipt) {
 	if r.Range != "" {
 		c := l.load(tx, r.Range)
 		before := c.count()
-		if c.takeBack(r.RangeAt, unanswered); c.count() < before {
+		c.takeBack(r.RangeAt, unanswered)
+		if c.count() < before {
 			c.add(r.RangeAt, untagged)
 			c.save(tx, time.Hour)
 		}
@@ -169,10 +177,14 @@ func (l *Limiter) resetCooldown(tx *db.WriteTx, v Visitor, flow tag, phone Ident
 	if v.Lane == Stranger || phone == "" {
 		return
 	}
-	c, changed := l.load(tx, l.sendID(v, phone)), false
+	c := l.load(tx, l.sendID(v, phone))
+	changed := false
 	for i, m := range c.marks {
-		if m.tag == flow || v.Lane == Known && m.tag != untagged {
-			c.marks[i].tag, changed = untagged, true
+		// A known browser has a counter to itself, so its earlier sign-ins' sends are its own too.
+		sameBrowser := v.Lane == Known && m.tag != untagged
+		if m.tag == flow || sameBrowser {
+			c.marks[i].tag = untagged
+			changed = true
 		}
 	}
 	if changed {

@@ -78,7 +78,8 @@ func TestADestinationThatWasNotTypedIsLimitedInSilence(t *testing.T) {
 	if !reaches() || reaches() {
 		t.Error("only the first should reach it")
 	}
-	if r.Advance(30 * time.Second); !reaches() {
+	r.Advance(30 * time.Second)
+	if !reaches() {
 		t.Error("the wait has passed")
 	}
 }
@@ -146,7 +147,9 @@ func TestEachShareOfTheDaysTexts(t *testing.T) {
 	spend(Known.Share(), 15)
 
 	made := r.Now().Add(-7 * day)
-	if r.Policy.ShareOf(OwnersShare, made, r.Now()) != OwnersShare || r.Policy.ShareOf(OwnersShare, made.Add(time.Millisecond), r.Now()) != StrangersShare {
+	oldEnough := r.Policy.ShareOf(OwnersShare, made, r.Now())
+	tooYoung := r.Policy.ShareOf(OwnersShare, made.Add(time.Millisecond), r.Now())
+	if oldEnough != OwnersShare || tooYoung != StrangersShare {
 		t.Error("an account pays as a stranger for exactly a week")
 	}
 }
@@ -156,7 +159,8 @@ func TestNoticesArePaced(t *testing.T) {
 	check := func(want bool, may func(*db.WriteTx) bool) {
 		t.Helper()
 		var got bool
-		if r.write(func(tx *db.WriteTx) { got = may(tx) }); got != want {
+		r.write(func(tx *db.WriteTx) { got = may(tx) })
+		if got != want {
 			t.Fatalf("got %v", got)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 type source struct {
 	name  string
 	id    string // of its failures and its hold
-	times int
+	times int    // what its limits are multiplied by
 }
 
 // sources returns where a visitor is counted, the narrowest first. Known and
@@ -21,7 +21,8 @@ func (l *Limiter) sources(v Visitor) []source {
 	if v.trusted() || v.Lane == App {
 		return nil
 	}
-	address, times := v.Source.Unmap().WithZone(""), 1
+	address := v.Source.Unmap().WithZone("")
+	times := 1
 	for _, network := range l.Policy.Networks {
 		if network.Range.Contains(address) {
 			times = max(times, network.Times)
@@ -34,9 +35,13 @@ func (l *Limiter) sources(v Visitor) []source {
 		return []source{named(address.String(), times)}
 	}
 	return []source{
-		named(netip.PrefixFrom(address, 64).Masked().String(), times),
-		named(netip.PrefixFrom(address, 48).Masked().String(), times*l.Policy.SourceWideTimes),
+		named(networkOf(address, 64), times),
+		named(networkOf(address, 48), times*l.Policy.SourceWideTimes),
 	}
+}
+
+func networkOf(address netip.Addr, bits int) string {
+	return netip.PrefixFrom(address, bits).Masked().String()
 }
 
 func (l *Limiter) failureQuotas(sources []source) []quota {
@@ -50,8 +55,10 @@ func (l *Limiter) failureQuotas(sources []source) []quota {
 // sendQuotas returns the quotas of all sends and of unanswered ones.
 func (l *Limiter) sendQuotas(sources []source) (all, unanswered []quota) {
 	for _, s := range sources {
-		all = append(all, quota{id: s.id + " sends", limit: l.Policy.SourceSends * s.times, window: time.Hour})
-		unanswered = append(unanswered, quota{id: s.id + " unanswered", limit: l.Policy.SourceUnanswered * s.times, window: time.Hour})
+		mostSends := l.Policy.SourceSends * s.times
+		mostUnanswered := l.Policy.SourceUnanswered * s.times
+		all = append(all, quota{id: s.id + " sends", limit: mostSends, window: time.Hour})
+		unanswered = append(unanswered, quota{id: s.id + " unanswered", limit: mostUnanswered, window: time.Hour})
 	}
 	return all, unanswered
 }
@@ -97,7 +104,8 @@ func (l *Limiter) holdSource(ctx context.Context, s source) (until time.Time, er
 // Miss counts a wrong link, passkey or other secret that cannot be guessed. It
 // weighs on the source, but the owner's own such proofs are never refused.
 func (l *Limiter) Miss(ctx context.Context, address netip.Addr) error {
-	sources, now := l.sources(Visitor{Lane: Stranger, Source: address}), l.db.Now()
+	sources := l.sources(Visitor{Lane: Stranger, Source: address})
+	now := l.db.Now()
 	if l.rememberedSourceHold(sources, now) != nil {
 		return nil
 	}

@@ -18,13 +18,17 @@ func TestSourceFailures(t *testing.T) {
 		failures int
 		spared   string
 	}{
-		{"IPv4, mapped or not", func(i int) string { return []string{"192.0.2.1", "::ffff:192.0.2.1"}[i%2] }, 50, "192.0.2.2"},
+		{
+			"IPv4, mapped or not",
+			func(i int) string { return []string{"192.0.2.1", "::ffff:192.0.2.1"}[i%2] }, 50, "192.0.2.2",
+		},
 		{"/64", func(i int) string { return fmt.Sprintf("2001:db8:1:1::%x%%zone%d", i, i) }, 50, "2001:db8:1:2::1"},
 		{"/48", func(i int) string { return fmt.Sprintf("2001:db8:1:%x::1", i) }, 500, "2001:db8:2::1"},
 		{"listed network", func(int) string { return "::ffff:198.51.100.7" }, 150, "198.51.100.8"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			r := newRig(t, func(o *Options) { o.Policy.Networks = []Network{{netip.MustParsePrefix("198.51.100.0/24"), 3}} })
+			listed := []Network{{netip.MustParsePrefix("198.51.100.0/24"), 3}}
+			r := newRig(t, func(o *Options) { o.Policy.Networks = listed })
 			for i := range c.failures - 1 {
 				r.want(r.password(r.nobody(c.address(i)), false), "wrong, wait 1s")
 			}
@@ -61,7 +65,8 @@ func TestSourceSends(t *testing.T) {
 		r := newRig(t)
 		for range allowed {
 			receipt, err := r.send(r.nobody("192.0.2.1"), "sign-up")
-			if r.want(err, "ok"); answers {
+			r.want(err, "ok")
+			if answers {
 				r.write(func(tx *db.WriteTx) { r.Answered(tx, receipt) })
 			}
 		}

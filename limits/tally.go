@@ -27,6 +27,7 @@ type tag uint32
 
 const untagged tag = 0
 
+// tagOf sets the top bit, so that no flow's tag is one of the small fixed ones.
 func tagOf(flow string) tag { return tag(crc32.ChecksumIEEE([]byte(flow)) | 1<<31) }
 
 func (t *Tally) add(at time.Time, who tag) {
@@ -50,7 +51,8 @@ func (t *Tally) takeBack(at time.Time, who tag) {
 	if i < 0 {
 		return
 	}
-	if t.marks[i].n--; t.marks[i].n == 0 {
+	t.marks[i].n--
+	if t.marks[i].n == 0 {
 		t.marks = slices.Delete(t.marks, i, i+1)
 	}
 }
@@ -80,9 +82,13 @@ func (t Tally) past(now time.Time) Tally {
 	return t
 }
 
-// only returns a copy with the marks that keep accepts.
-func (t Tally) only(keep func(tag) bool) Tally {
-	t.marks = slices.DeleteFunc(slices.Clone(t.marks), func(m mark) bool { return !keep(m.tag) })
+func (t Tally) has(who tag) bool {
+	return slices.ContainsFunc(t.marks, func(m mark) bool { return m.tag == who })
+}
+
+// without returns a copy that lacks the marks with this tag.
+func (t Tally) without(who tag) Tally {
+	t.marks = slices.DeleteFunc(slices.Clone(t.marks), func(m mark) bool { return m.tag == who })
 	return t
 }
 
@@ -99,7 +105,8 @@ func (t Tally) last() time.Time  { return time.UnixMilli(t.marks[len(t.marks)-1]
 // freeAt is when fewer than limit marks will be in the window; zero if that is so now.
 func (t Tally) freeAt(now time.Time, limit int, window time.Duration) time.Time {
 	for _, m := range slices.Backward(t.within(now, window).marks) {
-		if limit -= m.n; limit <= 0 {
+		limit -= m.n
+		if limit <= 0 {
 			return time.UnixMilli(m.at).UTC().Add(window)
 		}
 	}
@@ -113,7 +120,8 @@ func (t Tally) empty() bool { return len(t.marks) == 0 && t.until == 0 }
 const markSize = 16
 
 func (t Tally) encode() []byte {
-	b := binary.BigEndian.AppendUint64(make([]byte, 0, 8+markSize*len(t.marks)), uint64(t.until))
+	b := make([]byte, 0, 8+markSize*len(t.marks))
+	b = binary.BigEndian.AppendUint64(b, uint64(t.until))
 	for _, m := range t.marks {
 		b = binary.BigEndian.AppendUint64(b, uint64(m.at))
 		b = binary.BigEndian.AppendUint32(b, uint32(m.n))

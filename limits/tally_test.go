@@ -32,7 +32,8 @@ func TestADamagedCounterComparesNothing(t *testing.T) {
 	r := newRig(t)
 	r.wrongCodes(Password, 1)
 	r.write(func(tx *db.WriteTx) { tx.Exec("UPDATE counters SET tally = $1", []byte("cut")) })
-	if r.want(r.enter(r.owner(Password), code{right: true}), "a stored counter is damaged"); r.compared.Load() != 1 {
+	r.want(r.enter(r.owner(Password), code{right: true}), "a stored counter is damaged")
+	if r.compared.Load() != 1 {
 		t.Error("a code that could not be charged was compared")
 	}
 }

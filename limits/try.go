@@ -20,7 +20,7 @@ type try struct {
 	before   Tally     // the delay as this try found it
 	next     time.Time // when the delay that this try would earn ends
 	sources  []source
-	full     []int
+	full     []int // which of the sources this try brought to their limit
 	compared bool
 }
 
@@ -34,7 +34,8 @@ func (t *try) attempt(ctx context.Context, judge func() error) error {
 	err := judge()
 	var wrong *Wrong
 	if !errors.As(err, &wrong) {
-		t.refund(ctx, t.compared && err == nil)
+		right := t.compared && err == nil
+		t.refund(ctx, right)
 		return err
 	}
 	wrong.Next.Until = later(wrong.Next.Until, t.next)
@@ -49,6 +50,7 @@ func (t *try) attempt(ctx context.Context, judge func() error) error {
 	return wrong
 }
 
+// charge starts the delay and counts a failure against the sources, as if the secret were wrong.
 func (t *try) charge(ctx context.Context) error {
 	l := t.l
 	if err := l.rememberedSourceHold(t.sources, t.at); err != nil {
@@ -56,7 +58,8 @@ func (t *try) charge(ctx context.Context) error {
 	}
 	var early bool
 	l.transient.Update(ctx, t.delayID, delayMemory, func(delay *Tally) bool {
-		if t.next, early = l.delayEnds(*delay, t.at); early {
+		t.next, early = l.delayEnds(*delay, t.at)
+		if early {
 			return false
 		}
 		t.before = delay.within(t.at, delayMemory)
@@ -70,7 +73,8 @@ func (t *try) charge(ctx context.Context) error {
 		return &Refusal{Until: t.next}
 	}
 	var freeAt time.Time
-	if t.full, freeAt = l.takeAll(ctx, l.failureQuotas(t.sources), t.at); !freeAt.IsZero() {
+	t.full, freeAt = l.takeAll(ctx, l.failureQuotas(t.sources), t.at)
+	if !freeAt.IsZero() {
 		// Tries still being judged fill the count. They will start a hold or free it.
 		t.refundDelay(ctx)
 		return &Refusal{Until: t.at.Add(l.Policy.DelayFirst)}
@@ -81,7 +85,8 @@ func (t *try) charge(ctx context.Context) error {
 // delayEnds ignores a delay that only a clock stepped back could have made so long.
 func (l *Limiter) delayEnds(delay Tally, now time.Time) (ends time.Time, running bool) {
 	ends = delay.heldUntil()
-	return ends, now.Before(ends) && ends.Sub(now) <= 2*l.Policy.DelayLongest
+	believable := ends.Sub(now) <= 2*l.Policy.DelayLongest
+	return ends, now.Before(ends) && believable
 }
 
 func (t *try) refund(ctx context.Context, right bool) {

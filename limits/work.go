@@ -26,8 +26,9 @@ func (l *Limiter) AsksForWork() bool { return l.options.ProofOfWork }
 
 func (l *Limiter) workQuotas(typed Identifier) (onName, onServer quota) {
 	window := l.Policy.SourceWindow
-	return quota{id: l.keys.Hash("work", string(typed)), limit: math.MaxInt, window: window},
-		quota{id: "work", limit: math.MaxInt, window: window}
+	onName = quota{id: l.keys.Hash("work", string(typed)), limit: math.MaxInt, window: window}
+	onServer = quota{id: "work", limit: math.MaxInt, window: window}
+	return onName, onServer
 }
 
 func (l *Limiter) noteFailure(ctx context.Context, v Visitor, now time.Time) {
@@ -41,7 +42,10 @@ func (l *Limiter) noteFailure(ctx context.Context, v Visitor, now time.Time) {
 func (l *Limiter) Work(ctx context.Context, typed Identifier) int {
 	onName, onServer := l.workQuotas(typed)
 	now := l.db.Now()
-	return l.Policy.work(l.peek(ctx, onName, now), l.peek(ctx, onServer, now)+l.peek(ctx, l.unansweredForms(), now)/10)
+	nameFailures := l.peek(ctx, onName, now)
+	serverFailures := l.peek(ctx, onServer, now)
+	unansweredForms := l.peek(ctx, l.unansweredForms(), now)
+	return l.Policy.work(nameFailures, serverFailures+unansweredForms/10)
 }
 
 // NewPuzzle makes a puzzle. Nothing is stored until it comes back solved.
@@ -63,7 +67,10 @@ func (l *Limiter) NewPuzzle(ctx context.Context, typed Identifier) (Puzzle, erro
 // Admit lets a stranger's form through on a fresh proof of work or, failing that,
 // on the small allowance that all browsers without scripts share.
 func (l *Limiter) Admit(ctx context.Context, v Visitor, proof string) error {
-	if !l.options.ProofOfWork || v.Lane != Stranger || l.proves(ctx, v.Typed, proof) {
+	if !l.options.ProofOfWork || v.Lane != Stranger {
+		return nil
+	}
+	if accepted := l.spendProof(ctx, v.Typed, proof); accepted {
 		return nil
 	}
 	if _, freeAt := l.take(ctx, l.allowance(), l.db.Now()); !freeAt.IsZero() {
@@ -82,7 +89,8 @@ func (l *Limiter) AdmitWait(ctx context.Context, proof string) (err error) {
 	if !l.options.ProofOfWork || proof != "" {
 		return nil
 	}
-	q, now := l.allowance(), l.db.Now()
+	q := l.allowance()
+	now := l.db.Now()
 	l.transient.Update(ctx, q.id, 2*q.window, func(t *Tally) bool {
 		if freeAt := t.freeAt(now, q.limit, q.window); !freeAt.IsZero() {
 			err = &Refusal{Until: freeAt}
@@ -92,24 +100,35 @@ func (l *Limiter) AdmitWait(ctx context.Context, proof string) (err error) {
 	return err
 }
 
-func (l *Limiter) proves(ctx context.Context, typed Identifier, proof string) bool {
+// spendProof reports whether a proof of work is good, and if so uses it up.
+func (l *Limiter) spendProof(ctx context.Context, typed Identifier, proof string) bool {
 	if proof == "" || len(proof) > maxProof {
 		return false
 	}
 	var payload altcha.Payload
 	text, err := base64.StdEncoding.DecodeString(proof)
-	if err != nil || json.Unmarshal(text, &payload) != nil {
+	if err != nil {
+		return false
+	}
+	if err := json.Unmarshal(text, &payload); err != nil {
 		return false
 	}
 	result, err := altcha.VerifySolution(altcha.VerifySolutionOptions{
 		Challenge: payload.Challenge, Solution: payload.Solution,
 		HMACSignatureSecret: l.workKey, HMACKeySignatureSecret: l.workKey + "key",
 	})
-	now, puzzle := l.db.Now(), payload.Challenge.Parameters
+	if err != nil || !result.Verified {
+		return false
+	}
+	now := l.db.Now()
+	puzzle := payload.Challenge.Parameters
 	work, _ := puzzle.Data["work"].(float64)
 	until, _ := puzzle.Data["until"].(float64)
+	if now.Unix() >= int64(until) {
+		return false
+	}
 	// Half is enough, as the level may have risen while the form was being filled in.
-	if err != nil || !result.Verified || now.Unix() >= int64(until) || 2*int(work) < l.Work(ctx, typed) {
+	if 2*int(work) < l.Work(ctx, typed) {
 		return false
 	}
 	_, usedUntil := l.take(ctx, quota{id: "proof " + puzzle.Nonce, limit: 1, window: workLife}, now)

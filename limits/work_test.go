@@ -25,7 +25,8 @@ func (r *rig) proof(change func(*altcha.Payload)) string {
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	solution, err := altcha.SolveChallenge(altcha.SolveChallengeOptions{Challenge: puzzle, DeriveKey: altcha.DeriveKeyPBKDF2()})
+	options := altcha.SolveChallengeOptions{Challenge: puzzle, DeriveKey: altcha.DeriveKeyPBKDF2()}
+	solution, err := altcha.SolveChallenge(options)
 	if err != nil {
 		r.t.Fatal(err)
 	}
@@ -46,10 +47,12 @@ func TestAProofWorksOnceForTenMinutes(t *testing.T) {
 	if !admitted(first) || admitted(first) {
 		t.Error("a proof should work once")
 	}
-	if r.Advance(workLife - time.Millisecond); admitted(first) || !admitted(second) {
+	r.Advance(workLife - time.Millisecond)
+	if admitted(first) || !admitted(second) {
 		t.Error("just before the end, only the unused proof should work")
 	}
-	if r.Advance(time.Millisecond); admitted(third) {
+	r.Advance(time.Millisecond)
+	if admitted(third) {
 		t.Error("an expired proof worked")
 	}
 }
@@ -93,11 +96,13 @@ func TestWorkRisesWithFailures(t *testing.T) {
 	owners := func() Identifier { return ownersPhone }
 	first, second := r.proof(nil), r.proof(nil)
 	fail(3, owners)
-	if levels(4, 2); !admitted(first) {
+	levels(4, 2)
+	if !admitted(first) {
 		t.Error("a proof one level behind should work")
 	}
 	fail(3, owners)
-	if levels(8, 2); admitted(second) {
+	levels(8, 2)
+	if admitted(second) {
 		t.Error("a proof two levels behind worked")
 	}
 	fail(194, func() Identifier { return Identifier(r.unique()) })

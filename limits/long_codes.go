@@ -1,0 +1,54 @@
+package limits
+
+import (
+	"time"
+
+	"holdfast/internal/db"
+)
+
+func (l *Limiter) longID(v Visitor) string {
+	if v.Account == "" {
+		return l.keys.Hash("long codes of nobody", string(v.Typed))
+	}
+	return l.keys.Hash("long codes", v.Account)
+}
+
+func (l *Limiter) ownLongID(v Visitor) string { return l.keys.Hash("long codes of device", v.Browser) }
+
+// longCounters returns the account's count and then, for a known browser, its own.
+func (l *Limiter) longCounters(tx db.ReadTx, v Visitor) []counter {
+	counters := []counter{l.load(tx, l.longID(v))}
+	if v.Lane == Known {
+		counters = append(counters, l.load(tx, l.ownLongID(v)))
+	}
+	return counters
+}
+
+// areLong reports whether each of the longCounters has reached its limit.
+func (l *Limiter) areLong(counters []counter, now time.Time) bool {
+	p := &l.Policy
+	after := [...]int{p.LongCodesAfter, p.LongCodesKnownAfter} // in the order of longCounters
+	for i, c := range counters {
+		if c.within(now, p.LongCodesWindow).count() < after[i] {
+			return false
+		}
+	}
+	return len(counters) > 0
+}
+
+func (l *Limiter) saveLong(tx *db.WriteTx, v Visitor, c counter) {
+	window := l.Policy.LongCodesWindow
+	if v.Account == "" {
+		window = day // guards nothing, and is kept so that the work looks the same
+	}
+	c.Tally = l.Policy.trimLong(c.Tally, tx.TrustedNow())
+	c.save(tx, window)
+}
+
+// LongCodes reports whether this visitor needs a long SMS code or two TOTP codes.
+// Strangers always give two, so that the page says nothing about the account.
+func (l *Limiter) LongCodes(tx db.ReadTx, v Visitor, f Factor) bool {
+	return v.alwaysLong(f) || l.areLong(l.longCounters(tx, v), tx.Now())
+}
+
+func (v Visitor) alwaysLong(f Factor) bool { return v.Lane == Stranger && f == TOTP }
