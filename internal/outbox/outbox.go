@@ -43,6 +43,8 @@ type Content struct {
 	Vars     map[string]string
 }
 
+func (c Content) pretend() bool { return c.To == "" }
+
 // Options wire an outbox to the rest of the program.
 type Options struct {
 	// Senders lists each channel's gateways, the fallback last.
@@ -81,9 +83,10 @@ func (o *Outbox) Has(channel send.Channel) bool { return o.wake[channel] != nil 
 // Add queues a message and returns its number.
 func (o *Outbox) Add(tx *db.WriteTx, m Message) (id int64) {
 	m.ID = "msg_" + secret.NewID()
+	sealed := o.keys.SealJSON("outbox", m.Content)
 	tx.Row(`INSERT INTO outbox (channel, kind, account_id, share, country, content, state, created, due, expires)
 		VALUES ($1, $2, $3, $4, $5, $6, 'queued', $7, $7, $8) RETURNING id`,
-		m.Channel, m.Kind, m.AccountID, m.Share, m.Country, o.keys.SealJSON("outbox", m.Content), tx.Now(), m.Expires).Scan(&id)
+		m.Channel, m.Kind, m.AccountID, m.Share, m.Country, sealed, tx.Now(), m.Expires).Scan(&id)
 	// Waking the worker would slow this very reply, and so show that there was a message.
 	tx.AfterCommit(func() { o.added.Add(1) })
 	return id
@@ -93,8 +96,10 @@ func (o *Outbox) Add(tx *db.WriteTx, m Message) (id int64) {
 func (o *Outbox) Reschedule(tx *db.WriteTx) {
 	soon := tx.Now().Add(db.SmallStep)
 	tx.Exec("UPDATE outbox SET created = $1, due = $1 WHERE created > $2 AND state = 'queued'", tx.Now(), soon)
+	pastAnyRetry := soon.Add(latestRetry)
 	for channel := range o.wake {
-		tx.Exec("UPDATE outbox SET due = $1 WHERE state = 'queued' AND channel = $2 AND due > $3", tx.Now(), channel, soon.Add(latestRetry))
+		tx.Exec("UPDATE outbox SET due = $1 WHERE state = 'queued' AND channel = $2 AND due > $3",
+			tx.Now(), channel, pastAnyRetry)
 	}
 }
 

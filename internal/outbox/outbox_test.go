@@ -74,7 +74,8 @@ func (r *rig) write(fn func(*db.WriteTx)) {
 
 func (r *rig) add(to string, life time.Duration) {
 	r.write(func(tx *db.WriteTx) {
-		r.Add(tx, Message{Channel: send.SMS, Kind: "code", Expires: tx.Now().Add(life), Content: Content{To: to, Vars: map[string]string{"code": code}}})
+		content := Content{To: to, Vars: map[string]string{"code": code}}
+		r.Add(tx, Message{Channel: send.SMS, Kind: "code", Expires: tx.Now().Add(life), Content: content})
 	})
 }
 
@@ -121,7 +122,8 @@ func TestRunDeliversWhatIsQueued(t *testing.T) {
 	r.add(phone, time.Minute)
 	var got send.Message
 	go func() { got = <-g.got; stop() }()
-	if r.Run(ctx); got.To != phone || got.Text != "Code "+code || got.TTL != time.Minute {
+	r.Run(ctx)
+	if got.To != phone || got.Text != "Code "+code || got.TTL != time.Minute {
 		t.Errorf("got %+v", got)
 	}
 	r.want(1, "sent ")
@@ -160,7 +162,9 @@ func TestFallbacksAndPermanentRefusals(t *testing.T) {
 	}{
 		"the only one refuses":  {[]*gateway{replying(errRefused)}, []int{1}, "failed refused"},
 		"the fallback takes it": {[]*gateway{replying(errBusy), replying()}, []int{1, 1}, "sent "},
-		"both refuse":           {[]*gateway{replying(errRefused), replying(errRefused)}, []int{1, 1}, "failed refused"},
+		"both refuse": {
+			[]*gateway{replying(errRefused), replying(errRefused)}, []int{1, 1}, "failed refused",
+		},
 		"the first recovers":    {[]*gateway{replying(errBusy, errBusy), replying(errRefused)}, []int{3, 1}, "sent "},
 		"the fallback recovers": {[]*gateway{replying(errRefused), replying(errBusy)}, []int{1, 2}, "sent "},
 	} {
@@ -223,7 +227,8 @@ func TestAPretendMessageGoesNowhereAndCostsNothing(t *testing.T) {
 	r := newRig(t, g)
 	r.add("", time.Minute)
 	r.after(0, 1)
-	if r.want(0); len(g.got) > 0 {
+	r.want(0)
+	if len(g.got) > 0 {
 		t.Error("it reached the gateway")
 	}
 }
@@ -237,7 +242,8 @@ func TestNothingIsStoredOrLoggedInTheClear(t *testing.T) {
 	r.write(func(tx *db.WriteTx) {
 		tx.Row("SELECT content, kind || account_id || share || country || problem FROM outbox").Scan(&content, &rest)
 	})
-	if seen := slices.Concat(content, []byte(rest), r.log.Bytes()); len(content) == 0 || bytes.Contains(seen, []byte(code)) || bytes.Contains(seen, []byte(phone[3:])) {
+	seen := slices.Concat(content, []byte(rest), r.log.Bytes())
+	if len(content) == 0 || bytes.Contains(seen, []byte(code)) || bytes.Contains(seen, []byte(phone[3:])) {
 		t.Errorf("found %q", seen)
 	}
 	r.after(time.Minute, 1)

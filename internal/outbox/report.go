@@ -24,7 +24,8 @@ type Answers struct {
 func AnswersSince(tx db.ReadTx, since time.Time) []Answers {
 	all := []Answers{}
 	for row := range tx.Rows(`SELECT country, COUNT(*), SUM(answered)
-		FROM (SELECT country, answered, kind, state FROM outbox WHERE created >= $1 ORDER BY created DESC LIMIT $2) newest
+		FROM (SELECT country, answered, kind, state FROM outbox
+			WHERE created >= $1 ORDER BY created DESC LIMIT $2) newest
 		WHERE kind = 'code' AND state = 'sent' GROUP BY country ORDER BY 2 DESC, 1`, since, MostReported) {
 		var a Answers
 		row.Scan(&a.Country, &a.Sent, &a.Answered)
@@ -45,8 +46,10 @@ type Problem struct {
 // ProblemsSince returns the commonest reasons why messages failed or are being retried.
 func ProblemsSince(tx db.ReadTx, since time.Time, most int) []Problem {
 	all := []Problem{}
-	for row := range tx.Rows(`SELECT channel, problem, COUNT(*) FILTER (WHERE state = 'failed'), COUNT(*) FILTER (WHERE state = 'queued'), MAX(created)
-		FROM (SELECT channel, problem, state, created FROM outbox WHERE problem <> '' AND created >= $1 ORDER BY created DESC LIMIT $2) newest
+	for row := range tx.Rows(`SELECT channel, problem,
+			COUNT(*) FILTER (WHERE state = 'failed'), COUNT(*) FILTER (WHERE state = 'queued'), MAX(created)
+		FROM (SELECT channel, problem, state, created FROM outbox
+			WHERE problem <> '' AND created >= $1 ORDER BY created DESC LIMIT $2) newest
 		GROUP BY channel, problem ORDER BY COUNT(*) DESC, problem LIMIT $3`, since, MostProblems, most) {
 		var p Problem
 		row.Scan(&p.Channel, &p.Reason, &p.Failed, &p.Retrying, &p.Latest)
@@ -58,6 +61,7 @@ func ProblemsSince(tx db.ReadTx, since time.Time, most int) []Problem {
 // Sweep deletes up to batch messages that will never be sent again, if they are from
 // before cutoff or newest others have followed them. It returns how many.
 func Sweep(tx *db.WriteTx, cutoff time.Time, newest int64, batch int) int64 {
-	return tx.Exec(`DELETE FROM outbox WHERE id IN (SELECT id FROM outbox WHERE state <> 'queued' OR expires < $1 ORDER BY id LIMIT $3)
+	return tx.Exec(`DELETE FROM outbox
+		WHERE id IN (SELECT id FROM outbox WHERE state <> 'queued' OR expires < $1 ORDER BY id LIMIT $3)
 		AND (created < $1 OR id <= (SELECT MAX(id) FROM outbox) - $2)`, cutoff, newest, batch)
 }

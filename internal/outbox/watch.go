@@ -13,14 +13,19 @@ const failingAfter = 3
 
 // Failing returns the latest problem of each channel whose last few messages, within the hour, all had one.
 func Failing(tx db.ReadTx) map[send.Channel]string {
-	runs, worked := map[send.Channel][]string{}, map[send.Channel]bool{}
+	hourAgo := tx.Now().Add(-time.Hour)
+	runs := map[send.Channel][]string{} // the problems since a message last got through, newest first
+	worked := map[send.Channel]bool{}
 	for row := range tx.Rows(`SELECT channel, problem FROM
 		(SELECT id, channel, problem, state, attempts, created FROM outbox ORDER BY id DESC LIMIT 200) AS latest
-		WHERE attempts > 0 AND created > $1 AND (state = 'sent' OR problem <> '') ORDER BY id DESC`, tx.Now().Add(-time.Hour)) {
+		WHERE attempts > 0 AND created > $1 AND (state = 'sent' OR problem <> '') ORDER BY id DESC`, hourAgo) {
 		var channel send.Channel
 		var problem string
 		row.Scan((*string)(&channel), &problem)
-		if worked[channel] = worked[channel] || problem == ""; !worked[channel] {
+		if problem == "" {
+			worked[channel] = true
+		}
+		if !worked[channel] {
 			runs[channel] = append(runs[channel], problem)
 		}
 	}

@@ -2,8 +2,6 @@ package outbox
 
 import (
 	"context"
-	"errors"
-	"math/bits"
 	"sync"
 	"time"
 
@@ -59,14 +57,16 @@ func (o *Outbox) work(ctx context.Context, channel send.Channel) {
 	sending, cutOff := context.WithCancel(context.WithoutCancel(ctx))
 	defer cutOff()
 	defer func() {
-		defer time.AfterFunc(stopGrace, cutOff).Stop()
+		grace := time.AfterFunc(stopGrace, cutOff)
 		deliveries.Wait()
+		grace.Stop()
 	}()
 	ticker := time.NewTicker(glanceEvery)
 	defer ticker.Stop()
 	busy := make(chan struct{}, atOnce)
 	for {
-		free, added := atOnce-len(busy), o.added.Load()
+		free := atOnce - len(busy)
+		added := o.added.Load()
 		batch, more, err := o.take(ctx, channel, free)
 		if err != nil && ctx.Err() == nil {
 			o.Log.Error("cannot read the outbox", "error", err)
@@ -82,7 +82,8 @@ func (o *Outbox) work(ctx context.Context, channel send.Channel) {
 		if more && ctx.Err() == nil {
 			continue
 		}
-		if o.rest(ctx, channel, ticker, added); ctx.Err() != nil {
+		o.rest(ctx, channel, ticker, added)
+		if ctx.Err() != nil {
 			return
 		}
 	}
@@ -107,6 +108,7 @@ func (o *Outbox) rest(ctx context.Context, channel send.Channel, glances *time.T
 // take leases due messages. A text is paid for here, before it can leave, so no
 // retry or crash can overspend the budget.
 func (o *Outbox) take(ctx context.Context, channel send.Channel, most int) (batch []taken, more bool, err error) {
+	// A read comes first, so that an empty queue costs no write.
 	var found []taken
 	err = o.db.Read(ctx, func(tx db.ReadTx) error {
 		found = due(tx, channel, min(most, 1))
@@ -118,19 +120,8 @@ func (o *Outbox) take(ctx context.Context, channel send.Channel, most int) (batc
 	err = o.db.Write(ctx, func(tx *db.WriteTx) error {
 		found = due(tx, channel, most)
 		for _, m := range found {
-			_, inHand := o.inHand.Load(m.id)
-			switch m.life = m.left(tx); {
-			case inHand: // the clock has jumped past its lease
-				tx.Exec("UPDATE outbox SET due = $2 WHERE id = $1", m.id, tx.Now().Add(lease))
-			case o.keys.OpenJSON("outbox", m.sealed, &m.Content) != nil:
-				settle(tx, m.id, Failed, "the message cannot be decrypted")
-			case m.life <= 0:
-				tx.Exec(`UPDATE outbox SET state = 'failed', content = NULL,
-					problem = CASE WHEN problem = '' THEN 'expired before it could be sent' ELSE problem END WHERE id = $1`, m.id)
-			case channel == send.SMS && m.To != "" && !o.Pay(tx, m.Share):
-				postpone(tx, m, budgetRetry, "its share of the day's texts is spent")
-			default:
-				tx.Exec("UPDATE outbox SET due = $2, attempts = attempts + 1 WHERE id = $1", m.id, tx.Now().Add(lease))
+			m.life = m.left(tx)
+			if leased := o.tryLease(tx, &m); leased {
 				batch = append(batch, m)
 			}
 		}
@@ -145,6 +136,32 @@ func (o *Outbox) take(ctx context.Context, channel send.Channel, most int) (batc
 	return batch, len(found) == most, nil
 }
 
+// tryLease opens a due message and reserves it for one attempt. One that cannot go now is put off or failed.
+func (o *Outbox) tryLease(tx *db.WriteTx, m *taken) bool {
+	if _, inHand := o.inHand.Load(m.id); inHand { // the clock has jumped past its lease
+		tx.Exec("UPDATE outbox SET due = $2 WHERE id = $1", m.id, tx.Now().Add(lease))
+		return false
+	}
+	if err := o.keys.OpenJSON("outbox", m.sealed, &m.Content); err != nil {
+		settle(tx, m.id, Failed, "the message cannot be decrypted")
+		return false
+	}
+	if m.life <= 0 {
+		tx.Exec(`UPDATE outbox SET state = 'failed', content = NULL,
+			problem = CASE WHEN problem = '' THEN 'expired before it could be sent' ELSE problem END
+			WHERE id = $1`, m.id)
+		return false
+	}
+	if m.Channel == send.SMS && !m.pretend() {
+		if paid := o.Pay(tx, m.Share); !paid {
+			postpone(tx, *m, budgetRetry, "its share of the day's texts is spent")
+			return false
+		}
+	}
+	tx.Exec("UPDATE outbox SET due = $2, attempts = attempts + 1 WHERE id = $1", m.id, tx.Now().Add(lease))
+	return true
+}
+
 func due(tx db.ReadTx, channel send.Channel, most int) []taken {
 	var all []taken
 	for row := range tx.Rows(`SELECT id, kind, share, content, attempts, refused, created, expires FROM outbox
@@ -154,68 +171,4 @@ func due(tx db.ReadTx, channel send.Channel, most int) []taken {
 		all = append(all, m)
 	}
 	return all
-}
-
-// deliver makes one attempt. Attempts take the gateways in turn, passing over those
-// that have refused for good; the message fails once all have.
-func (o *Outbox) deliver(ctx context.Context, m taken) {
-	senders := o.Senders[m.Channel]
-	gateway := m.attempts % len(senders)
-	for skipped := 0; m.refused&(1<<gateway) != 0 && skipped < len(senders); skipped++ {
-		gateway = (gateway + 1) % len(senders)
-	}
-	problem := o.attempt(ctx, senders[gateway], m)
-	if problem != nil {
-		o.Log.Warn("delivery failed", "channel", m.Channel, "kind", m.Kind, "message", m.id, "reason", problem.Error())
-	}
-	err := o.db.Write(context.WithoutCancel(ctx), func(tx *db.WriteTx) error {
-		o.inHand.Delete(m.id) // within the write, so that take sees this and the outcome together
-		if refusal, ok := errors.AsType[*send.Error](problem); ok && refusal.Permanent {
-			m.refused |= 1 << gateway
-			tx.Exec("UPDATE outbox SET refused = $2 WHERE id = $1", m.id, m.refused)
-		}
-		switch {
-		case m.To == "":
-			tx.Exec("DELETE FROM outbox WHERE id = $1", m.id)
-		case problem == nil:
-			settle(tx, m.id, Sent, "")
-		case m.attempts+1 < len(senders) || ctx.Err() != nil:
-			postpone(tx, m, 0, problem.Error())
-		case bits.OnesCount64(uint64(m.refused)) >= len(senders):
-			settle(tx, m.id, Failed, problem.Error())
-		default:
-			postpone(tx, m, min(firstRetry<<min(2*m.attempts, 16), latestRetry), problem.Error())
-		}
-		return nil
-	})
-	if err != nil {
-		o.inHand.Delete(m.id)
-		o.Log.Error("cannot record a delivery", "message", m.id, "error", err)
-	}
-}
-
-func (o *Outbox) attempt(ctx context.Context, sender send.Sender, m taken) error {
-	if m.To == "" {
-		return nil
-	}
-	out := send.Message{ID: m.ID, To: m.To, Kind: m.Kind, Vars: m.Vars, TTL: m.life}
-	if err := o.Render(&out, m.Language); err != nil {
-		return &send.Error{Reason: err.Error(), Permanent: true}
-	}
-	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
-	defer cancel()
-	return sender.Send(ctx, out)
-}
-
-// postpone gives up visibly when the next attempt would come too late.
-func postpone(tx *db.WriteTx, m taken, wait time.Duration, problem string) {
-	if wait < m.left(tx) {
-		tx.Exec("UPDATE outbox SET due = $2, problem = $3 WHERE id = $1", m.id, tx.Now().Add(wait), problem)
-	} else {
-		settle(tx, m.id, Failed, problem)
-	}
-}
-
-func settle(tx *db.WriteTx, id int64, state State, problem string) {
-	tx.Exec("UPDATE outbox SET state = $2, problem = $3, content = NULL WHERE id = $1", id, state, problem)
 }
