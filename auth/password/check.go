@@ -76,12 +76,15 @@ func isListed(folded string) bool {
 // isPattern covers what the list leaves to its own library's pattern matching:
 // a short group repeated, or a run along the digits, the alphabet or a keyboard row.
 func isPattern(folded string) bool {
-	const runs = "01234567890 09876543210 abcdefghijklmnopqrstuvwxyz zyxwvutsrqponmlkjihgfedcba qwertyuiop poiuytrewq asdfghjkl lkjhgfdsa"
+	const runs = "01234567890 09876543210 " +
+		"abcdefghijklmnopqrstuvwxyz zyxwvutsrqponmlkjihgfedcba " +
+		"qwertyuiop poiuytrewq asdfghjkl lkjhgfdsa"
 	if strings.Contains(runs, folded) {
 		return true
 	}
 	letters := []rune(folded)
 	for group := 1; group <= 4 && 2*group <= len(letters); group++ {
+		// Text that repeats a group reads the same when moved along by that group.
 		if string(letters[group:]) == string(letters[:len(letters)-group]) {
 			return true
 		}
@@ -92,17 +95,28 @@ func isPattern(folded string) bool {
 // isContext sees through punctuation, digits at either end of a word, and a number's country code.
 func isContext(folded string, context []string) bool {
 	bare := withoutPunctuation(folded)
-	stem := func(s string) string { return cmp.Or(strings.Trim(s, "0123456789"), s) }
-	national := strings.TrimPrefix(bare, "0")
 	for _, word := range context {
 		word = fold(word)
 		mailbox, _, _ := strings.Cut(word, "@")
-		if bare != "" && (stem(bare) == stem(withoutPunctuation(word)) || stem(bare) == stem(withoutPunctuation(mailbox))) ||
-			strings.HasPrefix(word, "+") && len(national) >= MinLength && strings.HasSuffix(word, national) {
+		if isWord(bare, word) || isWord(bare, mailbox) || isNumber(bare, word) {
 			return true
 		}
 	}
 	return false
+}
+
+// isWord reports whether a password without its punctuation is word, give or take digits at either end.
+func isWord(bare, word string) bool {
+	return bare != "" && stem(bare) == stem(withoutPunctuation(word))
+}
+
+// stem drops the digits at either end, unless there is nothing else.
+func stem(s string) string { return cmp.Or(strings.Trim(s, "0123456789"), s) }
+
+// isNumber reports whether a password without its punctuation is the end of a phone number.
+func isNumber(bare, phone string) bool {
+	national := strings.TrimPrefix(bare, "0")
+	return strings.HasPrefix(phone, "+") && len(national) >= MinLength && strings.HasSuffix(phone, national)
 }
 
 func withoutPunctuation(s string) string {

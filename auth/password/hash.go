@@ -54,7 +54,8 @@ func (s *Slot) Verify(stored, plain string) (ok, outdated bool) {
 		d = decoy
 	}
 	if len(plain) > maxBytes {
-		d, plain = decoy, ""
+		d = decoy
+		plain = ""
 	}
 	if d.current {
 		// Another system may have used the same parameters without normalising, so a password
@@ -66,5 +67,5 @@ func (s *Slot) Verify(stored, plain string) (ok, outdated bool) {
 		}
 	}
 	s.run(d.memory, func() { ok = d.matches(plain) })
-	return ok, ok
+	return ok, ok // a match here had other parameters, or was not normalised
 }

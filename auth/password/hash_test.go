@@ -146,7 +146,8 @@ func TestImportNamesTheCauseAndFixWithoutQuotingTheHash(t *testing.T) {
 		"$pbkdf2$1$c29tZXNhbHQ$" + strings.Repeat("A", 2000): "longer than",
 	} {
 		_, err := Import(hash)
-		if err == nil || !strings.Contains(err.Error(), cause) || !strings.Contains(err.Error(), fix) || strings.Contains(err.Error(), hash) {
+		if err == nil || !strings.Contains(err.Error(), cause) || !strings.Contains(err.Error(), fix) ||
+			strings.Contains(err.Error(), hash) {
 			t.Errorf("Import(%.60s) = %v, want %q", hash, err, cause)
 		}
 	}

@@ -24,7 +24,9 @@ type heap struct {
 // It asks for the heap's real size, since the collector has often run by itself already.
 func (h *heap) use(memory int, hash func()) {
 	h.mu.Lock()
-	if heapBytes()+memory > h.rest+max(h.live+memory, 2*hashMemory)+slack {
+	forHashes := max(h.live+memory, 2*hashMemory)
+	allowed := h.rest + forHashes + slack
+	if heapBytes()+memory > allowed {
 		runtime.GC()
 		h.rest = max(0, heapBytes()-h.live)
 	}

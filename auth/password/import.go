@@ -91,11 +91,16 @@ func parse(hash string) (digest, error) {
 	}
 	for _, scheme := range weakSchemes {
 		if strings.HasPrefix(hash, scheme.prefix) {
-			return digest{}, fmt.Errorf("the password is stored as %s, which is too weak to keep; %s", scheme.name, fix)
+			return digest{}, tooWeak(scheme.name)
 		}
 	}
 	if desCrypt.MatchString(hash) {
-		return digest{}, errors.New("the password is stored as DES crypt or plain text, which is too weak to keep; " + fix)
+		return digest{}, tooWeak("DES crypt or plain text")
 	}
-	return digest{}, errors.New("the password is plain text or an unknown kind of hash; give an Argon2, bcrypt, scrypt, PBKDF2 or SHA-crypt hash, or " + fix)
+	return digest{}, errors.New("the password is plain text or an unknown kind of hash; " +
+		"give an Argon2, bcrypt, scrypt, PBKDF2 or SHA-crypt hash, or " + fix)
+}
+
+func tooWeak(scheme string) error {
+	return fmt.Errorf("the password is stored as %s, which is too weak to keep; %s", scheme, fix)
 }

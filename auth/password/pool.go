@@ -32,7 +32,8 @@ const (
 )
 
 // ErrBusy means that too many requests of this priority are waiting already.
-var ErrBusy = problem.New(http.StatusServiceUnavailable, "too_many_passwords", "too many passwords are waiting to be checked")
+var ErrBusy = problem.New(http.StatusServiceUnavailable, "too_many_passwords",
+	"too many passwords are waiting to be checked")
 
 // A Pool hands out turns at hashing: one per core, within a memory budget. Make one per process.
 type Pool struct {
@@ -144,15 +145,20 @@ func (p *Pool) admit() {
 func (p *Pool) hasRoom(s *Slot) bool {
 	// One known browser may always start: strangers could be holding every turn for seconds,
 	// by guessing at accounts with slow imported hashes.
-	if s.priority == Known && p.running[Known] == 0 && s.memory == hashMemory {
+	noKnownRunning := p.running[Known] == 0
+	if s.priority == Known && noKnownRunning && s.memory == hashMemory {
 		return true
 	}
+	running := p.running[Stranger] + p.running[Vouched] + p.running[Known]
+	if running == 0 {
+		return true // even for a hash that is larger than the budget
+	}
 	cores := p.cores
-	if s.priority != Known && p.running[Known] == 0 && time.Since(p.lastKnown) < courtesy {
+	knownJustFinished := noKnownRunning && time.Since(p.lastKnown) < courtesy
+	if s.priority != Known && knownJustFinished {
 		cores--
 	}
-	running := p.running[Stranger] + p.running[Vouched] + p.running[Known]
-	return running == 0 || running < cores && p.memory+s.memory <= memoryBudget
+	return running < cores && p.memory+s.memory <= memoryBudget
 }
 
 func (p *Pool) vacate(s *Slot) {

@@ -100,7 +100,8 @@ func TestNoMixOfHashesAndCancellationsPassesTheBudgetOrLosesATurn(t *testing.T) 
 		var wg sync.WaitGroup
 		var inUse atomic.Int64
 		for range 200 {
-			priority, memory := Priority(random.IntN(3)), []int{hashMemory, hashMemory, 64 << 20, 128 << 20}[random.IntN(4)]
+			priority := Priority(random.IntN(3))
+			memory := []int{hashMemory, hashMemory, 64 << 20, 128 << 20}[random.IntN(4)]
 			arrival, patience := time.Duration(random.IntN(60))*time.Second, time.Duration(random.IntN(30))*time.Second
 			wg.Go(func() {
 				time.Sleep(arrival)
@@ -112,7 +113,9 @@ func TestNoMixOfHashesAndCancellationsPassesTheBudgetOrLosesATurn(t *testing.T) 
 				}
 				defer slot.Release()
 				slot.reserve(memory)
-				if total, limit := inUse.Add(int64(memory)), max(memoryBudget, 128<<20)+hashMemory; total > int64(limit) {
+				total := inUse.Add(int64(memory))
+				limit := max(memoryBudget, 128<<20) + hashMemory
+				if total > int64(limit) {
 					t.Errorf("%d bytes in use", total)
 				}
 				time.Sleep(time.Second)

@@ -41,35 +41,52 @@ const (
 const (
 	num = `(\d{1,10})`
 	b64 = `([+./0-9A-Za-z]+)=*`
+
+	endsInSaltAndKey = `\$` + b64 + `\$` + b64 + `$`
 )
 
 var (
-	argon2Form       = regexp.MustCompile(`^(?:argon2)?\$argon2(id|i|d)\$(?:v=` + num + `\$)?m=` + num + `,(?:t=` + num + `,p=` + num + `|p=` + num + `,t=` + num + `)\$` + b64 + `\$` + b64 + `$`)
+	argon2Form = regexp.MustCompile(`^(?:argon2)?\$argon2(id|i|d)\$(?:v=` + num + `\$)?m=` + num +
+		`,(?:t=` + num + `,p=` + num + `|p=` + num + `,t=` + num + `)` + endsInSaltAndKey)
 	bcryptForm       = regexp.MustCompile(`^\$2[aby]\$(\d\d)\$[./0-9A-Za-z]{53}$`)
 	bcryptSHA256Form = regexp.MustCompile(`^\$bcrypt-sha256\$v=2,t=2b,r=(\d\d?)\$[./0-9A-Za-z]{22}\$[./0-9A-Za-z]{31}$`)
-	scryptForm       = regexp.MustCompile(`^\$scrypt\$ln=(\d\d?),r=` + num + `,p=` + num + `\$` + b64 + `\$` + b64 + `$`)
+	scryptForm       = regexp.MustCompile(`^\$scrypt\$ln=(\d\d?),r=` + num + `,p=` + num + endsInSaltAndKey)
 	djangoScryptForm = regexp.MustCompile(`^scrypt\$` + num + `\$([!-#%-~]+)\$` + num + `\$` + num + `\$` + b64 + `$`)
-	pbkdf2Form       = regexp.MustCompile(`^\$pbkdf2(?:-(sha\d+))?\$(?:i=)?` + num + `(?:,l=` + num + `)?\$` + b64 + `\$` + b64 + `$`)
+	pbkdf2Form       = regexp.MustCompile(`^\$pbkdf2(?:-(sha\d+))?\$(?:i=)?` + num + `(?:,l=` + num + `)?` +
+		endsInSaltAndKey)
 	djangoPBKDF2Form = regexp.MustCompile(`^pbkdf2_(sha\d+)\$` + num + `\$([!-#%-~]+)\$` + b64 + `$`)
 	shaCryptForm     = regexp.MustCompile(`^\$([56])\$(?:rounds=` + num + `\$)?[!-#%-~]{1,16}\$([./0-9A-Za-z]+)$`)
 )
 
 var pbkdf2Hashes = map[string]func() hash.Hash{
-	"": sha1.New, "sha1": sha1.New, "sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New,
+	"":       sha1.New,
+	"sha1":   sha1.New,
+	"sha224": sha256.New224,
+	"sha256": sha256.New,
+	"sha384": sha512.New384,
+	"sha512": sha512.New,
 }
+
+// shaCryptKeyLengths is how many characters the key has, after $5$ and after $6$.
+var shaCryptKeyLengths = map[string]int{"5": 43, "6": 86}
 
 func parseArgon2(encoded string) (digest, error) {
 	m := argon2Form.FindStringSubmatch(encoded)
 	if m == nil {
 		return digest{}, errDamaged
 	}
+	variant, version := m[1], m[2]
+	kib := number(m[3])
 	// Libraries write t and p in either order; one of each pair of groups is empty.
-	variant, version, kib, t, p := m[1], m[2], number(m[3]), number(m[4]+m[7]), number(m[5]+m[6])
-	salt, key := decode(m[8]), decode(m[9])
+	t := number(m[4] + m[7])
+	p := number(m[5] + m[6])
+	salt := decode(m[8])
+	key := decode(m[9])
+	validCost := t >= 1 && p >= 1 && kib >= 8*p
 	switch {
 	case variant == "d" || version != "19":
 		return digest{}, errors.New("is Argon2d or older than version 1.3, which is not supported; " + fix)
-	case t < 1 || p < 1 || kib < 8*p || salt == nil || len(key) < minKeyBytes:
+	case !validCost || !usable(salt, key):
 		return digest{}, errDamaged
 	case p > maxArgon2Lanes:
 		return digest{}, tooCostly("parallelism", p, maxArgon2Lanes)
@@ -81,11 +98,15 @@ func parseArgon2(encoded string) (digest, error) {
 	if variant == "i" {
 		derive = argon2.Key
 	}
+	currentCost := kib == memoryKiB && t == passes && p == lanes
+	currentSizes := len(salt) >= saltBytes && len(key) == keyBytes
 	return digest{
 		memory:  int(kib << 10),
-		current: variant == "id" && kib == memoryKiB && t == passes && p == lanes && len(salt) >= saltBytes && len(key) == keyBytes,
+		current: variant == "id" && currentCost && currentSizes,
 		matches: func(plain string) bool {
-			return equal(key, derive([]byte(plain), salt, uint32(t), uint32(kib), uint8(p), uint32(len(key)))) //nolint:gosec // bounded above
+			//nolint:gosec // bounded above
+			got := derive([]byte(plain), salt, uint32(t), uint32(kib), uint8(p), uint32(len(key)))
+			return equal(key, got)
 		},
 	}, nil
 }
@@ -151,7 +172,12 @@ func parseDjangoScrypt(encoded string) (digest, error) {
 
 func scryptDigest(n, r, p int64, salt, key []byte) (digest, error) {
 	// The upper bounds are far past any real hash. They keep the products below from overflowing.
-	if n < 2 || n&(n-1) != 0 || n > 1<<32 || r < 1 || r > 256 || p < 1 || p > 256 || salt == nil || len(key) < minKeyBytes {
+	powerOfTwo := n&(n-1) == 0
+	validN := n >= 2 && n <= 1<<32 && powerOfTwo
+	validR := r >= 1 && r <= 256
+	validP := p >= 1 && p <= 256
+	validCost := validN && validR && validP
+	if !validCost || !usable(salt, key) {
 		return digest{}, errDamaged
 	}
 	if err := checkMemory(128*r*n>>10, p); err != nil {
@@ -189,7 +215,7 @@ func parseDjangoPBKDF2(encoded string) (digest, error) {
 
 func pbkdf2Digest(hashName string, iterations int64, salt, key []byte) (digest, error) {
 	newHash := pbkdf2Hashes[hashName]
-	if newHash == nil || iterations < 1 || salt == nil || len(key) < minKeyBytes {
+	if newHash == nil || iterations < 1 || !usable(salt, key) {
 		return digest{}, errDamaged
 	}
 	size := newHash().Size()
@@ -205,12 +231,18 @@ func pbkdf2Digest(hashName string, iterations int64, salt, key []byte) (digest, 
 
 func parseSHACrypt(encoded string) (digest, error) {
 	m := shaCryptForm.FindStringSubmatch(encoded)
-	if m == nil || m[1] == "5" && len(m[3]) != 43 || m[1] == "6" && len(m[3]) != 86 {
+	if m == nil {
 		return digest{}, errDamaged
 	}
-	if rounds := number(m[2]); rounds > maxSHACryptRounds {
+	variant, statedRounds, key := m[1], m[2], m[3]
+	if len(key) != shaCryptKeyLengths[variant] {
+		return digest{}, errDamaged
+	}
+	rounds := number(statedRounds)
+	if rounds > maxSHACryptRounds {
 		return digest{}, tooCostly("round count", rounds, maxSHACryptRounds)
-	} else if m[2] != "" && rounds < shacrypt.IterationsMin {
+	}
+	if statedRounds != "" && rounds < shacrypt.IterationsMin {
 		return digest{}, errDamaged
 	}
 	d, err := shacrypt.Decode(encoded)
@@ -222,6 +254,9 @@ func parseSHACrypt(encoded string) (digest, error) {
 		return d.Match(cut) && cut == plain
 	}}, nil
 }
+
+// usable reports whether the salt could be decoded, and the key is too long to match by chance.
+func usable(salt, key []byte) bool { return salt != nil && len(key) >= minKeyBytes }
 
 func checkMemory(kib, repeats int64) error {
 	mib := (kib + 1023) >> 10
