@@ -25,12 +25,16 @@ type check struct {
 
 func (g *gate) handler(d *dialect) echo.HandlerFunc {
 	return func(ctx echo.Context) (err error) {
-		c, header := check{gate: g, Context: ctx, dialect: d}, ctx.Request().Header
-		switch c.at, err = d.locate(g.apps, header); {
+		c := check{gate: g, Context: ctx, dialect: d}
+		header := ctx.Request().Header
+		c.at, err = d.locate(g.apps, header)
+		switch {
 		case errors.Is(err, apps.ErrUnlisted):
-			return c.refuse(http.StatusForbidden, "This host is not listed. It needs an [[app]] block in the sign-in service's settings.")
+			return c.refuse(http.StatusForbidden,
+				"This host is not listed. It needs an [[app]] block in the sign-in service's settings.")
 		case err != nil:
-			return c.refuse(d.malformed, "The address is malformed, or the proxy did not send it to the sign-in service.")
+			return c.refuse(d.malformed,
+				"The address is malformed, or the proxy did not send it to the sign-in service.")
 		case posesAsIdentity(header):
 			return c.refuse(d.malformed, "The request has a header that an app could mistake for its user's identity.")
 		case strings.HasPrefix(c.at.Target, reservedPrefix):
@@ -53,7 +57,8 @@ func (c *check) answer() error {
 	case verdict == apps.NotInGroup:
 		return c.refuse(http.StatusForbidden, "Your account is not in a group that may open this.")
 	case verdict == apps.CoolingOff:
-		return c.refuse(http.StatusForbidden, "Your account was changed recently. This has to wait until "+timestamp(session.CoolingUntil)+".")
+		until := timestamp(session.CoolingUntil)
+		return c.refuse(http.StatusForbidden, "Your account was changed recently. This has to wait until "+until+".")
 	case verdict == apps.SignInAgain:
 		return c.refuse(http.StatusUnauthorized, "This needs a recent sign-in. Open this address in your browser.")
 	}
@@ -74,7 +79,8 @@ func (c *check) decide(at apps.Address) (*auth.Session, apps.Verdict, error) {
 }
 
 func (g *gate) verdict(at apps.Address, s *auth.Session) apps.Verdict {
-	return at.Decide(&apps.Visitor{Groups: s.Groups, SignedIn: s.Authenticated, CoolingUntil: s.CoolingUntil}, g.site.Clock())
+	visitor := apps.Visitor{Groups: s.Groups, SignedIn: s.Authenticated, CoolingUntil: s.CoolingUntil}
+	return at.Decide(&visitor, g.site.Clock())
 }
 
 // isPageLoad tells a person, who can follow a redirect to a form, from a script.
@@ -90,11 +96,14 @@ func (c *check) isPageLoad() bool {
 	case "navigate":
 		return true
 	case "", "same-origin": // the second is a page load that a service worker passed on
-		return strings.Contains(header.Get("Accept"), "text/html") && header.Get("X-Requested-With") != "XMLHttpRequest"
+		wantsHTML := strings.Contains(header.Get("Accept"), "text/html")
+		fromScript := header.Get("X-Requested-With") == "XMLHttpRequest"
+		return wantsHTML && !fromScript
 	}
 	return false
 }
 
+// reserved answers the paths that Holdfast keeps for itself on every protected host.
 func (c *check) reserved() error {
 	switch c.at.Path() {
 	case arrivePath:
@@ -133,7 +142,8 @@ func (c *check) arrive() error {
 	t.lost = cookiesLost
 	if code := query.Get("code"); code != "" {
 		binding := c.cookie(bindingCookie)
-		token, life, err := c.site.Auth.TakeHandOff(c.Request().Context(), c.site.Source(c.Context), code, c.at.App.Host, binding)
+		source := c.site.Source(c.Context)
+		token, life, err := c.site.Auth.TakeHandOff(c.Request().Context(), source, code, c.at.App.Host, binding)
 		switch {
 		case err == nil:
 			c.setCookie(appCookie, token, life)
@@ -144,7 +154,8 @@ func (c *check) arrive() error {
 			t.lost = codeLost
 		}
 	}
-	switch _, verdict, err := c.decide(t.to); {
+	_, verdict, err := c.decide(t.to)
+	switch {
 	case verdict.Passes():
 		return c.redirect(t.to.URL())
 	case err != nil:

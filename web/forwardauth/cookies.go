@@ -29,7 +29,8 @@ func (c *check) cookieName(name string) string {
 // cookie finds one cookie without parsing the app's own, which Request.Cookie
 // would allocate for and, if they are many, give up on.
 func (c *check) cookie(name string) string {
-	if name = c.cookieName(name); name == "" {
+	name = c.cookieName(name)
+	if name == "" {
 		return ""
 	}
 	for _, line := range c.Request().Header["Cookie"] {

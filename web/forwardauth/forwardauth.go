@@ -36,8 +36,8 @@ type gate struct {
 type dialect struct {
 	locate    func(*apps.List, http.Header) (apps.Address, error)
 	method    string // the header that holds it
-	redirect  int
-	malformed int
+	redirect  int    // the status that sends the browser elsewhere
+	malformed int    // the status that refuses a bad request
 }
 
 // forwarded is for Caddy and Traefik, which give any refusal to the browser as it is.
@@ -45,7 +45,9 @@ var forwarded = dialect{
 	locate: func(list *apps.List, h http.Header) (apps.Address, error) {
 		return list.Locate(only(h, "X-Forwarded-Proto"), only(h, "X-Forwarded-Host"), only(h, "X-Forwarded-Uri"))
 	},
-	method: "X-Forwarded-Method", redirect: http.StatusFound, malformed: http.StatusBadRequest,
+	method:    "X-Forwarded-Method",
+	redirect:  http.StatusFound,
+	malformed: http.StatusBadRequest,
 }
 
 // original is for nginx, which turns all refusals but 401 and 403 into 500.
@@ -53,7 +55,9 @@ var original = dialect{
 	locate: func(list *apps.List, h http.Header) (apps.Address, error) {
 		return list.Parse(only(h, "X-Original-Url"))
 	},
-	method: "X-Original-Method", redirect: http.StatusUnauthorized, malformed: http.StatusForbidden,
+	method:    "X-Original-Method",
+	redirect:  http.StatusUnauthorized,
+	malformed: http.StatusForbidden,
 }
 
 // only returns a header that was sent exactly once. The name must be canonical.

@@ -11,25 +11,44 @@ import (
 	"holdfast/auth/apps"
 )
 
+// The places in identityHeaders.
+const (
+	userHeader = iota
+	emailHeader
+	nameHeader
+	groupsHeader
+	coolingOffHeader
+)
+
 // identityHeaders are all sent with every request that passes, and never empty: some
 // versions of Caddy would otherwise keep the visitor's own.
-var identityHeaders = [...]string{"Remote-User", "Remote-Email", "Remote-Name", "Remote-Groups", "Remote-Cooling-Off-Until"}
+var identityHeaders = [...]string{
+	userHeader:       "Remote-User",
+	emailHeader:      "Remote-Email",
+	nameHeader:       "Remote-Name",
+	groupsHeader:     "Remote-Groups",
+	coolingOffHeader: "Remote-Cooling-Off-Until",
+}
 
 // nothing is the value of a header that has none.
 const nothing = "-"
 
+// identify tells the app who the visitor is.
 func identify(header http.Header, verdict apps.Verdict, s *auth.Session, clock func() time.Time) {
 	values := [len(identityHeaders)]string{nothing, nothing, nothing, nothing, nothing}
 	if verdict == apps.Allowed {
-		values[0], values[1], values[2] = headerText(s.Username), headerText(s.Email), headerText(cmp.Or(s.Name, s.Username))
+		values[userHeader] = headerText(s.Username)
+		values[emailHeader] = headerText(s.Email)
 		if s.Email == "" { // apps that go by email would take a shared placeholder for one person
-			values[1] = s.AccountID + "@no-email.invalid"
+			values[emailHeader] = s.AccountID + "@no-email.invalid"
 		}
-		values[3] = headerText(strings.Join(s.Groups, ","))
+		values[nameHeader] = headerText(cmp.Or(s.Name, s.Username))
+		values[groupsHeader] = headerText(strings.Join(s.Groups, ","))
 		if !s.CoolingUntil.IsZero() && clock().Before(s.CoolingUntil) {
-			values[4] = timestamp(s.CoolingUntil)
+			values[coolingOffHeader] = timestamp(s.CoolingUntil)
 		}
 	}
+	// The headers share one array, where Header.Set would allocate for each.
 	for i, name := range identityHeaders {
 		header[name] = values[i : i+1 : i+1]
 	}
@@ -68,12 +87,7 @@ func posesAsIdentity(header http.Header) bool {
 		if len(name) < len("Remote-User") || !strings.EqualFold(name[:len("Remote")], "Remote") {
 			continue
 		}
-		dashed := strings.Map(func(r rune) rune {
-			if strings.ContainsRune("!#$%&'*+.^_`|~", r) {
-				return '-'
-			}
-			return r
-		}, name)
+		dashed := strings.Map(punctuationToDash, name)
 		for _, identity := range identityHeaders {
 			if name != identity && strings.EqualFold(dashed, identity) {
 				return true
@@ -81,4 +95,12 @@ func posesAsIdentity(header http.Header) bool {
 		}
 	}
 	return false
+}
+
+// punctuationToDash replaces each mark that a header's name may hold.
+func punctuationToDash(r rune) rune {
+	if strings.ContainsRune("!#$%&'*+.^_`|~", r) {
+		return '-'
+	}
+	return r
 }

@@ -18,10 +18,14 @@ func (g *gate) tripOf(r *site.Request) (trip, templates.Gate, error) {
 	if err != nil {
 		return t, templates.Gate{}, echo.ErrBadRequest
 	}
-	return t, templates.Gate{
-		App: t.to.App.Name, Host: t.to.App.Host, Home: t.to.Origin() + "/", Retry: t.to.URL(),
+	view := templates.Gate{
+		App:     t.to.App.Name,
+		Host:    t.to.App.Host,
+		Home:    t.to.Origin() + "/",
+		Retry:   t.to.URL(),
 		SignOut: trip{to: t.to}.path(signOutPath),
-	}, nil
+	}
+	return t, view, nil
 }
 
 // enter is where every page load lands that the check did not pass.
@@ -35,24 +39,28 @@ func (g *gate) enter(r *site.Request) error {
 	case t.failures >= mostFailures:
 		return r.Show(http.StatusLoopDetected, templates.GateLoop(view, t.lost == codeLost))
 	}
-	return site.SignedIn(func(r *site.Request) error {
-		switch g.verdict(t.to, r.Session) {
-		case apps.NotInGroup:
-			return r.Show(http.StatusForbidden, templates.GateNotInGroup(view, t.to.App.Admits(r.Session.Groups)))
-		case apps.CoolingOff:
-			return r.Show(http.StatusForbidden, templates.GateCoolingOff(view, r.Session.CoolingUntil))
-		case apps.SignInAgain:
-			return auth.ErrStale
-		}
-		if t.digest == "" { // the app's host has yet to bind this browser
-			return r.Redirect(http.StatusSeeOther, t.to.URL())
-		}
-		code, err := g.site.Auth.HandOff(r.Ctx(), r.Session, t.to.App.Host, t.digest)
-		if err != nil {
-			return err
-		}
-		return r.Redirect(http.StatusSeeOther, t.arrival(code))
-	})(r)
+	admit := site.SignedIn(func(r *site.Request) error { return g.admit(r, t, view) })
+	return admit(r)
+}
+
+// admit sends a signed-in visitor on to the app, or explains why not.
+func (g *gate) admit(r *site.Request, t trip, view templates.Gate) error {
+	switch g.verdict(t.to, r.Session) {
+	case apps.NotInGroup:
+		return r.Show(http.StatusForbidden, templates.GateNotInGroup(view, t.to.App.Admits(r.Session.Groups)))
+	case apps.CoolingOff:
+		return r.Show(http.StatusForbidden, templates.GateCoolingOff(view, r.Session.CoolingUntil))
+	case apps.SignInAgain:
+		return auth.ErrStale
+	}
+	if t.digest == "" { // the app's host has yet to bind this browser
+		return r.Redirect(http.StatusSeeOther, t.to.URL())
+	}
+	code, err := g.site.Auth.HandOff(r.Ctx(), r.Session, t.to.App.Host, t.digest)
+	if err != nil {
+		return err
+	}
+	return r.Redirect(http.StatusSeeOther, t.arrival(code))
 }
 
 // showSignOut asks first, since any site can link here.
@@ -61,7 +69,8 @@ func (g *gate) showSignOut(r *site.Request) error {
 	if err != nil {
 		return err
 	}
-	err = site.SignedIn(func(r *site.Request) error { return r.Show(http.StatusOK, templates.GateSignOut(view)) })(r)
+	ask := site.SignedIn(func(r *site.Request) error { return r.Show(http.StatusOK, templates.GateSignOut(view)) })
+	err = ask(r)
 	if errors.Is(err, auth.ErrNoSession) {
 		return signedOut(r, t)
 	}

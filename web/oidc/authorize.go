@@ -55,11 +55,13 @@ func (p *provider) authorize(r *site.Request) error {
 	code, err := p.decide(r, a)
 	reply := answer{Code: code, State: query.Get("state"), Issuer: p.issuer}
 	if refusal, refused := errors.AsType[*oidc.Error](err); refused {
-		reply.Error, reply.Description = string(refusal.ErrorType), refusal.Description
+		reply.Error = string(refusal.ErrorType)
+		reply.Description = refusal.Description
 	} else if code == "" {
 		return err // a page was shown, or has to be
 	}
-	address, err := op.AuthResponseURL(query.Get("redirect_uri"), oidc.ResponseTypeCode, a.ResponseMode, reply, oidc.NewEncoder())
+	returnTo := query.Get("redirect_uri")
+	address, err := op.AuthResponseURL(returnTo, oidc.ResponseTypeCode, a.ResponseMode, reply, oidc.NewEncoder())
 	if err != nil {
 		return err
 	}
@@ -78,28 +80,30 @@ func (p *provider) decide(r *site.Request, a *authorization) (code string, err e
 	if err != nil {
 		return "", err
 	}
-	session, pressed := r.Session, r.Request().Method == http.MethodPost
-	demanded := session != nil && p.auth.SignedInOnDemand(session, a.CodeChallenge, a.query.Get(demandParameter))
-	someoneElse := session != nil && a.IDTokenHint != "" && hinted.Subject != session.AccountID
-	tooOld := session != nil && !demanded && a.MaxAge != nil && p.site.Clock().Sub(session.Authenticated).Seconds() >= float64(*a.MaxAge)
+	session := r.Session
+	signedIn := session != nil
+	pressed := r.Request().Method == http.MethodPost // a button on the page that confirms
+	silent := a.prompts(oidc.PromptNone)             // the app wants no page shown
+
+	signedInForThis := signedIn && p.auth.SignedInOnDemand(session, a.CodeChallenge, a.query.Get(demandParameter))
+	someoneElse := signedIn && a.IDTokenHint != "" && hinted.Subject != session.AccountID
+	tooOld := signedIn && !signedInForThis && p.exceedsMaxAge(a, session)
+	needsSignIn := !signedIn || someoneElse || tooOld
 	switch {
 	case pressed && r.Field("cancel") != "":
 		return "", oidc.ErrAccessDenied().WithDescription("the person chose not to continue")
-	case someoneElse && demanded, a.prompts(oidc.PromptNone) && (session == nil || someoneElse || tooOld):
+	case someoneElse && signedInForThis: // asking again would go round in circles
 		return "", oidc.ErrLoginRequired()
-	case session == nil || someoneElse || tooOld:
-		return "", r.Go(p.signInURL(a, session != nil))
+	case needsSignIn && silent:
+		return "", oidc.ErrLoginRequired()
+	case needsSignIn:
+		return "", r.Go(p.signInURL(a, signedIn))
 	case !a.app.Admits(session.Groups) && !a.prompts(oidc.PromptSelectAccount):
 		return "", notAdmitted()
-	case a.needsConfirming() && a.prompts(oidc.PromptNone):
+	case a.needsConfirming() && silent:
 		return "", &oidc.Error{ErrorType: "consent_required"}
 	case a.needsConfirming() && !pressed:
-		r.LeadsAway()
-		r.Page.CSRF = session.CSRF
-		return "", r.Show(http.StatusOK, templates.ConfirmAppPage(templates.ConfirmApp{
-			App: a.app.Name, Username: session.Username, Scopes: a.Scopes,
-			Action: confirmPath + "?" + a.query.Encode(), Switch: p.signInURL(a, true),
-		}))
+		return "", p.askToConfirm(r, a)
 	}
 	code, err = p.auth.Authorize(r.Ctx(), r.Client, session, a.app, auth.Authorization{
 		RedirectURI: a.RedirectURI, Challenge: a.CodeChallenge, Nonce: a.Nonce, Scopes: a.Scopes,
@@ -110,6 +114,27 @@ func (p *provider) decide(r *site.Request, a *authorization) (code string, err e
 	return code, err
 }
 
+// exceedsMaxAge reports whether the sign-in was longer ago than the app accepts.
+func (p *provider) exceedsMaxAge(a *authorization, session *auth.Session) bool {
+	if a.MaxAge == nil {
+		return false
+	}
+	age := p.site.Clock().Sub(session.Authenticated)
+	return age.Seconds() >= float64(*a.MaxAge)
+}
+
+func (p *provider) askToConfirm(r *site.Request, a *authorization) error {
+	r.LeadsAway()
+	r.Page.CSRF = r.Session.CSRF
+	return r.Show(http.StatusOK, templates.ConfirmAppPage(templates.ConfirmApp{
+		App:      a.app.Name,
+		Username: r.Session.Username,
+		Scopes:   a.Scopes,
+		Action:   confirmPath + "?" + a.query.Encode(),
+		Switch:   p.signInURL(a, true),
+	}))
+}
+
 func notAdmitted() error {
 	return oidc.ErrAccessDenied().WithDescription("this account is not in a group that may use the app")
 }
@@ -118,8 +143,9 @@ func notAdmitted() error {
 // listed app. But any program on a device can use a public client's id and listen
 // on its scheme or port, so there the person has to agree (RFC 8252, section 8.6).
 func (a *authorization) needsConfirming() bool {
-	return a.prompts(oidc.PromptConsent) || a.prompts(oidc.PromptSelectAccount) ||
-		a.app.PublicClient() && !strings.HasPrefix(a.RedirectURI, "https://")
+	appAsks := a.prompts(oidc.PromptConsent) || a.prompts(oidc.PromptSelectAccount)
+	couldBeAnyProgram := a.app.PublicClient() && !strings.HasPrefix(a.RedirectURI, "https://")
+	return appAsks || couldBeAnyProgram
 }
 
 var (
@@ -137,7 +163,8 @@ func (p *provider) check(a *authorization) (err error) {
 	maps.DeleteFunc(a.query, func(name string, values []string) bool {
 		return name != strings.ToLower(name) || slices.Equal(values, []string{""})
 	})
-	switch malformed := p.decoder.Decode(&a.AuthRequest, a.query); {
+	malformed := p.decoder.Decode(&a.AuthRequest, a.query)
+	switch {
 	case malformed != nil || repeats(a.query) || a.RedirectURI != a.query.Get("redirect_uri"):
 		return invalid("a parameter is malformed or repeated")
 	case len(a.query.Encode()) > maxRequest:
@@ -168,7 +195,10 @@ func (p *provider) check(a *authorization) (err error) {
 func (p *provider) signInURL(a *authorization, again bool) string {
 	query := maps.Clone(a.query)
 	if a.prompts(oidc.PromptSelectAccount) {
-		query.Set("prompt", strings.Join(slices.DeleteFunc(slices.Clone(a.Prompt), func(prompt string) bool { return prompt == oidc.PromptSelectAccount }), " "))
+		others := slices.DeleteFunc(slices.Clone(a.Prompt), func(prompt string) bool {
+			return prompt == oidc.PromptSelectAccount
+		})
+		query.Set("prompt", strings.Join(others, " "))
 	}
 	if a.MaxAge != nil || a.IDTokenHint != "" {
 		query.Set(demandParameter, p.auth.DemandSignIn(a.CodeChallenge))

@@ -26,18 +26,7 @@ func echoOf(ctx context.Context) echo.Context { return ctx.Value(echoKey{}).(ech
 // backChannel serves what apps call without a person's cookies. That is also why
 // any origin may read the replies.
 func (p *provider) backChannel() echo.HandlerFunc {
-	library := sync.OnceValue(func() http.Handler {
-		// The library writes each route and each bad request to slog's default logger,
-		// which nothing else uses. reply logs what matters.
-		slog.SetLogLoggerLevel(slog.LevelError + 1)
-		return op.RegisterServer(p, op.Endpoints{
-			Token: op.NewEndpoint(tokenPath), Userinfo: op.NewEndpoint(userinfoPath),
-			Revocation: op.NewEndpoint(revokePath), JwksURI: op.NewEndpoint(keysPath),
-		}, op.WithServerCORSOptions(&cors.Options{
-			AllowedOrigins: []string{"*"}, AllowedHeaders: []string{"*"},
-			ExposedHeaders: []string{"WWW-Authenticate", "Retry-After"}, MaxAge: int(time.Hour.Seconds()),
-		}))
-	})
+	library := sync.OnceValue(p.libraryHandler)
 	return func(c echo.Context) error {
 		response := c.Response()
 		response.Header().Set("Cache-Control", "no-store")
@@ -48,15 +37,39 @@ func (p *provider) backChannel() echo.HandlerFunc {
 			}
 		})
 		if _, ok := readForm(c); !ok {
-			return c.JSON(http.StatusBadRequest, oidc.ErrInvalidRequest().WithDescription("send one small form, with each parameter once"))
+			refusal := oidc.ErrInvalidRequest().WithDescription("send one small form, with each parameter once")
+			return c.JSON(http.StatusBadRequest, refusal)
 		}
-		library().ServeHTTP(response, c.Request().WithContext(context.WithValue(c.Request().Context(), echoKey{}, c)))
+		ctx := context.WithValue(c.Request().Context(), echoKey{}, c)
+		library().ServeHTTP(response, c.Request().WithContext(ctx))
 		return nil
 	}
 }
 
+// libraryHandler is the library's router, which parses each request and calls p's op.Server methods.
+func (p *provider) libraryHandler() http.Handler {
+	// The library writes each route and each bad request to slog's default logger,
+	// which nothing else uses. reply logs what matters.
+	slog.SetLogLoggerLevel(slog.LevelError + 1)
+	endpoints := op.Endpoints{
+		Token:      op.NewEndpoint(tokenPath),
+		Userinfo:   op.NewEndpoint(userinfoPath),
+		Revocation: op.NewEndpoint(revokePath),
+		JwksURI:    op.NewEndpoint(keysPath),
+	}
+	anyOrigin := &cors.Options{
+		AllowedOrigins: []string{"*"},
+		AllowedHeaders: []string{"*"},
+		ExposedHeaders: []string{"WWW-Authenticate", "Retry-After"},
+		MaxAge:         int(time.Hour.Seconds()),
+	}
+	return op.RegisterServer(p, endpoints, op.WithServerCORSOptions(anyOrigin))
+}
+
+// challenge is the WWW-Authenticate header of a 401.
 func challenge(c echo.Context) string {
-	switch request := c.Request(); {
+	request := c.Request()
+	switch {
 	case c.Path() != userinfoPath:
 		return `Basic realm="apps"`
 	case request.Header.Get("Authorization") == "" && !request.PostForm.Has("access_token"):
@@ -70,16 +83,20 @@ func (p *provider) reply(ctx context.Context, data any, err error) (*op.Response
 	c := echoOf(ctx)
 	later := func(status int, wait time.Duration) error {
 		c.Response().Header().Set("Retry-After", strconv.Itoa(int(wait/time.Second)+1))
-		return op.NewStatusError(&oidc.Error{ErrorType: "temporarily_unavailable", Description: "try again later"}, status)
+		unavailable := &oidc.Error{ErrorType: "temporarily_unavailable", Description: "try again later"}
+		return op.NewStatusError(unavailable, status)
 	}
 	refusal, refused := errors.AsType[*limits.Refusal](err)
 	switch {
 	case err == nil:
 		return op.NewResponse(data), nil
 	case refused:
-		return nil, later(http.StatusTooManyRequests, refusal.Until.Sub(p.site.Clock())-1)
+		// A nanosecond less, so that later does not round a whole number of seconds up.
+		wait := refusal.Until.Sub(p.site.Clock()) - time.Nanosecond
+		return nil, later(http.StatusTooManyRequests, wait)
 	case errors.Is(err, auth.ErrClient):
-		return nil, op.NewStatusError(oidc.ErrInvalidClient().WithDescription("%s", auth.ErrClient), http.StatusUnauthorized)
+		invalid := oidc.ErrInvalidClient().WithDescription("%s", auth.ErrClient)
+		return nil, op.NewStatusError(invalid, http.StatusUnauthorized)
 	case errors.Is(err, auth.ErrToken) && c.Path() == userinfoPath:
 		return nil, op.NewStatusError(&oidc.Error{ErrorType: "invalid_token"}, http.StatusUnauthorized)
 	case errors.Is(err, auth.ErrToken):
@@ -122,17 +139,23 @@ func (p *provider) VerifyClient(ctx context.Context, r *op.Request[op.ClientCred
 var verifierForm = regexp.MustCompile(`^[\w.~-]{43,}$`)
 
 // CodeExchange implements op.Server.
-func (p *provider) CodeExchange(ctx context.Context, r *op.ClientRequest[oidc.AccessTokenRequest]) (*op.Response, error) {
+func (p *provider) CodeExchange(
+	ctx context.Context, r *op.ClientRequest[oidc.AccessTokenRequest],
+) (*op.Response, error) {
 	if !verifierForm.MatchString(r.Data.CodeVerifier) {
-		return nil, oidc.ErrInvalidGrant().WithDescription("code_verifier must have at least 43 letters, digits or -._~")
+		const rule = "code_verifier must have at least 43 letters, digits or -._~"
+		return nil, oidc.ErrInvalidGrant().WithDescription(rule)
 	}
 	from := r.Client.(client).Caller
-	issue, err := p.auth.ExchangeCode(ctx, from, r.Data.Code, r.Data.RedirectURI, oidc.NewSHACodeChallenge(r.Data.CodeVerifier))
+	codeChallenge := oidc.NewSHACodeChallenge(r.Data.CodeVerifier)
+	issue, err := p.auth.ExchangeCode(ctx, from, r.Data.Code, r.Data.RedirectURI, codeChallenge)
 	return p.tokens(ctx, from, issue, err)
 }
 
 // RefreshToken implements op.Server.
-func (p *provider) RefreshToken(ctx context.Context, r *op.ClientRequest[oidc.RefreshTokenRequest]) (*op.Response, error) {
+func (p *provider) RefreshToken(
+	ctx context.Context, r *op.ClientRequest[oidc.RefreshTokenRequest],
+) (*op.Response, error) {
 	from := r.Client.(client).Caller
 	issue, err := p.auth.Refresh(ctx, from, r.Data.RefreshToken, knownScopes(r.Data.Scopes))
 	return p.tokens(ctx, from, issue, err)
@@ -143,9 +166,14 @@ func (p *provider) tokens(ctx context.Context, from auth.Caller, issue *auth.Iss
 		return p.reply(ctx, nil, err)
 	}
 	idToken, err := p.idToken(from.App, issue)
+	life := issue.Expires.Sub(issue.Issued)
 	return p.reply(ctx, &oidc.AccessTokenResponse{
-		TokenType: oidc.BearerToken, AccessToken: issue.AccessToken, RefreshToken: issue.RefreshToken, IDToken: idToken,
-		ExpiresIn: uint64(max(1, issue.Expires.Sub(issue.Issued).Seconds())), Scope: issue.Scopes,
+		TokenType:    oidc.BearerToken,
+		AccessToken:  issue.AccessToken,
+		RefreshToken: issue.RefreshToken,
+		IDToken:      idToken,
+		ExpiresIn:    uint64(max(1, life.Seconds())),
+		Scope:        issue.Scopes,
 	}, err)
 }
 

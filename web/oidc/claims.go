@@ -17,14 +17,21 @@ import (
 const algorithm = jose.RS256
 
 var (
-	scopes     = []string{oidc.ScopeOpenID, oidc.ScopeProfile, oidc.ScopeEmail, oidc.ScopePhone, "groups", auth.OfflineScope}
+	scopes = []string{
+		oidc.ScopeOpenID, oidc.ScopeProfile, oidc.ScopeEmail, oidc.ScopePhone, "groups", auth.OfflineScope,
+	}
 	claimNames = []string{
-		"iss", "sub", "aud", "azp", "exp", "iat", "nonce", "at_hash", "sid", "auth_time", "amr", "groups", "cooling_off_until",
+		"iss", "sub", "aud", "azp", "exp", "iat", "nonce", "at_hash", "sid",
+		"auth_time", "amr", "groups", "cooling_off_until",
 		"name", "preferred_username", "locale", "email", "email_verified", "phone_number", "phone_number_verified",
 	}
 	// methodNames are from the registry that RFC 8176 began. A passkey proves possession of a key.
 	methodNames = map[string]string{
-		"password": "pwd", string(limits.SMS): "sms", string(limits.TOTP): "otp", string(limits.RecoveryCode): "otp", string(limits.Passkey): "pop",
+		"password":                  "pwd",
+		string(limits.SMS):          "sms",
+		string(limits.TOTP):         "otp",
+		string(limits.RecoveryCode): "otp",
+		string(limits.Passkey):      "pop",
 	}
 )
 
@@ -36,23 +43,29 @@ func knownScopes(asked []string) []string {
 // claimsOf is what both userinfo and ID tokens say about a person.
 func (p *provider) claimsOf(who auth.Identity) map[string]any {
 	claims := map[string]any{
-		"sub": who.ID, "groups": append([]string{}, who.Groups...), "cooling_off_until": 0,
-		"auth_time": who.Authenticated.Unix(), "amr": p.methodsOf(who),
+		"sub":               who.ID,
+		"groups":            append([]string{}, who.Groups...), // never null
+		"cooling_off_until": 0,
+		"auth_time":         who.Authenticated.Unix(),
+		"amr":               p.methodsOf(who),
 	}
 	if who.Cooling(p.site.Clock()) {
 		claims["cooling_off_until"] = who.CoolingUntil.Unix()
 	}
 	if slices.Contains(who.Scopes, oidc.ScopeProfile) {
-		claims["preferred_username"], claims["name"] = who.Username, cmp.Or(who.Name, who.Username)
+		claims["preferred_username"] = who.Username
+		claims["name"] = cmp.Or(who.Name, who.Username)
 		if who.Language != "" {
 			claims["locale"] = who.Language
 		}
 	}
 	if email, has := who.One(auth.Email); has && slices.Contains(who.Scopes, oidc.ScopeEmail) {
-		claims["email"], claims["email_verified"] = email.Value, email.State != auth.Unproven
+		claims["email"] = email.Value
+		claims["email_verified"] = email.State != auth.Unproven
 	}
 	if phone, has := who.One(auth.Phone); has && slices.Contains(who.Scopes, oidc.ScopePhone) {
-		claims["phone_number"], claims["phone_number_verified"] = phone.Value, phone.State != auth.Unproven
+		claims["phone_number"] = phone.Value
+		claims["phone_number_verified"] = phone.State != auth.Unproven
 	}
 	return claims
 }
@@ -62,7 +75,8 @@ func (p *provider) methodsOf(who auth.Identity) (names []string) {
 		names = append(names, methodNames[method])
 	}
 	// In password mode a passkey signs in alone only after a PIN or a fingerprint.
-	if len(names) > 1 || p.auth.Mode == auth.PasswordMode && slices.Contains(who.Methods, string(limits.Passkey)) {
+	unlockedPasskey := p.auth.Mode == auth.PasswordMode && slices.Contains(who.Methods, string(limits.Passkey))
+	if len(names) > 1 || unlockedPasskey {
 		names = append(names, "mfa")
 	}
 	return names
@@ -74,16 +88,23 @@ func (p *provider) idToken(app *apps.App, issue *auth.Issue) (string, error) {
 		return "", err
 	}
 	key := jose.JSONWebKey{Key: issue.Key.Private, KeyID: issue.Key.ID}
-	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: algorithm, Key: key}, new(jose.SignerOptions).WithType("JWT"))
+	options := new(jose.SignerOptions).WithType("JWT")
+	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: algorithm, Key: key}, options)
 	if err != nil {
 		return "", err
 	}
 	return crypto.Sign(&oidc.IDTokenClaims{
 		TokenClaims: oidc.TokenClaims{
-			Issuer: p.issuer, Audience: oidc.Audience{app.ClientID}, AuthorizedParty: app.ClientID,
-			IssuedAt: oidc.FromTime(issue.Issued), Expiration: oidc.FromTime(issue.Expires), Nonce: issue.Nonce,
+			Issuer:          p.issuer,
+			Audience:        oidc.Audience{app.ClientID},
+			AuthorizedParty: app.ClientID,
+			IssuedAt:        oidc.FromTime(issue.Issued),
+			Expiration:      oidc.FromTime(issue.Expires),
+			Nonce:           issue.Nonce,
 		},
-		AccessTokenHash: accessHash, SessionID: issue.SessionMark, Claims: p.claimsOf(issue.Identity),
+		AccessTokenHash: accessHash,
+		SessionID:       issue.SessionMark,
+		Claims:          p.claimsOf(issue.Identity),
 	}, signer)
 }
 
@@ -99,7 +120,8 @@ func (p *provider) readHint(ctx context.Context, token string) (h hint, err erro
 	if malformed != nil {
 		return hint{}, nil
 	}
-	if _, malformed = oidc.ParseToken(token, &h.IDTokenClaims); malformed != nil {
+	_, malformed = oidc.ParseToken(token, &h.IDTokenClaims)
+	if malformed != nil {
 		return hint{}, nil
 	}
 	published, err := p.auth.PublishedKeys(ctx)

@@ -53,7 +53,12 @@ func (p *provider) Keys(ctx context.Context, _ *op.Request[struct{}]) (*op.Respo
 	published, err := p.auth.PublishedKeys(ctx)
 	var set jose.JSONWebKeySet
 	for _, id := range slices.Sorted(maps.Keys(published)) {
-		set.Keys = append(set.Keys, jose.JSONWebKey{Key: published[id], KeyID: id, Algorithm: string(algorithm), Use: oidc.KeyUseSignature})
+		set.Keys = append(set.Keys, jose.JSONWebKey{
+			Key:       published[id],
+			KeyID:     id,
+			Algorithm: string(algorithm),
+			Use:       oidc.KeyUseSignature,
+		})
 	}
 	return p.reply(ctx, set, err)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/zitadel/oidc/v3/pkg/op"
 
 	"holdfast/auth"
+	"holdfast/auth/apps"
 	"holdfast/internal/secret"
 	"holdfast/templates"
 	"holdfast/web/site"
@@ -24,41 +25,57 @@ func (p *provider) logout(r *site.Request) error {
 		return err
 	}
 	app := p.apps.Client(cmp.Or(query.Get("client_id"), hinted.AuthorizedParty))
-
-	// An address that is not listed is ignored: it must not keep anyone signed in.
-	next := "/login?done=signed_out"
-	if asked := query.Get("post_logout_redirect_uri"); app != nil && app.RedirectsAfterSignOut(asked) {
-		state := struct {
-			State string `schema:"state,omitempty"`
-		}{query.Get("state")}
-		if next, err = op.AuthResponseURL(asked, "", oidc.ResponseModeQuery, state, oidc.NewEncoder()); err != nil {
-			return err
-		}
+	next, err := afterSignOut(app, query)
+	if err != nil {
+		return err
 	}
 
 	proven := app != nil && hinted.verified
-	if err := r.LoadSession(); errors.Is(err, auth.ErrNoSession) {
+	err = r.LoadSession()
+	if errors.Is(err, auth.ErrNoSession) {
 		if proven {
 			if err := p.auth.SignOutOfApp(r.Ctx(), app, hinted.Subject, hinted.SessionID); err != nil {
 				return err
 			}
 		}
 		return r.Redirect(http.StatusSeeOther, next)
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	fromThisSession := proven && secret.Equal(hinted.SessionID, p.auth.SessionMark(r.Session.ID, app))
-	if !fromThisSession && r.Request().Method != http.MethodPost {
-		carried := url.Values{"post_logout_redirect_uri": {query.Get("post_logout_redirect_uri")}, "state": {query.Get("state")}}
-		if app != nil {
-			carried.Set("client_id", app.ClientID)
-		}
-		r.LeadsAway()
-		r.Page.CSRF = r.Session.CSRF
-		return r.Show(http.StatusOK, templates.ConfirmSignOutPage(r.Session.Username, signOutPath+"?"+carried.Encode()))
+	confirmed := r.Request().Method == http.MethodPost
+	if !fromThisSession && !confirmed {
+		return askToSignOut(r, app, query)
 	}
 	if err := p.auth.SignOut(r.Ctx(), r.Client, r.Session); err != nil {
 		return err
 	}
 	return r.Redirect(http.StatusSeeOther, next)
+}
+
+// afterSignOut is where the browser goes next. An address that is not listed is
+// ignored: it must not keep anyone signed in.
+func afterSignOut(app *apps.App, query url.Values) (string, error) {
+	asked := query.Get("post_logout_redirect_uri")
+	if app == nil || !app.RedirectsAfterSignOut(asked) {
+		return "/login?done=signed_out", nil
+	}
+	state := struct {
+		State string `schema:"state,omitempty"`
+	}{query.Get("state")}
+	return op.AuthResponseURL(asked, "", oidc.ResponseModeQuery, state, oidc.NewEncoder())
+}
+
+// askToSignOut shows a form that carries the app's request, less its ID token.
+func askToSignOut(r *site.Request, app *apps.App, query url.Values) error {
+	carried := url.Values{}
+	carried.Set("post_logout_redirect_uri", query.Get("post_logout_redirect_uri"))
+	carried.Set("state", query.Get("state"))
+	if app != nil {
+		carried.Set("client_id", app.ClientID)
+	}
+	r.LeadsAway()
+	r.Page.CSRF = r.Session.CSRF
+	return r.Show(http.StatusOK, templates.ConfirmSignOutPage(r.Session.Username, signOutPath+"?"+carried.Encode()))
 }

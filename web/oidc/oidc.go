@@ -57,13 +57,14 @@ func Serve(s *site.Site, listed *apps.List) {
 	s.Post(signOutPath, site.SignedIn(p.logout))
 
 	backChannel := p.backChannel()
-	for path, methods := range map[string][]string{
+	backChannelMethods := map[string][]string{
 		oidc.DiscoveryEndpoint: {http.MethodGet, http.MethodHead},
 		keysPath:               {http.MethodGet, http.MethodHead},
 		userinfoPath:           {http.MethodGet, http.MethodPost},
 		tokenPath:              {http.MethodPost},
 		revokePath:             {http.MethodPost},
-	} {
+	}
+	for path, methods := range backChannelMethods {
 		s.Echo.Match(append(methods, http.MethodOptions), path, backChannel)
 	}
 }
