@@ -23,7 +23,8 @@ func (tx *WriteTx) Bulk(fn func()) {
 }
 
 func (tx *WriteTx) addToBulk(query string, args []any) {
-	if tx.bulk.Queue(query, args...); tx.bulk.Len() >= bulkStatements {
+	tx.bulk.Queue(query, args...)
+	if tx.bulk.Len() >= bulkStatements {
 		tx.sendBulk()
 	}
 }
@@ -32,9 +33,10 @@ func (tx *WriteTx) sendBulk() {
 	if tx.err == nil {
 		on := tx.on.(*remote)
 		on.watchdog.Reset(on.limit)
-		tx.ok(on.finished(tx.db.writer.conn.Raw(func(conn any) error {
+		err := tx.db.writer.conn.Raw(func(conn any) error {
 			return conn.(*stdlib.Conn).Conn().SendBatch(on.ctx, tx.bulk).Close()
-		})))
+		})
+		tx.failIf(on.finished(err))
 	}
 	tx.bulk = &pgx.Batch{}
 }

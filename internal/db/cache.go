@@ -26,7 +26,7 @@ var (
 // slots: a collision costs a reload, never a stale answer.
 type watch struct {
 	tick    atomic.Uint64
-	floor   atomic.Uint64
+	floor   atomic.Uint64 // when everything last counted as changed
 	slots   [1 << 16]atomic.Uint64
 	trusted atomic.Int64 // until this long after started
 	seen    int64        // the last signal read
@@ -36,9 +36,15 @@ func (w *watch) slot(subject string) *atomic.Uint64 {
 	return &w.slots[maphash.String(seed, subject)%uint64(len(w.slots))]
 }
 
+// changed moves a slot on to a new tick, unless a later change has got there first.
 func (w *watch) changed(slot *atomic.Uint64) {
-	for now := w.tick.Add(1); ; {
-		if old := slot.Load(); old >= now || slot.CompareAndSwap(old, now) {
+	now := w.tick.Add(1)
+	for {
+		old := slot.Load()
+		if old >= now {
+			return
+		}
+		if swapped := slot.CompareAndSwap(old, now); swapped {
 			return
 		}
 	}
@@ -67,7 +73,8 @@ func (d *DB) runWatch(ctx context.Context) {
 		case <-ticker.C:
 			// While polls fail the caches fall silent, and requests report why.
 			asked := time.Now()
-			if err := d.poll(ctx); d.postgres && ctx.Err() == nil {
+			err := d.poll(ctx)
+			if d.postgres && ctx.Err() == nil {
 				d.heard(err, time.Since(asked))
 			}
 		}
@@ -83,7 +90,8 @@ func (d *DB) poll(ctx context.Context) error {
 			return d.read(ctx, d.poller, fn)
 		}
 	}
-	w, asked := &d.watch, time.Since(started)
+	w := &d.watch
+	asked := time.Since(started)
 	var newest int64
 	err := read(ctx, func(tx ReadTx) error {
 		tx.Row("SELECT COALESCE(MAX(id), 0) FROM signals").Scan(&newest)
@@ -135,8 +143,11 @@ func NewCache[V any](d *DB, size int) *Cache[V] {
 // Get returns the value if it is still known to be right.
 func (c *Cache[V]) Get(key string) (value V, ok bool) {
 	e, ok := c.entries.Peek(key) // reordering on each use would cost more than the rare reload
-	if !ok || Stamp(max(e.slot.Load(), c.watch.floor.Load())) > e.stamp ||
-		!c.watch.answering() {
+	if !ok {
+		return value, false
+	}
+	lastChange := Stamp(max(e.slot.Load(), c.watch.floor.Load()))
+	if lastChange > e.stamp || !c.watch.answering() {
 		return value, false
 	}
 	return e.value, true

@@ -40,12 +40,15 @@ func (s *steps) doubt(clock func() time.Time) (ahead time.Duration) {
 func (d *DB) times() (now, trusted time.Time) {
 	before := d.steps.doubt(d.clock)
 	now = d.Now()
-	return now, now.Add(-max(before, d.steps.doubt(d.clock)))
+	after := d.steps.doubt(d.clock)
+	return now, now.Add(-max(before, after))
 }
 
 // SystemSteps is how far the system's clock has been set forward since the program
 // started. A machine's sleep may count as such a step.
 func SystemSteps() time.Duration {
 	now := time.Now()
-	return now.Round(0).Sub(started.Round(0)) - now.Sub(started)
+	onTheClock := now.Round(0).Sub(started.Round(0)) // Round(0) drops the monotonic reading
+	reallyPassed := now.Sub(started)
+	return onTheClock - reallyPassed
 }

@@ -37,12 +37,14 @@ func (d *DB) CopyTo(ctx context.Context, target *DB) (copied []Copied, err error
 	defer conn.Close()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	up, _ := target.line.current()
-	defer context.AfterFunc(up, cancel)()
+	up, _ := target.contact.current()
+	unhook := context.AfterFunc(up, cancel)
+	defer unhook()
 
 	err = conn.Raw(func(driver any) error {
 		// A big table takes longer than any write may.
-		begin := pgx.TxOptions{BeginQuery: beginPostgres + "; SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '10min'"}
+		const longerLimits = "SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '10min'"
+		begin := pgx.TxOptions{BeginQuery: beginPostgres + "; " + longerLimits}
 		return pgx.BeginTxFunc(ctx, driver.(*stdlib.Conn).Conn(), begin, func(to pgx.Tx) (err error) {
 			copied, err = copyTables(&reading{ctx: ctx, on: held}, to)
 			return err
@@ -109,30 +111,43 @@ func copyTable(from *reading, to pgx.Tx, table string) (count int64, err error) 
 	if err != nil {
 		return 0, err
 	}
-	var arrived int64
-	counting := "SELECT COUNT(*) FROM " + quoted(table)
-	from.Row(counting).Scan(&count)
-	if err := errors.Join(from.Err(), to.QueryRow(from.ctx, counting).Scan(&arrived)); err != nil {
+	count, err = countCopied(from, to, table)
+	if err != nil {
 		return 0, err
-	}
-	if arrived != count {
-		return 0, fmt.Errorf("%d of %d rows arrived", arrived, count)
 	}
 	// Without statistics, the first queries would be planned for an empty table.
 	_, err = to.Exec(from.ctx, "ANALYZE "+quoted(table))
 	return count, err
 }
 
+// countCopied counts a table's rows on both sides, and fails if they differ.
+func countCopied(from *reading, to pgx.Tx, table string) (int64, error) {
+	var count, arrived int64
+	counting := "SELECT COUNT(*) FROM " + quoted(table)
+	from.Row(counting).Scan(&count)
+	err := to.QueryRow(from.ctx, counting).Scan(&arrived)
+	if err := errors.Join(from.Err(), err); err != nil {
+		return 0, err
+	}
+	if arrived != count {
+		return 0, fmt.Errorf("%d of %d rows arrived", arrived, count)
+	}
+	return count, nil
+}
+
 // copySequence makes new ids follow the last one given, even if its row is gone.
 func copySequence(from *reading, to pgx.Tx, table string) error {
 	var last int64
 	var column string
-	if !from.Row("SELECT seq FROM sqlite_sequence WHERE name = $1", table).Scan(&last) ||
-		!from.Row("SELECT name FROM pragma_table_info($1) WHERE pk = 1", table).Scan(&column) {
+	if !from.Row("SELECT seq FROM sqlite_sequence WHERE name = $1", table).Scan(&last) {
+		return from.Err()
+	}
+	if !from.Row("SELECT name FROM pragma_table_info($1) WHERE pk = 1", table).Scan(&column) {
 		return from.Err()
 	}
 	// Unlike setval, this is undone with the transaction.
-	_, err := to.Exec(from.ctx, fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s RESTART WITH %d", quoted(table), quoted(column), last+1))
+	restart := fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s RESTART WITH %d", quoted(table), quoted(column), last+1)
+	_, err := to.Exec(from.ctx, restart)
 	return err
 }
 

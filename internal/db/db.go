@@ -12,10 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
-	"os"
-	"path/filepath"
-	"runtime"
 	"sync"
 	"time"
 
@@ -47,7 +43,7 @@ type DB struct {
 	readers  *sql.DB
 	reads    sync.Map // query → *sql.Stmt, for SQLite
 	poller   *sql.DB  // for PostgreSQL
-	line     line     // for PostgreSQL
+	contact  contact  // for PostgreSQL
 	writer   writer
 	watch    watch
 	stop     context.CancelFunc
@@ -58,22 +54,7 @@ type DB struct {
 func Open(ctx context.Context, o Options) (*DB, error) {
 	d := &DB{clock: o.Clock, postgres: o.URL != ""}
 	d.steps = steps{total: o.Steps, lowest: map[int64]time.Duration{}}
-	var err error
-	if d.postgres {
-		err = d.openPostgres(ctx, o.URL)
-	} else {
-		err = d.openSQLite(o)
-	}
-	if err == nil && o.MustExist {
-		err = d.wantTables(ctx)
-	}
-	if err == nil {
-		err = d.migrate(ctx)
-	}
-	if err == nil {
-		err = d.poll(ctx)
-	}
-	if err != nil {
+	if err := d.connectAndMigrate(ctx, o); err != nil {
 		return nil, errors.Join(err, d.closePools())
 	}
 	d.writer.queue = make(chan *write, maxBatch*16)
@@ -84,54 +65,31 @@ func Open(ctx context.Context, o Options) (*DB, error) {
 	return d, nil
 }
 
+func (d *DB) connectAndMigrate(ctx context.Context, o Options) error {
+	var err error
+	if d.postgres {
+		err = d.openPostgres(ctx, o.URL)
+	} else {
+		err = d.openSQLite(o)
+	}
+	if err != nil {
+		return err
+	}
+	if o.MustExist {
+		if err := d.wantTables(ctx); err != nil {
+			return err
+		}
+	}
+	if err := d.migrate(ctx); err != nil {
+		return err
+	}
+	return d.poll(ctx) // caches answer only once the database has been heard
+}
+
 func sized(pool *sql.DB, size int) *sql.DB {
 	pool.SetMaxOpenConns(size)
 	pool.SetMaxIdleConns(size)
 	return pool
-}
-
-func (d *DB) openSQLite(o Options) error {
-	source, err := sqliteSource(o)
-	if err != nil {
-		return err
-	}
-	readers, err := sql.Open("sqlite", source)
-	if err != nil {
-		return err
-	}
-	d.readers = sized(readers, min(2*runtime.GOMAXPROCS(0), 16))
-	// Only the writer's cache outlives a commit, so only it is worth enlarging. The size is in KiB.
-	writers, err := sql.Open("sqlite", source+"&_pragma=cache_size(-6000)")
-	if err == nil {
-		d.writer.pool = sized(writers, 1)
-	}
-	return err
-}
-
-func sqliteSource(o Options) (string, error) {
-	if _, err := os.Stat(o.Path); o.MustExist && errors.Is(err, os.ErrNotExist) {
-		return "", ErrEmpty
-	}
-	// SQLite would make the file world-readable, and its journals copy the mode.
-	// An existing file is left unopened: closing it would drop this process's locks.
-	file, err := os.OpenFile(o.Path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
-	if err == nil {
-		err = file.Close()
-	}
-	if err != nil && !errors.Is(err, os.ErrExist) {
-		return "", err
-	}
-	synchronous := "FULL"
-	if o.Scratch {
-		synchronous = "OFF"
-	}
-	pragmas := url.Values{"_pragma": {
-		"busy_timeout(30000)", "journal_mode(WAL)", "synchronous(" + synchronous + ")",
-		"temp_store(MEMORY)", "journal_size_limit(67108864)",
-		"secure_delete(1)", // or what was deleted would stay readable in the file
-	}, "_txlock": {"immediate"}}
-	path := url.URL{Path: filepath.ToSlash(o.Path)}
-	return "file:" + path.EscapedPath() + "?" + pragmas.Encode(), nil
 }
 
 // Close finishes the write in hand and closes the database.
@@ -172,39 +130,6 @@ func (d *DB) read(ctx context.Context, on querier, fn func(tx ReadTx) error) err
 		return tx.err
 	}
 	return err
-}
-
-func (d *DB) prepareRead(ctx context.Context, query string) (*sql.Stmt, error) {
-	if stmt, ok := d.reads.Load(query); ok {
-		return stmt.(*sql.Stmt), nil
-	}
-	stmt, err := d.readers.PrepareContext(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	if first, raced := d.reads.LoadOrStore(query, stmt); raced {
-		return first.(*sql.Stmt), stmt.Close()
-	}
-	return stmt, nil
-}
-
-// prepared runs queries on SQLite, whose driver keeps no statements of its own.
-type prepared func(ctx context.Context, query string) (*sql.Stmt, error)
-
-func (prepare prepared) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
-	stmt, err := prepare(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	return stmt.ExecContext(ctx, args...)
-}
-
-func (prepare prepared) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	stmt, err := prepare(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	return stmt.QueryContext(ctx, args...)
 }
 
 func unavailable(err error) error { return fmt.Errorf("%w: %w", ErrUnavailable, err) }

@@ -54,7 +54,11 @@ func TestWritesThatShareACommitFailAlone(t *testing.T) {
 		"refused":  {func(*db.WriteTx) error { return errRefused }, "refused"},
 		"kept":     {func(tx *db.WriteTx) error { tx.CommitDespiteError(); return errRefused }, "refused"},
 		"panicked": {func(tx *db.WriteTx) error { tx.CommitDespiteError(); panic("oops") }, "panic: oops"},
-		"broken":   {func(tx *db.WriteTx) error { tx.CommitDespiteError(); put(tx, "broken"); return nil }, "unavailable"},
+		"broken": {func(tx *db.WriteTx) error {
+			tx.CommitDespiteError()
+			put(tx, "broken")
+			return nil
+		}, "unavailable"},
 	}
 	var asked, writers sync.WaitGroup
 	var committed, afterwards sync.Map
@@ -115,7 +119,8 @@ func TestARehearsalIsKeptOnlyIfAsked(t *testing.T) {
 			})
 		}
 	})
-	if wantStored(t, store, "before", "kept"); !slices.Equal(ran, []string{"kept"}) {
+	wantStored(t, store, "before", "kept")
+	if !slices.Equal(ran, []string{"kept"}) {
 		t.Errorf("ran %q", ran)
 	}
 }

@@ -67,7 +67,8 @@ func (d *DB) Scrub(ctx context.Context) error {
 	// Another process's checkpoint makes this one give up at once.
 	for range 10 {
 		var busy bool
-		if err := d.readers.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, new(int), new(int)); err != nil || !busy {
+		err := d.readers.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, new(int), new(int))
+		if err != nil || !busy {
 			return err
 		}
 		time.Sleep(pollEvery)

@@ -28,9 +28,11 @@ func (d *DB) migrate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	dialect, options := goose.DialectSQLite3, []goose.ProviderOption{goose.WithGoMigrations(steps...)}
+	dialect := goose.DialectSQLite3
+	options := []goose.ProviderOption{goose.WithGoMigrations(steps...)}
 	if d.postgres {
-		dialect, options = goose.DialectPostgres, append(options, goose.WithSessionLocker(migrationLock{}))
+		dialect = goose.DialectPostgres
+		options = append(options, goose.WithSessionLocker(migrationLock{}))
 	}
 	provider, err := goose.NewProvider(dialect, d.readers, nil, options...)
 	if err != nil {
@@ -38,7 +40,8 @@ func (d *DB) migrate(ctx context.Context) error {
 	}
 	// goose takes no lock on SQLite, so a step fails if another program has just taken it.
 	for range len(steps) + 1 {
-		if _, err = provider.Up(ctx); err == nil || d.postgres {
+		_, err = provider.Up(ctx)
+		if err == nil || d.postgres {
 			break
 		}
 	}
@@ -47,7 +50,8 @@ func (d *DB) migrate(ctx context.Context) error {
 	}
 	stored, known, err := provider.GetVersions(ctx)
 	if err == nil && stored > known {
-		err = fmt.Errorf("the database is at format %d, but this program knows only format %d: run the newer Holdfast, or restore a backup", stored, known)
+		err = fmt.Errorf("the database is at format %d, but this program knows only format %d: "+
+			"run the newer Holdfast, or restore a backup", stored, known)
 	}
 	return err
 }

@@ -31,7 +31,8 @@ func (w Where) AndIf(set bool, condition string, args ...any) Where {
 
 // Clauses returns "WHERE … ORDER BY order LIMIT most", and its arguments.
 func (w Where) Clauses(order string, most int) (string, []any) {
-	return "WHERE 1 = 1" + w.text + " ORDER BY " + order + " LIMIT $" + strconv.Itoa(len(w.args)+1), slices.Concat(w.args, []any{most})
+	args := slices.Concat(w.args, []any{most})
+	return "WHERE 1 = 1" + w.text + " ORDER BY " + order + " LIMIT $" + strconv.Itoa(len(args)), args
 }
 
 // Cursor asks for one page of a numbered table, newest first.
@@ -65,7 +66,8 @@ func Stretch(tx ReadTx, table string, indexed Where, before int64) (within Where
 // did not come, the following page starts at next.
 func Cut[T any](rows []T, most int, next int64, id func(T) int64) Page[T] {
 	if len(rows) > most {
-		rows, next = rows[:most], id(rows[most-1])
+		rows = rows[:most]
+		next = id(rows[most-1])
 	}
 	return Page[T]{Items: rows, Next: next}
 }

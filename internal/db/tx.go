@@ -56,24 +56,24 @@ func (tx *reading) Fail(err error) {
 	}
 }
 
-func (tx *reading) ok(err error) bool {
+// failIf records err, unless it is nil, as a failure of the database itself.
+func (tx *reading) failIf(err error) {
 	if err != nil {
 		tx.Fail(unavailable(err))
 	}
-	return tx.err == nil
 }
 
 // Row is one row of a result.
 type Row struct {
 	tx   *reading
 	rows *sql.Rows
-	only bool
+	only bool // no other row will be read, so Scan closes rows
 }
 
 func (tx *reading) Row(query string, args ...any) Row {
 	rows := tx.query(query, args)
 	if rows != nil && !rows.Next() {
-		tx.ok(rows.Err())
+		tx.failIf(rows.Err())
 		rows = nil
 	}
 	return Row{tx: tx, rows: rows, only: true}
@@ -85,10 +85,16 @@ func (tx *reading) Rows(query string, args ...any) iter.Seq[Row] {
 		if rows == nil {
 			return
 		}
-		defer func() { tx.ok(rows.Close()) }()
-		for rows.Next() && yield(Row{tx: tx, rows: rows}) && tx.err == nil {
+		defer func() { tx.failIf(rows.Close()) }()
+		for rows.Next() {
+			if !yield(Row{tx: tx, rows: rows}) {
+				break
+			}
+			if tx.err != nil {
+				break
+			}
 		}
-		tx.ok(rows.Err())
+		tx.failIf(rows.Err())
 	}
 }
 
@@ -102,9 +108,9 @@ func (r Row) Scan(into ...any) bool {
 			into[i] = (*millis)(t)
 		}
 	}
-	r.tx.ok(r.rows.Scan(into...))
+	r.tx.failIf(r.rows.Scan(into...))
 	if r.only {
-		r.tx.ok(r.rows.Close())
+		r.tx.failIf(r.rows.Close())
 	}
 	return r.tx.err == nil
 }
@@ -129,7 +135,8 @@ func (tx *reading) query(query string, args []any) *sql.Rows {
 		return nil
 	}
 	rows, err := tx.on.QueryContext(tx.ctx, query, portable(args)...)
-	if !tx.ok(err) {
+	if err != nil {
+		tx.failIf(err)
 		return nil
 	}
 	return rows
@@ -150,17 +157,20 @@ func portable(args []any) []any {
 				args[i] = int64(1)
 			}
 		default:
-			// PostgreSQL fails a query whose text has a NUL or is not UTF-8, and visitors can send both.
-			if value := reflect.ValueOf(arg); value.Kind() == reflect.String {
-				if text := value.String(); !utf8.ValidString(text) || strings.Contains(text, "\x00") {
-					args[i] = strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
-				}
+			if value := reflect.ValueOf(arg); value.Kind() == reflect.String && !storable(value.String()) {
+				valid := strings.ToValidUTF8(value.String(), "\uFFFD")
+				args[i] = strings.ReplaceAll(valid, "\x00", "\uFFFD")
 			}
 		}
 	}
 	return args
 }
 
+// storable reports whether PostgreSQL takes a text. It fails a query on a NUL or on bytes
+// that are not UTF-8, and visitors can send both.
+func storable(text string) bool { return utf8.ValidString(text) && !strings.Contains(text, "\x00") }
+
+// millis scans a time that is stored as Unix milliseconds, or as 0 if there is none.
 type millis time.Time
 
 func (m *millis) Scan(value any) error {

@@ -4,12 +4,10 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"fmt"
 	"runtime"
 	"runtime/debug"
-	"sync/atomic"
 )
 
 const (
@@ -17,17 +15,6 @@ const (
 	// roomNeeded is more than any one guess writes.
 	roomNeeded = 256 << 10
 )
-
-// writer is the one connection that writes, and the queue in front of it.
-type writer struct {
-	pool       *sql.DB
-	conn       *sql.Conn
-	statements map[string]*sql.Stmt // for SQLite
-	stale      atomic.Bool          // conn may have died unnoticed
-	failed     bool                 // the last batch met a failure of the database
-	queue      chan *write
-	closed     chan struct{}
-}
 
 type write struct {
 	fn    func(*WriteTx) error
@@ -74,14 +61,18 @@ func (d *DB) runWriter(ctx context.Context) {
 			batch = append(batch[:0], first)
 		}
 		var err error
-		if batch, err = d.commit(batch); err != nil {
+		batch, err = d.commit(batch)
+		if err != nil {
 			d.writer.disconnect()
 		}
 		for _, w := range batch {
 			if err != nil {
-				w.err, w.after, w.later = err, nil, nil
+				w.err = err
+				w.after, w.later = nil, nil
 			}
-			d.writer.failed = d.writer.failed || errors.Is(w.err, ErrUnavailable)
+			if errors.Is(w.err, ErrUnavailable) {
+				d.writer.failed = true
+			}
 			for _, fn := range w.after {
 				fn()
 			}
@@ -93,8 +84,9 @@ func (d *DB) runWriter(ctx context.Context) {
 
 // commit runs the batch, and whatever joins the queue meanwhile, in one transaction.
 func (d *DB) commit(batch []*write) ([]*write, error) {
-	frame := &WriteTx{db: d}
-	frame.ctx, frame.on = context.Background(), prepared(d.writer.prepare)
+	frame := &WriteTx{db: d} // runs the statements around the writes
+	frame.ctx = context.Background()
+	frame.on = prepared(d.writer.prepare)
 	if d.postgres {
 		on, done := d.remote(&d.writer, writeLimit)
 		defer done()
@@ -103,7 +95,8 @@ func (d *DB) commit(batch []*write) ([]*write, error) {
 	if d.writer.failed {
 		d.proveRoom(frame)
 	}
-	if d.begin(frame); frame.err != nil {
+	d.begin(frame)
+	if frame.err != nil {
 		// Those in the queue would each wait as long for the same answer.
 		for range len(d.writer.queue) {
 			batch = append(batch, <-d.writer.queue)
@@ -132,7 +125,8 @@ func (d *DB) proveRoom(frame *WriteTx) {
 	filler := make([]byte, roomNeeded)
 	rand.Read(filler) // or it would be compressed
 	d.begin(frame)
-	frame.Exec("INSERT INTO meta (name, value) VALUES ('room', $1) ON CONFLICT (name) DO UPDATE SET value = excluded.value", filler)
+	frame.Exec(`INSERT INTO meta (name, value) VALUES ('room', $1)
+		ON CONFLICT (name) DO UPDATE SET value = excluded.value`, filler)
 	frame.Exec("COMMIT")
 	d.begin(frame)
 	frame.Exec("DELETE FROM meta WHERE name = 'room'")
@@ -149,7 +143,7 @@ func (d *DB) begin(frame *WriteTx) {
 		d.script(frame, "BEGIN IMMEDIATE", "SAVEPOINT one")
 		return
 	}
-	if d.writer.stale.Swap(false) {
+	if wasStale := d.writer.stale.Swap(false); wasStale {
 		d.writer.disconnect()
 	}
 	reused := d.writer.conn != nil
@@ -184,7 +178,8 @@ func (d *DB) run(frame *WriteTx, w *write) {
 			tx.Fail(fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
 		}
 		if tx.err != nil {
-			w.err, tx.despiteError = tx.err, false
+			w.err = tx.err
+			tx.despiteError = false
 		}
 		if w.err == nil || tx.despiteError {
 			w.after, w.later = tx.after, tx.later
@@ -193,54 +188,4 @@ func (d *DB) run(frame *WriteTx, w *write) {
 		}
 	}()
 	w.err = w.fn(tx)
-}
-
-func (w *writer) connect(ctx context.Context) (err error) {
-	if w.conn == nil {
-		w.conn, err = w.pool.Conn(ctx)
-		w.statements = map[string]*sql.Stmt{}
-	}
-	return err
-}
-
-func (w *writer) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
-	if err := w.connect(ctx); err != nil {
-		return nil, err
-	}
-	return w.conn.ExecContext(ctx, query, args...)
-}
-
-func (w *writer) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	if err := w.connect(ctx); err != nil {
-		return nil, err
-	}
-	return w.conn.QueryContext(ctx, query, args...)
-}
-
-func (w *writer) prepare(ctx context.Context, query string) (*sql.Stmt, error) {
-	if stmt, ok := w.statements[query]; ok {
-		return stmt, nil
-	}
-	if err := w.connect(ctx); err != nil {
-		return nil, err
-	}
-	stmt, err := w.conn.PrepareContext(ctx, query)
-	if err == nil {
-		w.statements[query] = stmt
-	}
-	return stmt, err
-}
-
-// disconnect discards the connection, and any open transaction with it.
-func (w *writer) disconnect() {
-	if w.conn == nil {
-		return
-	}
-	for _, stmt := range w.statements {
-		_ = stmt.Close()
-	}
-	if err := w.conn.Raw(func(any) error { return driver.ErrBadConn }); !errors.Is(err, driver.ErrBadConn) {
-		_ = w.conn.Close()
-	}
-	w.conn, w.statements = nil, nil
 }

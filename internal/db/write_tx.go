@@ -45,11 +45,12 @@ func (tx *WriteTx) Exec(query string, args ...any) int64 {
 		return 0
 	}
 	result, err := tx.on.ExecContext(tx.ctx, query, portable(args)...)
-	if !tx.ok(err) {
+	if err != nil {
+		tx.failIf(err)
 		return 0
 	}
 	n, err := result.RowsAffected()
-	tx.ok(err)
+	tx.failIf(err)
 	return n
 }
 
@@ -59,7 +60,7 @@ func (tx *WriteTx) Exec(query string, args ...any) int64 {
 func (tx *WriteTx) Rehearse(fn func() (keep bool)) {
 	after, later := tx.after, tx.later
 	tx.Exec("SAVEPOINT rehearsal")
-	if !fn() {
+	if keep := fn(); !keep {
 		tx.Exec("ROLLBACK TO rehearsal")
 		tx.after, tx.later = after, later
 	}

@@ -69,7 +69,8 @@ func (r *Relay) Restore() { r.set(passing) }
 func (r *Relay) set(state relayState) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.state = state; state == cut {
+	r.state = state
+	if state == cut {
 		for conn := range r.conns {
 			conn.Close()
 		}
