@@ -42,7 +42,8 @@ type Rule struct {
 func (a *App) Admits(groups []string) bool { return admits(a.Groups, groups) }
 
 func admits(wanted, held []string) bool {
-	return len(wanted) == 0 || slices.ContainsFunc(wanted, func(group string) bool { return slices.Contains(held, group) })
+	isHeld := func(group string) bool { return slices.Contains(held, group) }
+	return len(wanted) == 0 || slices.ContainsFunc(wanted, isHeld)
 }
 
 // List is the checked apps. It and they are shared between requests, so callers only read them.
@@ -66,7 +67,8 @@ func New(given []App, ownHost string) (*List, error) {
 }
 
 func (l *List) add(a *App, ownHost string) (err error) {
-	if a.Groups, err = tidyGroups("app.groups", a.Groups); err != nil {
+	a.Groups, err = cleanGroups("app.groups", a.Groups)
+	if err != nil {
 		return err
 	}
 	if err := l.addClient(a); err != nil {
@@ -88,24 +90,30 @@ func (l *List) addHost(a *App, ownHost string) error {
 	if strings.TrimSpace(written) == "" {
 		return errors.New("app.host is missing: write the app's host name, such as wiki.example.com")
 	}
-	var ok bool
-	switch a.Host, a.port, ok = writtenHost(written); {
+	host, port, ok := writtenHost(written)
+	a.Host, a.port = host, port
+	switch {
 	case !ok:
-		return fmt.Errorf("app.host is %q: write one host name with no path or wildcard, such as wiki.example.com", written)
+		return fmt.Errorf("app.host is %q: "+
+			"write one host name with no path or wildcard, such as wiki.example.com", written)
 	case a.Host == strings.Trim(ownHost, ".") || a.Host == "["+ownHost+"]":
-		return fmt.Errorf("app.host is %q, the host of base_url, so the app would see Holdfast's own cookies on any port: give it another name, such as app.localhost or app.example.com", written)
+		return fmt.Errorf("app.host is %q, the host of base_url, so the app would see Holdfast's "+
+			"own cookies on any port: give it another name, such as app.localhost or app.example.com", written)
 	case l.byHost[a.Host] != nil:
-		return fmt.Errorf("app.host %q is listed twice, and browsers share cookies between ports: give each app its own host name, and use [[app.rule]] for paths", a.Host)
+		return fmt.Errorf("app.host %q is listed twice, and browsers share cookies between ports: "+
+			"give each app its own host name, and use [[app.rule]] for paths", a.Host)
 	}
 	l.byHost[a.Host] = a
 	return a.checkPaths()
 }
 
-// tidyGroups refuses a blank name, since dropping it could leave a list that admits everyone.
-func tidyGroups(key string, given []string) (groups []string, err error) {
+// cleanGroups refuses a blank name, since dropping it could leave a list that admits everyone.
+func cleanGroups(key string, given []string) (groups []string, err error) {
 	for _, group := range given {
-		if group = strings.TrimSpace(group); group == "" || strings.Contains(group, ",") {
-			return nil, fmt.Errorf(`%s has %q: write each group's name by itself, such as ["staff", "admins"]`, key, group)
+		group = strings.TrimSpace(group)
+		if group == "" || strings.Contains(group, ",") {
+			return nil, fmt.Errorf(`%s has %q: `+
+				`write each group's name by itself, such as ["staff", "admins"]`, key, group)
 		}
 		groups = append(groups, group)
 	}

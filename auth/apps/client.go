@@ -26,7 +26,14 @@ var loopbackPort = regexp.MustCompile(`^(http://(?:127\.0\.0\.1|\[::1\]|localhos
 // lists compares addresses as text. The one exception is a desktop app's loopback
 // port, which it cannot know in advance (RFC 8252, section 7.3).
 func (a *App) lists(listed []string, address string) bool {
-	return slices.Contains(listed, address) || a.PublicClient() && slices.Contains(listed, loopbackPort.ReplaceAllString(address, "$1$2"))
+	if slices.Contains(listed, address) {
+		return true
+	}
+	if !a.PublicClient() {
+		return false
+	}
+	withoutPort := loopbackPort.ReplaceAllString(address, "$1$2")
+	return slices.Contains(listed, withoutPort)
 }
 
 var (
@@ -39,8 +46,11 @@ const shortestSecret = 32
 
 // addClient lists the app for OpenID Connect, if it has a client id.
 func (l *List) addClient(a *App) error {
+	hasClientSettings := a.ClientSecret != "" || len(a.RedirectURIs) > 0 || len(a.SignOutURIs) > 0
+	goodSecret := len(a.ClientSecret) >= shortestSecret && clientSecret.MatchString(a.ClientSecret)
+	hasPaths := len(a.Public) > 0 || len(a.Sensitive) > 0 || len(a.Rules) > 0
 	switch {
-	case a.ClientID == "" && (a.ClientSecret != "" || len(a.RedirectURIs)+len(a.SignOutURIs) > 0):
+	case a.ClientID == "" && hasClientSettings:
 		return errors.New(`app.client_id is missing: write the name that the app signs in with, such as "wiki"`)
 	case a.ClientID == "":
 		return nil
@@ -48,28 +58,49 @@ func (l *List) addClient(a *App) error {
 		return fmt.Errorf("app.client_id is %q: use letters, digits, dots, dashes or underscores", a.ClientID)
 	case l.byClient[a.ClientID] != nil:
 		return fmt.Errorf("app.client_id %q is listed twice: give each app its own", a.ClientID)
-	case !a.PublicClient() && (len(a.ClientSecret) < shortestSecret || !clientSecret.MatchString(a.ClientSecret)):
-		return errors.New("app.client_secret needs at least 32 ASCII characters, with no space or %: make one with openssl rand -hex 32")
+	case !a.PublicClient() && !goodSecret:
+		return errors.New("app.client_secret needs at least 32 ASCII characters, with no space or %: " +
+			"make one with openssl rand -hex 32")
 	case len(a.RedirectURIs) == 0:
-		return errors.New(`app.redirect_uris is missing: list the app's callback address, such as ["https://wiki.example.com/callback"]`)
-	case a.Host == "" && len(a.Public)+len(a.Sensitive)+len(a.Rules) > 0:
+		return errors.New(`app.redirect_uris is missing: ` +
+			`list the app's callback address, such as ["https://wiki.example.com/callback"]`)
+	case a.Host == "" && hasPaths:
 		return errors.New("app.public, app.sensitive and app.rule need app.host: only forward-auth sees an app's paths")
 	}
 	l.byClient[a.ClientID] = a
-	return errors.Join(checkRedirects("app.redirect_uris", a.RedirectURIs), checkRedirects("app.post_logout_redirect_uris", a.SignOutURIs))
+	return errors.Join(
+		checkRedirects("app.redirect_uris", a.RedirectURIs),
+		checkRedirects("app.post_logout_redirect_uris", a.SignOutURIs),
+	)
 }
 
 // browserSchemes are those that never lead to an app.
 var browserSchemes = []string{"about", "blob", "data", "file", "ftp", "javascript", "vbscript"}
 
+// leadsToApp reports whether an address is a whole one, on the web or under an app's own scheme.
+func leadsToApp(u *url.URL) bool {
+	if u.Scheme == "" || slices.Contains(browserSchemes, u.Scheme) {
+		return false
+	}
+	if u.Opaque != "" || u.User != nil {
+		return false
+	}
+	onTheWeb := u.Scheme == "http" || u.Scheme == "https"
+	return !onTheWeb || u.Hostname() != ""
+}
+
+func notInRedirect(r rune) bool {
+	visibleASCII := r > ' ' && r <= '~'
+	return !visibleASCII || r == '#' || r == '*'
+}
+
 func checkRedirects(key string, addresses []string) error {
 	for _, address := range addresses {
 		u, err := url.Parse(address)
 		switch {
-		case err != nil, u.Scheme == "", u.Opaque != "", u.User != nil, slices.Contains(browserSchemes, u.Scheme),
-			strings.ContainsFunc(address, func(r rune) bool { return r <= ' ' || r > '~' || r == '#' || r == '*' }),
-			(u.Scheme == "http" || u.Scheme == "https") && u.Hostname() == "":
-			return fmt.Errorf("%s has %q: write a whole address with no wildcard, space or #, such as https://wiki.example.com/callback or com.example.app:/callback", key, address)
+		case err != nil, !leadsToApp(u), strings.ContainsFunc(address, notInRedirect):
+			return fmt.Errorf("%s has %q: write a whole address with no wildcard, "+
+				"space or #, such as https://wiki.example.com/callback or com.example.app:/callback", key, address)
 		case u.Scheme == "http" && !IsLoopback(u.Hostname()):
 			return fmt.Errorf("%s has %q, which is plain http off loopback: use https", key, address)
 		}

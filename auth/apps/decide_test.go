@@ -43,16 +43,22 @@ func TestVerdicts(t *testing.T) {
 		want    Verdict
 		targets string
 	}{
-		{nil, Anonymous, `/assets /assets/ /assets/a.css?../../x /assets/a%20b /assets/100%25 /assets/a..b /assets/x/private /caf%c3%a9%20menu/1`},
-		{nil, SignIn, `/ /assetsx /assets.json /Assets/a /%61ssets/a //assets/a /assets%2fa /assets;/a /x/../assets/a /?/assets /assets/../x /assets/..;/x
-			/assets/%2e%2E/x /assets/%252e%252e/x /assets/..%5cx /assets/.%09./x /assets/..%20/x /assets/%c0%ae%c0%ae/x /assets/%EF%BC%8E%EF%BC%8E/x
-			/assets/%25u002e%25u002e/x /assets/%252525252525252e /assets/private /assets//PRIVATE/a /assets/./private /assets/;x%2Fy/private`},
+		{nil, Anonymous, `/assets /assets/ /assets/a.css?../../x /assets/a%20b /assets/100%25
+			/assets/a..b /assets/x/private /caf%c3%a9%20menu/1`},
+		{nil, SignIn, `/ /assetsx /assets.json /Assets/a /%61ssets/a //assets/a /assets%2fa /assets;/a
+			/x/../assets/a /?/assets /assets/../x /assets/..;/x
+			/assets/%2e%2E/x /assets/%252e%252e/x /assets/..%5cx /assets/.%09./x /assets/..%20/x
+			/assets/%c0%ae%c0%ae/x /assets/%EF%BC%8E%EF%BC%8E/x
+			/assets/%25u002e%25u002e/x /assets/%252525252525252e /assets/private /assets//PRIVATE/a
+			/assets/./private /assets/;x%2Fy/private`},
 		{member("others"), Anonymous, `/assets/a`},
 		{member("others"), NotInGroup, `/ /withdraw`},
 		{member("Customers"), NotInGroup, `/`},
 		{customer, Allowed, `/ /assets/a /administer /x/admin /x/admin/ /?/admin /withdraw /payees /a//b /a/../b`},
-		{customer, NotInGroup, `/admin /admin/ /admin?x /ADMIN/a /%61dmin /%2561dmin //admin /./admin /x/../admin /admin/../x /admin;v=1 /;x/admin /x/..;/admin
-			/x\..\admin /x%2f..%2fadmin /admin%2fa /admin.json /admin. /admin%20 /%20admin /admin::$DATA /admin#x /admin%3fx /adm%C4%B1n /%EF%BD%81dmin
+		{customer, NotInGroup, `/admin /admin/ /admin?x /ADMIN/a /%61dmin /%2561dmin //admin /./admin /x/../admin
+			/admin/../x /admin;v=1 /;x/admin /x/..;/admin
+			/x\..\admin /x%2f..%2fadmin /admin%2fa /admin.json /admin. /admin%20 /%20admin /admin::$DATA
+			/admin#x /admin%3fx /adm%C4%B1n /%EF%BD%81dmin
 			/ad%09min //host/admin /a%0Ab /a%C0%AFb`},
 		{member("staff"), Allowed, `/admin /assets/private`},
 		{member("staff"), NotInGroup, `/admin/keys`},
@@ -60,7 +66,10 @@ func TestVerdicts(t *testing.T) {
 		{member("staff", "keepers"), Allowed, `/admin/keys`},
 		{cooling, Allowed, `/ /admin`},
 		{cooling, CoolingOff, `/withdraw /Withdraw/all /payees`},
-		{&Visitor{Groups: []string{"staff"}, SignedIn: noon.Add(-5 * time.Minute), CoolingUntil: noon}, Allowed, `/payees`},
+		{
+			&Visitor{Groups: []string{"staff"}, SignedIn: noon.Add(-5 * time.Minute), CoolingUntil: noon}, Allowed,
+			`/payees`,
+		},
 		{&Visitor{Groups: []string{"staff"}, SignedIn: noon.Add(-5*time.Minute - 1)}, SignInAgain, `/payees`},
 	} {
 		for target := range strings.FieldsSeq(c.targets) {
@@ -75,8 +84,10 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestARuleWinsOverAPublicRoot(t *testing.T) {
-	list := listOf(t, App{Host: "blog.example.com", Public: []string{"/"}, Rules: []Rule{{Paths: []string{"/edit"}, Groups: []string{"staff"}}}})
-	for target, want := range map[string]Verdict{"/": Anonymous, "/post": Anonymous, "/edit": SignIn, "/post/../EDIT": SignIn} {
+	rules := []Rule{{Paths: []string{"/edit"}, Groups: []string{"staff"}}}
+	list := listOf(t, App{Host: "blog.example.com", Public: []string{"/"}, Rules: rules})
+	verdicts := map[string]Verdict{"/": Anonymous, "/post": Anonymous, "/edit": SignIn, "/post/../EDIT": SignIn}
+	for target, want := range verdicts {
 		if at, _ := list.Locate("http", "blog.example.com", target); at.Decide(nil, noon) != want {
 			t.Errorf("%s: want verdict %d", target, want)
 		}
@@ -99,9 +110,12 @@ func TestAddresses(t *testing.T) {
 	for want, addresses := range map[error][]string{
 		ErrUnlisted: {"https://example.com/", "https://a.wiki.example.com/", "https://auth.example.com/"},
 		ErrMalformed: {
-			"", "https://wiki.example.com", "ftp://wiki.example.com/", "https:///", "https://wiki.example.com../", "https://wiki.example.com:/",
-			"https://wiki.example.com:65536/", "https://wiki.example.com:1:2/", "https://a@wiki.example.com/", "https://wi\u212ai.example.com/",
-			"https://[::1%25eth0]/", "https://wiki.example.com/%", "https://wiki.example.com/%2", "https://wiki.example.com/%+1", "https://wiki.example.com/%00",
+			"", "https://wiki.example.com", "ftp://wiki.example.com/", "https:///",
+			"https://wiki.example.com../", "https://wiki.example.com:/",
+			"https://wiki.example.com:65536/", "https://wiki.example.com:1:2/",
+			"https://a@wiki.example.com/", "https://wi\u212ai.example.com/",
+			"https://[::1%25eth0]/", "https://wiki.example.com/%", "https://wiki.example.com/%2",
+			"https://wiki.example.com/%+1", "https://wiki.example.com/%00",
 			"https://wiki.example.com/a b", "https://wiki.example.com/?a\r\nb",
 		},
 	} {
@@ -116,23 +130,27 @@ func TestAddresses(t *testing.T) {
 func TestMistakesNameTheirKey(t *testing.T) {
 	const host = "shop.example.net"
 	for want, given := range map[string][]App{
-		"app.host is missing":                 {{}},
-		`app.host is "*.example.com"`:         {{Host: "*.example.com"}},
-		`app.host is "example.com/wiki"`:      {{Host: "example.com/wiki"}},
-		"the host of base_url":                {{Host: "Auth.example.com:3000"}},
-		"number 2: app.host":                  {{Host: host}, {Host: host + ":81"}},
-		`app.groups has ""`:                   {{Host: host, Groups: []string{" "}}},
-		`app.groups has "a, b"`:               {{Host: host, Groups: []string{"a, b"}}},
-		`app.public has ""`:                   {{Host: host, Public: []string{""}}},
-		`app.public has "//"`:                 {{Host: host, Public: []string{"//"}}},
-		`app.public has "/a/.."`:              {{Host: host, Public: []string{"/a/.."}}},
-		`app.sensitive has "/pay/*"`:          {{Host: host, Sensitive: []string{"/pay/*"}}},
-		`app.sensitive has "/pay?all"`:        {{Host: host, Sensitive: []string{"/pay?all"}}},
-		`app.public has "/pay/help", but`:     {{Host: host, Public: []string{"/pay/help"}, Sensitive: []string{"/pay"}}},
-		"app.rule.paths is missing":           {{Host: host, Rules: []Rule{{Sensitive: true}}}},
-		`app.rule.paths has "pay"`:            {{Host: host, Rules: []Rule{{Paths: []string{"pay"}, Sensitive: true}}}},
-		"asks for nothing":                    {{Host: host, Rules: []Rule{{Paths: []string{"/pay"}}}}},
-		"app.rule.recent_sign_in is 1s, too ": {{Host: host, Rules: []Rule{{Paths: []string{"/pay"}, RecentSignIn: time.Second}}}},
+		"app.host is missing":            {{}},
+		`app.host is "*.example.com"`:    {{Host: "*.example.com"}},
+		`app.host is "example.com/wiki"`: {{Host: "example.com/wiki"}},
+		"the host of base_url":           {{Host: "Auth.example.com:3000"}},
+		"number 2: app.host":             {{Host: host}, {Host: host + ":81"}},
+		`app.groups has ""`:              {{Host: host, Groups: []string{" "}}},
+		`app.groups has "a, b"`:          {{Host: host, Groups: []string{"a, b"}}},
+		`app.public has ""`:              {{Host: host, Public: []string{""}}},
+		`app.public has "//"`:            {{Host: host, Public: []string{"//"}}},
+		`app.public has "/a/.."`:         {{Host: host, Public: []string{"/a/.."}}},
+		`app.sensitive has "/pay/*"`:     {{Host: host, Sensitive: []string{"/pay/*"}}},
+		`app.sensitive has "/pay?all"`:   {{Host: host, Sensitive: []string{"/pay?all"}}},
+		`app.public has "/pay/help", but`: {{
+			Host: host, Public: []string{"/pay/help"}, Sensitive: []string{"/pay"},
+		}},
+		"app.rule.paths is missing": {{Host: host, Rules: []Rule{{Sensitive: true}}}},
+		`app.rule.paths has "pay"`:  {{Host: host, Rules: []Rule{{Paths: []string{"pay"}, Sensitive: true}}}},
+		"asks for nothing":          {{Host: host, Rules: []Rule{{Paths: []string{"/pay"}}}}},
+		"app.rule.recent_sign_in is 1s, too ": {{
+			Host: host, Rules: []Rule{{Paths: []string{"/pay"}, RecentSignIn: time.Second}},
+		}},
 	} {
 		if _, err := New(given, "auth.example.com"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -168,7 +186,11 @@ var habits = []func(string) string{
 
 // FuzzNoReadingIsLooser lets the fuzzer build the backend too, from habits in any order.
 func FuzzNoReadingIsLooser(f *testing.F) {
-	for _, target := range []string{"/assets/a", "/assets/%2e%2e/admin", `/x;y\..//ADMIN`, "/assets/..;/x", "//x/%2561dmin#", "/assets/./private"} {
+	seeds := []string{
+		"/assets/a", "/assets/%2e%2e/admin", `/x;y\..//ADMIN`, "/assets/..;/x", "//x/%2561dmin#",
+		"/assets/./private",
+	}
+	for _, target := range seeds {
 		f.Add(target, []byte{0, 5, 3, 9, 8, 1})
 	}
 	list := shopList(f)
@@ -177,7 +199,9 @@ func FuzzNoReadingIsLooser(f *testing.F) {
 		if err != nil {
 			return
 		}
-		public, forCustomers, p := at.Decide(nil, noon).Passes(), at.Decide(member("customers"), noon).Passes(), at.Path()
+		public := at.Decide(nil, noon).Passes()
+		forCustomers := at.Decide(member("customers"), noon).Passes()
+		p := at.Path()
 		under := func(prefix string) bool { return strings.HasPrefix(strings.ToLower(p)+"/", prefix+"/") }
 		for _, habit := range backend {
 			p = habits[int(habit)%len(habits)](p)
@@ -202,7 +226,8 @@ func FuzzRedirectsStayOnListedHosts(f *testing.F) {
 			return
 		}
 		u, err := url.Parse(at.Origin())
-		if err != nil || u.User != nil || u.Path != "" || at.Target[0] != '/' || strings.TrimSuffix(strings.ToLower(u.Hostname()), ".") != "shop.example.net" {
+		if err != nil || u.User != nil || u.Path != "" || at.Target[0] != '/' ||
+			strings.TrimSuffix(strings.ToLower(u.Hostname()), ".") != "shop.example.net" {
 			t.Fatalf("%q leads to %q (%v)", address, at.URL(), err)
 		}
 	})

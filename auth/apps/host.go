@@ -19,18 +19,30 @@ func splitHost(authority string) (host, port string, ok bool) {
 	}
 	if len(host) > 2 && host[0] == '[' && host[len(host)-1] == ']' {
 		address, err := netip.ParseAddr(host[1 : len(host)-1])
-		return "[" + address.String() + "]", port, err == nil && address.Is6() && address.Zone() == ""
+		plainIPv6 := err == nil && address.Is6() && address.Zone() == ""
+		return "[" + address.String() + "]", port, plainIPv6
 	}
 	host = strings.TrimSuffix(host, ".")
 	for i := range len(host) {
-		if c := host[i]; !isAlphanumeric(c) && c != '-' && c != '_' && (c != '.' || i == 0 || i == len(host)-1 || host[i-1] == '.') {
+		c := host[i]
+		inLabel := isAlphanumeric(c) || c == '-' || c == '_'
+		if !inLabel && !dotBetweenLabels(host, i) {
 			return "", "", false
 		}
 	}
 	return strings.ToLower(host), port, host != ""
 }
 
-func isAlphanumeric(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' }
+func dotBetweenLabels(host string, i int) bool {
+	atEitherEnd := i == 0 || i == len(host)-1
+	return host[i] == '.' && !atEitherEnd && host[i-1] != '.'
+}
+
+func isAlphanumeric(c byte) bool {
+	letter := ('a' <= c && c <= 'z') || ('A' <= c && c <= 'Z')
+	digit := '0' <= c && c <= '9'
+	return letter || digit
+}
 
 // writtenHost also reads what an operator may paste: an origin, or a name in any script.
 func writtenHost(written string) (host, port string, ok bool) {
@@ -49,6 +61,9 @@ func writtenHost(written string) (host, port string, ok bool) {
 
 // IsLoopback reports whether a host name or address means the machine that uses it.
 func IsLoopback(host string) bool {
+	if host == "localhost" || strings.HasSuffix(host, ".localhost") {
+		return true
+	}
 	address, err := netip.ParseAddr(host)
-	return host == "localhost" || strings.HasSuffix(host, ".localhost") || err == nil && address.IsLoopback()
+	return err == nil && address.IsLoopback()
 }

@@ -33,20 +33,29 @@ func read(path string) reading {
 		if decoded == path {
 			break
 		}
-		if path = decoded; round == mostDecodings {
+		path = decoded
+		if round == mostDecodings {
 			return reading{opaque: true}
 		}
 	}
 	// URL parsers delete tabs and newlines, and lax decoders accept overlong UTF-8 and %u.
-	if !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl) || strings.Contains(path, "%u00") || strings.Contains(path, "%U00") {
+	oddBytes := !utf8.ValidString(path) || strings.ContainsFunc(path, unicode.IsControl)
+	oddEscapes := strings.Contains(path, "%u00") || strings.Contains(path, "%U00")
+	if oddBytes || oddEscapes {
 		return reading{opaque: true}
 	}
 	r := reading{path: strings.Map(foldCase, path), drops: strings.ContainsAny(path, separators[1:])}
 	for rest := r.path; rest != ""; {
 		var segment string
-		if segment, rest = nextSegment(rest); strings.Trim(segment, ". ") == "" {
-			r.drops = r.drops || rest != ""
-			r.climbs = r.climbs || strings.Count(segment, ".") > 1
+		segment, rest = nextSegment(rest)
+		if strings.Trim(segment, ". ") != "" {
+			continue // an ordinary name
+		}
+		if rest != "" {
+			r.drops = true
+		}
+		if strings.Count(segment, ".") > 1 {
+			r.climbs = true
 		}
 	}
 	return r
@@ -74,7 +83,8 @@ func decode(path string, wanted func(byte) bool) string {
 	for i := 0; i < len(path); i++ {
 		c := path[i]
 		if escaped, ok := escapeAt(path, i); ok && wanted(escaped) {
-			c, i = escaped, i+2
+			c = escaped
+			i += 2
 		}
 		decoded = append(decoded, c)
 	}
@@ -104,14 +114,20 @@ func (r reading) mayBeUnder(prefix []string) bool {
 	for rest := r.path; rest != "" && len(prefix) > 0; {
 		var segment string
 		segment, rest = nextSegment(rest)
-		// Rails serves /pay.json from /pay, and Windows reads "pay." and "pay::$DATA" as "pay".
-		if suffix, ok := strings.CutPrefix(segment, prefix[0]); ok && (suffix == "" || strings.IndexByte(".: ", suffix[0]) >= 0) {
+		if mayMean(segment, prefix[0]) {
 			prefix = prefix[1:]
 		} else if !r.drops {
 			return false
 		}
 	}
 	return len(prefix) == 0 || r.opaque
+}
+
+// mayMean reports whether any backend could take a segment for name. Rails serves
+// /pay.json from /pay, and Windows reads "pay." and "pay::$DATA" as "pay".
+func mayMean(segment, name string) bool {
+	suffix, ok := strings.CutPrefix(segment, name)
+	return ok && (suffix == "" || strings.IndexByte(".: ", suffix[0]) >= 0)
 }
 
 // surelyUnder reports whether every backend would place the path at or below one

@@ -17,35 +17,48 @@ type guard struct {
 }
 
 func (a *App) checkPaths() (err error) {
-	if a.Public, err = tidyPaths("app.public", a.Public); err != nil {
+	a.Public, err = cleanPaths("app.public", a.Public)
+	if err != nil {
 		return err
 	}
-	if a.Sensitive, err = tidyPaths("app.sensitive", a.Sensitive); err != nil {
+	a.Sensitive, err = cleanPaths("app.sensitive", a.Sensitive)
+	if err != nil {
 		return err
 	}
 	a.guard(Rule{Paths: a.Sensitive, Sensitive: true})
 	for _, rule := range a.Rules {
-		if rule.Paths, err = tidyPaths("app.rule.paths", rule.Paths); err != nil {
+		if err := a.addRule(rule); err != nil {
 			return err
 		}
-		if rule.Groups, err = tidyGroups("app.rule.groups", rule.Groups); err != nil {
-			return err
-		}
-		switch {
-		case len(rule.Paths) == 0:
-			return errors.New(`app.rule.paths is missing: list the paths that the rule covers, such as ["/admin"]`)
-		case rule.RecentSignIn != 0 && rule.RecentSignIn < time.Minute:
-			return fmt.Errorf(`app.rule.recent_sign_in is %s, too short to use the page in: write "1m" or more`, rule.RecentSignIn)
-		case len(rule.Groups) == 0 && !rule.Sensitive && rule.RecentSignIn == 0:
-			return fmt.Errorf("app.rule for %q asks for nothing: give it groups, sensitive or recent_sign_in", rule.Paths)
-		}
-		a.guard(rule)
 	}
 	for _, public := range a.Public {
 		if slices.ContainsFunc(a.guards, func(g guard) bool { return read(public).mayBeUnder(g.prefix) }) {
-			return fmt.Errorf("app.public has %q, but app.sensitive or an app.rule covers it, and the stricter wins: narrow that rule, or remove the public path", cmp.Or(public, "/"))
+			return fmt.Errorf("app.public has %q, but app.sensitive or an app.rule covers it, and the stricter wins: "+
+				"narrow that rule, or remove the public path", cmp.Or(public, "/"))
 		}
 	}
+	return nil
+}
+
+func (a *App) addRule(rule Rule) (err error) {
+	rule.Paths, err = cleanPaths("app.rule.paths", rule.Paths)
+	if err != nil {
+		return err
+	}
+	rule.Groups, err = cleanGroups("app.rule.groups", rule.Groups)
+	if err != nil {
+		return err
+	}
+	switch {
+	case len(rule.Paths) == 0:
+		return errors.New(`app.rule.paths is missing: list the paths that the rule covers, such as ["/admin"]`)
+	case rule.RecentSignIn != 0 && rule.RecentSignIn < time.Minute:
+		return fmt.Errorf(`app.rule.recent_sign_in is %s, too short to use the page in: write "1m" or more`,
+			rule.RecentSignIn)
+	case len(rule.Groups) == 0 && !rule.Sensitive && rule.RecentSignIn == 0:
+		return fmt.Errorf("app.rule for %q asks for nothing: give it groups, sensitive or recent_sign_in", rule.Paths)
+	}
+	a.guard(rule)
 	return nil
 }
 
@@ -55,12 +68,13 @@ func (a *App) guard(rule Rule) {
 	}
 }
 
-// tidyPaths returns each path decoded and with no slash at its end, so that the root is "".
-func tidyPaths(key string, given []string) (paths []string, err error) {
+// cleanPaths returns each path decoded and with no slash at its end, so that the root is "".
+func cleanPaths(key string, given []string) (paths []string, err error) {
 	for _, written := range given {
 		p, err := url.PathUnescape(strings.TrimSpace(written))
 		if err != nil || !isPlain(p) {
-			return nil, fmt.Errorf(`%s has %q: write a plain path with no wildcard or query, such as "/reports", which also covers everything below it`, key, written)
+			return nil, fmt.Errorf(`%s has %q: write a plain path with no wildcard or query, `+
+				`such as "/reports", which also covers everything below it`, key, written)
 		}
 		paths = append(paths, strings.TrimSuffix(p, "/"))
 	}
