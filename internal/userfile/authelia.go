@@ -37,10 +37,12 @@ func readAuthelia(src *source) error {
 	err := src.eachLine(func(number int, line string) error {
 		content := strings.TrimLeft(line, " ")
 		indent := len(line) - len(content)
-		switch content = strings.TrimSpace(content); {
+		content = strings.TrimSpace(content)
+		switch {
 		case content == "" || content[0] == '#':
 		case indent == 0:
-			inUsers, userIndent = usersKey.MatchString(line), 0
+			inUsers = usersKey.MatchString(line)
+			userIndent = 0
 		case inUsers && userIndent == 0:
 			userIndent = indent
 		case inUsers && indent == userIndent:
@@ -65,11 +67,14 @@ func readAuthelia(src *source) error {
 }
 
 func emitAutheliaBatch(src *source, batch io.Reader, shift int) error {
-	for documents := yaml.NewDecoder(batch); ; {
+	documents := yaml.NewDecoder(batch)
+	for {
 		var document yaml.Node
-		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
+		err := documents.Decode(&document)
+		if errors.Is(err, io.EOF) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			line, fault := explainYAML(err)
 			return src.emit(line+shift, Record{}, fault)
 		}
@@ -121,14 +126,18 @@ func explainYAML(err error) (line int, fault error) {
 		return 1, errors.New("this is not valid YAML")
 	}
 	line, _ = strconv.Atoi(m[1])
-	if strings.Contains(m[2], "anchor") { // the library's message would quote the value
-		return max(line, 1), errors.New("a YAML alias (*name) at or below this line has no anchor near it; quote a value that starts with *, and write aliases out in a file over 512 KiB")
+	line = max(line, 1)
+	cause := m[2]
+	if strings.Contains(cause, "anchor") { // the library's message would quote the value
+		return line, errors.New("a YAML alias (*name) at or below this line has no anchor near it; " +
+			"quote a value that starts with *, and write aliases out in a file over 512 KiB")
 	}
-	return max(line, 1), errors.New("the YAML at or below this line is not valid (" + m[2] + "); indent with plain spaces, not tabs, and quote odd values")
+	return line, errors.New("the YAML at or below this line is not valid (" + cause + "); " +
+		"indent with plain spaces, not tabs, and quote odd values")
 }
 
 func autheliaUser(name string, details *yaml.Node) (Record, error) {
-	if left := maxUserNodes; !isSmall(details, &left) {
+	if nodesLeft(details, maxUserNodes) < 0 {
 		return Record{}, errors.New("this user has too many fields or groups")
 	}
 	var fields struct {
@@ -139,8 +148,9 @@ func autheliaUser(name string, details *yaml.Node) (Record, error) {
 		Groups   []string `yaml:"groups"`
 		Disabled string   `yaml:"disabled"`
 	}
-	if details.Decode(&fields) != nil {
-		return Record{}, errors.New("a user's password and email must be text and groups a list, each given once; check the indentation")
+	if err := details.Decode(&fields); err != nil {
+		return Record{}, errors.New("a user's password and email must be text and groups a list, each given once; " +
+			"check the indentation")
 	}
 	if fields.Password == "" { // Authelia requires one, so this is a slip
 		return Record{}, errors.New("this user has no password field; check its spelling and indentation")
@@ -157,17 +167,22 @@ func autheliaUser(name string, details *yaml.Node) (Record, error) {
 	}, err
 }
 
-func isSmall(node *yaml.Node, left *int) bool {
-	if *left--; *left < 0 || node.Kind == yaml.MappingNode && len(node.Content) > 2*maxUserKeys {
-		return false
+// nodesLeft takes a node and all below it from an allowance, following aliases.
+// It stops with a negative number as soon as the node proves too large.
+func nodesLeft(node *yaml.Node, allowance int) int {
+	left := allowance - 1
+	tooManyKeys := node.Kind == yaml.MappingNode && len(node.Content) > 2*maxUserKeys
+	if left < 0 || tooManyKeys {
+		return -1
 	}
 	if node.Alias != nil {
-		return isSmall(node.Alias, left)
+		return nodesLeft(node.Alias, left)
 	}
 	for _, child := range node.Content {
-		if !isSmall(child, left) {
-			return false
+		left = nodesLeft(child, left)
+		if left < 0 {
+			return -1
 		}
 	}
-	return true
+	return left
 }

@@ -12,8 +12,10 @@ import (
 )
 
 var (
-	errNoHeader = errors.New("no header row names a username, email or phone column; add one, or give --format if this is not CSV")
-	errQuote    = errors.New(`a quote is out of place or never closed; put the whole cell in quotes, and double any " inside it`)
+	errNoHeader = errors.New("no header row names a username, email or phone column; " +
+		"add one, or give --format if this is not CSV")
+	errQuote = errors.New(`a quote is out of place or never closed; ` +
+		`put the whole cell in quotes, and double any " inside it`)
 )
 
 func readCSV(src *source) error {
@@ -29,7 +31,8 @@ func readCSV(src *source) error {
 		return err
 	}
 	rows := newCSVReader(src, h.separator)
-	for line := h.line; ; {
+	line := h.line
+	for {
 		var user Record
 		cells, fault := rows.Read()
 		var syntax *csv.ParseError
@@ -37,19 +40,24 @@ func readCSV(src *source) error {
 		case errors.Is(fault, io.EOF):
 			return nil
 		case errors.As(fault, &syntax):
-			line, fault = h.line-1+syntax.StartLine, errQuote
+			line = h.line - 1 + syntax.StartLine
+			fault = errQuote
 		case fault != nil:
 			return &LineError{line + 1, fault}
 		default:
 			line, _ = rows.FieldPos(0)
 			line += h.line - 1
 			// Joined files repeat their header.
-			if cells = trimCells(cells); len(cells) == 0 || slices.Equal(cells, h.cells) {
+			cells = trimCells(cells)
+			if len(cells) == 0 || slices.Equal(cells, h.cells) {
 				src.endEntry()
 				continue
 			}
-			if user, fault = h.record(cells); fault == nil {
-				user.Notes, notes = append(notes, user.Notes...), nil
+			user, fault = h.record(cells)
+			if fault == nil {
+				// The notes on the header go out once, with the first good user.
+				user.Notes = append(notes, user.Notes...)
+				notes = nil
 			}
 		}
 		if err := src.emit(line, user, fault); err != nil {
@@ -60,7 +68,8 @@ func readCSV(src *source) error {
 
 func (h *header) record(cells []string) (Record, error) {
 	if len(cells) > len(h.columns) {
-		return Record{}, fmt.Errorf("the row has %d cells and the header %d; put quotes around a cell that holds %q, as Argon2 hashes and lists of groups may",
+		return Record{}, fmt.Errorf("the row has %d cells and the header %d; "+
+			"put quotes around a cell that holds %q, as Argon2 hashes and lists of groups may",
 			len(cells), len(h.columns), h.separator)
 	}
 	var user Record
@@ -131,7 +140,8 @@ var (
 
 func parsePhone(value string) (string, error) {
 	if scientific.MatchString(value) {
-		return "", errors.New("a spreadsheet turned the phone into a number like 1.2E+10 and lost digits; format the column as text and enter the phones again")
+		return "", errors.New("a spreadsheet turned the phone into a number like 1.2E+10 and lost digits; " +
+			"format the column as text and enter the phones again")
 	}
 	if m := decimal.FindStringSubmatch(value); m != nil {
 		return m[1], nil // kept, the zeros would make it someone else's number
@@ -146,7 +156,7 @@ func parseGroups(value string) ([]string, error) {
 	var names []string
 	if !strings.HasPrefix(value, "[") {
 		names = strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(groupSeparators, r) })
-	} else if json.Unmarshal([]byte(value), &names) != nil {
+	} else if err := json.Unmarshal([]byte(value), &names); err != nil {
 		return nil, errors.New(`groups must be written as staff, family or as ["staff","family"]`)
 	}
 	return cleanGroups(names), nil

@@ -11,10 +11,12 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 	want := Record{Username: "owner", Phone: "12025550119", Groups: []string{"home staff", "family"}, Disabled: true}
 	for _, file := range []string{
 		"sep=;\nUser Name;Mobile;Groups;Disabled\nowner;12025550119;home staff, family;WAHR\n",
-		"Staff list,,,\n,,,\n\nLOGIN, Phone (mobile), Group, Active,,\n,,,\n owner , '12025550119, \"home staff;family\", no,,\n",
+		"Staff list,,,\n,,,\n\nLOGIN, Phone (mobile), Group, Active,,\n,,,\n" +
+			" owner , '12025550119, \"home staff;family\", no,,\n",
 		"user\temail\tphone_number\tgroups\tstatus\nowner\t\t12025550119.0\thome staff|family\tSuspended\n",
 		"user|email|tel|groups|blocked|enabled\nowner|NULL|\u202a12025550119\u202c|home staff;family|x|\n",
-		`username,phone,groups,disabled` + "\n" + `owner,"=""12025550119""","[""home staff"",""family""]",1` + "\nusername,phone,groups,disabled\n",
+		`username,phone,groups,disabled` + "\n" + `owner,"=""12025550119""","[""home staff"",""family""]",1` +
+			"\nusername,phone,groups,disabled\n",
 	} {
 		got, faults := readAll(file, Auto)
 		if len(got) == 1 {
@@ -27,9 +29,13 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 }
 
 func TestCSVSaysWhatItLeftOut(t *testing.T) {
-	got, faults := readAll("user,on leave,email,email_confirmed_at\nowner,yes,owner@example.com,\nadmin,no,admin@example.com,2024-01-02 10:00\n", Auto)
+	file := "user,on leave,email,email_confirmed_at\n" +
+		"owner,yes,owner@example.com,\nadmin,no,admin@example.com,2024-01-02 10:00\n"
+	got, faults := readAll(file, Auto)
 	want := []Record{
-		{Line: 2, Username: "owner", Notes: []string{`column 2 ("on leave") is not known and was ignored`, "the email is not verified and was left out"}},
+		{Line: 2, Username: "owner", Notes: []string{
+			`column 2 ("on leave") is not known and was ignored`, "the email is not verified and was left out",
+		}},
 		{Line: 3, Username: "admin", Email: "admin@example.com"},
 	}
 	if faults != nil || !reflect.DeepEqual(got, want) {
@@ -61,11 +67,17 @@ func TestCell(t *testing.T) {
 }
 
 func FuzzAnExportIsSafeAndReadsBackUnchanged(f *testing.F) {
-	for _, text := range []string{"owner", "=1+1", "'=1", "'", "a;@b", `="x"`, `say "a, b"`, "[a]", "NULL", "007", "username", "invité"} {
+	texts := []string{
+		"owner", "=1+1", "'=1", "'", "a;@b", `="x"`, `say "a, b"`, "[a]", "NULL", "007", "username", "invité",
+	}
+	for _, text := range texts {
 		f.Add(text, text)
 	}
 	f.Fuzz(func(t *testing.T, name, group string) {
-		user := Record{Line: 2, Username: name, Name: "=Owner, The", Phone: "+12025550119", PasswordHash: argon2Hash, Groups: []string{group}, Admin: true}
+		user := Record{
+			Line: 2, Username: name, Name: "=Owner, The", Phone: "+12025550119", PasswordHash: argon2Hash,
+			Groups: []string{group}, Admin: true,
+		}
 		if user.check() != nil || group == "" || strings.ContainsRune(name+group, 0) ||
 			name != strings.TrimFunc(name, isBlank) || group != strings.TrimFunc(group, isBlank) {
 			t.Skip("no account has such a name")

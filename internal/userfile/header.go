@@ -35,14 +35,20 @@ const (
 	colPhoneVerified column = "phone_verified"
 )
 
+// identifies reports whether a column can name an account.
+func (c column) identifies() bool { return c == colUsername || c == colEmail || c == colPhone }
+
 // headings lists how each column may be headed, in lower case and without spaces or punctuation.
 var headings = map[column][]string{
-	colUsername:      {"username", "user", "login", "loginname", "accountname"},
-	colName:          {"name", "displayname", "fullname"},
-	colFirstName:     {"firstname", "givenname"},
-	colLastName:      {"lastname", "familyname", "surname"},
-	colEmail:         {"email", "emailaddress", "mail", "primaryemail"},
-	colPhone:         {"phone", "phonenumber", "phoneno", "mobile", "mobilenumber", "mobileno", "mobilephone", "cell", "cellphone", "telephone", "tel"},
+	colUsername:  {"username", "user", "login", "loginname", "accountname"},
+	colName:      {"name", "displayname", "fullname"},
+	colFirstName: {"firstname", "givenname"},
+	colLastName:  {"lastname", "familyname", "surname"},
+	colEmail:     {"email", "emailaddress", "mail", "primaryemail"},
+	colPhone: {
+		"phone", "phonenumber", "phoneno", "mobile", "mobilenumber", "mobileno", "mobilephone",
+		"cell", "cellphone", "telephone", "tel",
+	},
 	colPasswordHash:  {"passwordhash", "password", "hash", "hashedpassword", "encryptedpassword", "passworddigest"},
 	colTOTP:          {"totpsecret", "totp", "totpuri", "otpsecret", "otp", "otpauth", "2fasecret", "mfasecret"},
 	colGroups:        {"groups", "group"},
@@ -84,7 +90,8 @@ type header struct {
 func findHeader(head []byte) *header {
 	offset, number := 0, 0
 	for line := range bytes.Lines(head) {
-		if number++; number > maxTitleLines+1 {
+		number++
+		if number > maxTitleLines+1 {
 			break
 		}
 		var best *header
@@ -95,7 +102,8 @@ func findHeader(head []byte) *header {
 			}
 		}
 		if best != nil {
-			best.offset, best.line = offset, number
+			best.offset = offset
+			best.line = number
 			return best
 		}
 		offset += len(line)
@@ -123,7 +131,7 @@ func parseHeader(text []byte, separator rune) *header {
 			h.known++
 		}
 	}
-	if !slices.ContainsFunc(h.columns, func(c column) bool { return c == colUsername || c == colEmail || c == colPhone }) {
+	if !slices.ContainsFunc(h.columns, column.identifies) {
 		return nil
 	}
 	return h
@@ -141,7 +149,8 @@ func newCSVReader(r io.Reader, separator rune) *csv.Reader {
 func trimCells(cells []string) []string {
 	end := 0
 	for i, cell := range cells {
-		if cells[i] = strings.TrimFunc(cell, isBlank); cells[i] != "" {
+		cells[i] = strings.TrimFunc(cell, isBlank)
+		if cells[i] != "" {
 			end = i + 1
 		}
 	}
@@ -159,13 +168,16 @@ func (h *header) review() (notes []string, err error) {
 		return nil, fmt.Errorf("the header has more than %d columns; remove those that are not needed", maxColumns)
 	}
 	for i, col := range h.columns {
-		if col == "" {
+		repeated := slices.Index(h.columns, col) != i
+		switch {
+		case col == "":
 			notes = append(notes, fmt.Sprintf("column %d (%.40q) is not known and was ignored", i+1, h.cells[i]))
-		} else if first := slices.Index(h.columns, col); first != i && col == colName {
+		case repeated && col == colName:
 			// Exports often have both a name and a display name.
 			h.columns[i] = ""
 			notes = append(notes, fmt.Sprintf("column %d (%.40q) is a second name and was ignored", i+1, h.cells[i]))
-		} else if first != i {
+		case repeated:
+			first := slices.Index(h.columns, col)
 			return nil, fmt.Errorf("columns %d and %d both mean %s; remove or rename one", first+1, i+1, col)
 		}
 	}

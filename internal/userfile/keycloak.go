@@ -24,7 +24,8 @@ func readKeycloak(src *source) error {
 	var syntax *json.SyntaxError
 	switch {
 	case err == nil && src.entries == 0:
-		return errors.New("the file holds no Keycloak users; the admin console leaves them out, so run: kc.sh export --realm NAME --file FILE")
+		return errors.New("the file holds no Keycloak users; " +
+			"the admin console leaves them out, so run: kc.sh export --realm NAME --file FILE")
 	case err == nil:
 		return nil
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
@@ -49,7 +50,8 @@ func (r realmReader) token() (json.Token, error) {
 
 // file reads one realm, alone or as the only item of a list.
 func (r realmReader) file() error {
-	errSeveral := errors.New("a second realm starts here, whose users would be mixed with the first's; export one with --realm NAME")
+	errSeveral := errors.New("a second realm starts here, whose users would be mixed with the first's; " +
+		"export one with --realm NAME")
 	first, err := r.token()
 	inList := first == json.Delim('[')
 	if inList {
@@ -66,8 +68,10 @@ func (r realmReader) file() error {
 	}
 	if inList {
 		if r.json.More() && r.src.entries == 0 {
-			return errors.New("this list does not start with a Keycloak realm that has users; export one with --realm NAME")
-		} else if r.json.More() {
+			return errors.New("this list does not start with a Keycloak realm that has users; " +
+				"export one with --realm NAME")
+		}
+		if r.json.More() {
 			return errSeveral
 		}
 		if _, err := r.token(); err != nil {
@@ -119,9 +123,11 @@ func (r realmReader) skipValue() error {
 }
 
 func (r realmReader) users() error {
-	if open, err := r.token(); err != nil {
+	open, err := r.token()
+	if err != nil {
 		return err
-	} else if open != json.Delim('[') {
+	}
+	if open != json.Delim('[') {
 		return errors.New("users must be a list; for Authelia's file, give --format authelia")
 	}
 	var raw json.RawMessage
@@ -139,11 +145,12 @@ func (r realmReader) users() error {
 		if fault == nil {
 			record, fault = user.record()
 		}
-		if err := r.src.emit(r.line()-bytes.Count(raw, []byte{'\n'}), record, fault); err != nil {
+		firstLine := r.line() - bytes.Count(raw, []byte{'\n'})
+		if err := r.src.emit(firstLine, record, fault); err != nil {
 			return err
 		}
 	}
-	_, err := r.token()
+	_, err = r.token()
 	return err
 }
 

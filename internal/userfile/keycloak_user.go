@@ -29,7 +29,7 @@ type attribute string
 
 func (a *attribute) UnmarshalJSON(data []byte) error {
 	var list []string
-	if json.Unmarshal(data, &list) != nil {
+	if err := json.Unmarshal(data, &list); err != nil {
 		return json.Unmarshal(data, (*string)(a))
 	}
 	*a = attribute(first(list))
@@ -77,29 +77,36 @@ func (u keycloakUser) record() (Record, error) {
 	user.Groups = cleanGroups(u.Groups)
 
 	for _, credential := range u.Credentials {
-		var err error
-		credential.Type = strings.ToLower(strings.TrimSpace(credential.Type))
-		switch {
-		case credential.Type == "password" && slices.Contains(u.RequiredActions, "UPDATE_PASSWORD"):
-			user.Notes = append(user.Notes, "the password was temporary or due to be changed, and was left out")
-		case credential.Type == "password" && user.PasswordHash == "":
-			user.PasswordHash, err = credential.passwordHash()
-		case credential.Type == "otp" && user.TOTP == "":
-			if user.TOTP, err = credential.totp(user.Username); user.TOTP == "" {
-				user.Notes = append(user.Notes, "a counter-based authenticator (HOTP) was left out")
-			}
-		case credential.Type != "password-history":
-			user.Notes = append(user.Notes, "a passkey, second authenticator or other credential was left out")
-		}
-		if err != nil {
+		if err := u.addCredential(&user, credential); err != nil {
 			return Record{}, err
 		}
 	}
 	return user, nil
 }
 
+// addCredential puts a credential in the user's record, or a note of why it was left out.
+func (u keycloakUser) addCredential(user *Record, credential keycloakCredential) (err error) {
+	kind := strings.ToLower(strings.TrimSpace(credential.Type))
+	switch {
+	case kind == "password" && slices.Contains(u.RequiredActions, "UPDATE_PASSWORD"):
+		user.Notes = append(user.Notes, "the password was temporary or due to be changed, and was left out")
+	case kind == "password" && user.PasswordHash == "":
+		user.PasswordHash, err = credential.passwordHash()
+	case kind == "otp" && user.TOTP == "":
+		user.TOTP, err = credential.totp(user.Username)
+		if user.TOTP == "" {
+			user.Notes = append(user.Notes, "a counter-based authenticator (HOTP) was left out")
+		}
+	case kind != "password-history":
+		user.Notes = append(user.Notes, "a passkey, second authenticator or other credential was left out")
+	}
+	return err
+}
+
 func (c keycloakCredential) decode() (secret keycloakSecret, p keycloakParameters, err error) {
-	err = cmp.Or(unmarshal([]byte(c.SecretData), &secret), unmarshal([]byte(c.CredentialData), &p))
+	secretErr := unmarshal([]byte(c.SecretData), &secret)
+	parametersErr := unmarshal([]byte(c.CredentialData), &p)
+	err = cmp.Or(secretErr, parametersErr)
 	if err == nil && secret.Value == "" {
 		err = errors.New("a credential has no secret; export the realm again with kc.sh export")
 	}

@@ -14,7 +14,8 @@ const readAhead = 4 << 10
 
 var (
 	errStopped      = errors.New("the caller wants no more users")
-	errEntryTooLong = fmt.Errorf("one entry is longer than %d MiB; look for a quote that is never closed", MaxEntryBytes>>20)
+	errEntryTooLong = fmt.Errorf("one entry is longer than %d MiB; "+
+		"look for a quote that is never closed", MaxEntryBytes>>20)
 	errFileTooLong  = fmt.Errorf("the file is larger than %d GiB; split it", MaxFileBytes>>30)
 	errTooManyUsers = fmt.Errorf("the file holds more than %d users; split it", MaxUsers)
 )
@@ -50,14 +51,16 @@ func (s *source) endEntry() { s.entryStart = s.offset }
 // emit hands over the user at a line, or what is wrong with them. If it fails, reading must end.
 func (s *source) emit(line int, user Record, fault error) error {
 	s.endEntry()
-	if s.entries++; s.entries > MaxUsers {
+	s.entries++
+	if s.entries > MaxUsers {
 		return errTooManyUsers
 	}
 	if fault == nil {
 		fault = user.check()
 	}
 	if fault != nil {
-		user, fault = Record{}, &LineError{line, fault}
+		user = Record{}
+		fault = &LineError{line, fault}
 	}
 	user.Line = line
 	if !s.yield(user, fault) {

@@ -80,7 +80,9 @@ const (
 )
 
 // Known reports whether Read takes the format.
-func (f Format) Known() bool { return f == Auto || readers[Format(strings.ToLower(string(f)))] != nil }
+func (f Format) Known() bool { return f == Auto || f.reader() != nil }
+
+func (f Format) reader() func(*source) error { return readers[Format(strings.ToLower(string(f)))] }
 
 // A reader passes each user to src.emit, and returns a fault that it cannot read past.
 var readers = map[Format]func(src *source) error{
@@ -98,7 +100,8 @@ func Read(r io.Reader, format Format) iter.Seq2[Record, error] {
 }
 
 func read(r io.Reader, format Format, yield func(Record, error) bool) error {
-	text := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), headBytes)
+	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	text := bufio.NewReaderSize(decoded, headBytes)
 	head, err := text.Peek(headBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
@@ -111,12 +114,13 @@ func read(r io.Reader, format Format, yield func(Record, error) bool) error {
 	}
 	src := &source{text: text, head: bytes.Clone(head), yield: yield}
 	if !bytes.Contains(head, []byte("\n")) && bytes.Contains(head, []byte("\r")) {
-		src.text, src.head = macLines{text}, bytes.ReplaceAll(head, []byte("\r"), []byte("\n"))
+		src.text = macLines{text}
+		src.head = bytes.ReplaceAll(head, []byte("\r"), []byte("\n"))
 	}
 	if format == Auto {
 		format = detect(src.head)
 	}
-	reader := readers[Format(strings.ToLower(string(format)))]
+	reader := format.reader()
 	if reader == nil {
 		return fmt.Errorf("unknown format %q; use csv, authelia, htpasswd or keycloak", format)
 	}
@@ -156,7 +160,8 @@ func (r Record) check() error {
 	if r.Username == "" && r.Email == "" && r.Phone == "" {
 		return errors.New("this user has no username, verified email or verified phone; add one")
 	}
-	for _, value := range slices.Concat([]string{r.Username, r.Name, r.Email, r.Phone, r.PasswordHash, r.TOTP}, r.Groups) {
+	fields := []string{r.Username, r.Name, r.Email, r.Phone, r.PasswordHash, r.TOTP}
+	for _, value := range slices.Concat(fields, r.Groups) {
 		if strings.ContainsRune(value, utf8.RuneError) {
 			return errors.New("some characters are not UTF-8; save the file as UTF-8 (in a spreadsheet: CSV UTF-8)")
 		}
@@ -198,7 +203,8 @@ func fullName(given, family string) string {
 // cleanGroups trims each name and drops the empty ones.
 func cleanGroups(names []string) (groups []string) {
 	for _, name := range names {
-		if name = strings.TrimSpace(name); name != "" {
+		name = strings.TrimSpace(name)
+		if name != "" {
 			groups = append(groups, name)
 		}
 	}

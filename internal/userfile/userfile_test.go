@@ -47,12 +47,21 @@ func sample(t testing.TB, name string) string {
 
 var samples = map[string][]Record{
 	"users.csv": {
-		{Line: 2, Username: "owner", Email: "owner@example.com", Phone: "+12025550119", PasswordHash: argon2Hash, TOTP: "JBSWY3DPEHPK3PXP", Groups: []string{"staff", "family"}},
-		{Line: 3, Username: "admin", Email: "admin@example.com", Phone: "+12025550120", PasswordHash: bcryptHash, Groups: []string{"staff"}, Admin: true},
+		{
+			Line: 2, Username: "owner", Email: "owner@example.com", Phone: "+12025550119", PasswordHash: argon2Hash,
+			TOTP: "JBSWY3DPEHPK3PXP", Groups: []string{"staff", "family"},
+		},
+		{
+			Line: 3, Username: "admin", Email: "admin@example.com", Phone: "+12025550120", PasswordHash: bcryptHash,
+			Groups: []string{"staff"}, Admin: true,
+		},
 		{Line: 4, Username: "invité", Email: "guest@example.com", Disabled: true},
 	},
 	"authelia.yml": {
-		{Line: 4, Username: "owner", Name: "Owner", Email: "owner@example.com", Phone: "+12025550119", PasswordHash: argon2Hash, Groups: []string{"staff", "family"}},
+		{
+			Line: 4, Username: "owner", Name: "Owner", Email: "owner@example.com", Phone: "+12025550119",
+			PasswordHash: argon2Hash, Groups: []string{"staff", "family"},
+		},
 		{Line: 13, Username: "007", PasswordHash: bcryptHash, Groups: []string{"staff", "family"}, Disabled: true},
 	},
 	"htpasswd.txt": {
@@ -61,9 +70,11 @@ var samples = map[string][]Record{
 	},
 	"keycloak.json": {
 		{
-			Line: 12, Username: "owner", Name: "Account Owner", Email: "owner@example.com", Phone: "+12025550119", Groups: []string{"staff", "family/adults"},
-			PasswordHash: "$pbkdf2-sha256$i=100,l=32$c2l4dGVlbi1ieXRlLWtleQ$bve7vjYv7WJBVXAvhDHeFSLAO2IdHEAbY/lqnhy9Qr0",
-			TOTP:         "GEZDGNBVGY3TQOJQGEZDGNBVGY3TQOJQ", // RFC 6238's key
+			Line: 12, Username: "owner", Name: "Account Owner", Email: "owner@example.com", Phone: "+12025550119",
+			Groups: []string{"staff", "family/adults"},
+			PasswordHash: "$pbkdf2-sha256$i=100,l=32$c2l4dGVlbi1ieXRlLWtleQ$" +
+				"bve7vjYv7WJBVXAvhDHeFSLAO2IdHEAbY/lqnhy9Qr0",
+			TOTP: "GEZDGNBVGY3TQOJQGEZDGNBVGY3TQOJQ", // RFC 6238's key
 		},
 		{
 			Line: 47, Username: "admin", PasswordHash: argon2Hash, Disabled: true,
@@ -73,7 +84,10 @@ var samples = map[string][]Record{
 				"a passkey, second authenticator or other credential was left out",
 			},
 		},
-		{Line: 71, Username: "guest", Notes: []string{"the password was temporary or due to be changed, and was left out"}},
+		{
+			Line: 71, Username: "guest",
+			Notes: []string{"the password was temporary or due to be changed, and was left out"},
+		},
 	},
 }
 
@@ -115,16 +129,28 @@ func TestFaultsNameTheirLineAndCauseAndReadingGoesOn(t *testing.T) {
 		{" \n", "empty", 0},
 		{"PK\x03\x04\x00", "save it as CSV", 0},
 		{"owner:" + bcryptHash + "\nhunter2\nadmin:" + bcryptHash, "line 2: an htpasswd line", 2},
-		{"users:\n  admin:\n    groups: hunter2\n  owner: {password: x}\n", "line 2: a user's password and email must be text", 1},
-		{"users:\n  admin:\n    pasword: hunter2\n  owner: {password: x}\n", "line 2: this user has no password field", 1},
+		{
+			"users:\n  admin:\n    groups: hunter2\n  owner: {password: x}\n",
+			"line 2: a user's password and email must be text", 1,
+		},
+		{
+			"users:\n  admin:\n    pasword: hunter2\n  owner: {password: x}\n",
+			"line 2: this user has no password field", 1,
+		},
 		{"users:\n  owner: {password: x}\nadmin:\n  password: hunter2\n", "line 3: this user must be indented", 1},
 		{"users:\n  admin:\n    password: *hunter2\n", "YAML alias", 0},
 		{"users:\n  admin: &a\n    groups: [*a]\n  owner: {password: x}\n", "line 2: this user has too many", 1},
 		{"users:\n  - admin\n", "line 1: users: must map", 0},
 		{"users:\n  admin:\n\tpassword: hunter2\n", "line 3: the YAML", 0},
 		{realm(`{"username":"admin","enabled":"hunter2"}`, good), "line 2: Enabled has the wrong type", 1},
-		{realm(good, `{"username":"admin","credentials":[{"type":"password","value":"hunter2"}]}`, good), "line 3: the password is in plain text", 2},
-		{realm(`{"username":"admin","credentials":[{"type":"otp","secretData":"{}","credentialData":"{}"}]}`, good), "line 2: a credential has no secret", 1},
+		{
+			realm(good, `{"username":"admin","credentials":[{"type":"password","value":"hunter2"}]}`, good),
+			"line 3: the password is in plain text", 2,
+		},
+		{
+			realm(`{"username":"admin","credentials":[{"type":"otp","secretData":"{}","credentialData":"{}"}]}`, good),
+			"line 2: a credential has no secret", 1,
+		},
 		{"{\"users\":[\n" + good + ",\n", "line 3: the JSON ends too early", 1},
 		{"{\"users\":[\n" + good + "]", "line 2: the JSON ends too early", 1},
 		{"[" + realm(good) + "," + realm(good) + "]", "a second realm", 1},
@@ -133,17 +159,20 @@ func TestFaultsNameTheirLineAndCauseAndReadingGoesOn(t *testing.T) {
 		{`{"clients":` + strings.Repeat("[", 1000), "nested", 0},
 	} {
 		users, faults := readAll(c.file, Auto)
-		if len(users) != c.users || len(faults) != 1 || !strings.Contains(faults[0], c.fault) || strings.Contains(faults[0], "hunter2") {
+		if len(users) != c.users || len(faults) != 1 || !strings.Contains(faults[0], c.fault) ||
+			strings.Contains(faults[0], "hunter2") {
 			t.Errorf("%.80q gave %d users and %q, want %d and %q", c.file, len(users), faults, c.users, c.fault)
 		}
 	}
 }
 
 func TestAnExplicitFormatOverridesTheContent(t *testing.T) {
-	if users, faults := readAll(`{"users": {"owner": {"password": "x"}}}`, "Authelia"); len(users) != 1 || faults != nil {
+	users, faults := readAll(`{"users": {"owner": {"password": "x"}}}`, "Authelia")
+	if len(users) != 1 || faults != nil {
 		t.Errorf("got %v, %v", users, faults)
 	}
-	if _, faults := readAll("user\nowner\n", "xml"); len(faults) != 1 || !strings.Contains(faults[0], "unknown format") {
+	_, faults = readAll("user\nowner\n", "xml")
+	if len(faults) != 1 || !strings.Contains(faults[0], "unknown format") {
 		t.Errorf("got %v", faults)
 	}
 }
@@ -153,7 +182,10 @@ var shapes = map[Format]struct{ start, entry, end string }{
 	CSV:      {"username,password_hash\n", "user%d," + bcryptHash + "\n\n", ""},
 	Htpasswd: {"\n", "user%d:" + bcryptHash + "\n\n", ""},
 	Authelia: {"users:\n", "  user%d:\n    password: " + bcryptHash + "\n", ""},
-	Keycloak: {"{\"users\":[\n", "{\"username\":\"user%d\",\n\"id\":\"" + bcryptHash + "\"},\n", `{"serviceAccountClientId":"wiki"}]}`},
+	Keycloak: {
+		"{\"users\":[\n", "{\"username\":\"user%d\",\n\"id\":\"" + bcryptHash + "\"},\n",
+		`{"serviceAccountClientId":"wiki"}]}`,
+	},
 }
 
 func fileOf(format Format, users int) string {
@@ -180,7 +212,10 @@ func TestLinesStayRightInFilesLargerThanAnyBuffer(t *testing.T) {
 }
 
 func TestAnOversizedEntryIsRefusedWithoutReadingOn(t *testing.T) {
-	for format, start := range map[Format]string{CSV: "user\n\"", Htpasswd: "owner:", Authelia: "users:\n  ", Keycloak: `{"users":["`} {
+	starts := map[Format]string{
+		CSV: "user\n\"", Htpasswd: "owner:", Authelia: "users:\n  ", Keycloak: `{"users":["`,
+	}
+	for format, start := range starts {
 		file := strings.NewReader(start + strings.Repeat("x", 3*MaxEntryBytes))
 		last := lastError(file, format)
 		if !errors.Is(last, errEntryTooLong) || file.Len() < MaxEntryBytes {

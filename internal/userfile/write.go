@@ -18,17 +18,22 @@ func WriteCSV(w io.Writer, users iter.Seq2[Record, error]) error {
 		return err
 	}
 	out := csv.NewWriter(w)
-	if err := out.Write([]string{"username", "name", "email", "phone", "password_hash", "totp_secret", "groups", "admin", "disabled"}); err != nil {
+	header := []string{
+		"username", "name", "email", "phone", "password_hash", "totp_secret", "groups", "admin", "disabled",
+	}
+	if err := out.Write(header); err != nil {
 		return err
 	}
 	for user, err := range users {
 		if err != nil {
 			return err
 		}
-		if err := out.Write([]string{
-			Cell(user.Username), Cell(user.Name), Cell(user.Email), Cell(user.Phone), Cell(user.PasswordHash), Cell(user.TOTP),
-			Cell(joinGroups(user.Groups)), strconv.FormatBool(user.Admin), strconv.FormatBool(user.Disabled),
-		}); err != nil {
+		row := []string{
+			Cell(user.Username), Cell(user.Name), Cell(user.Email), Cell(user.Phone),
+			Cell(user.PasswordHash), Cell(user.TOTP), Cell(joinGroups(user.Groups)),
+			strconv.FormatBool(user.Admin), strconv.FormatBool(user.Disabled),
+		}
+		if err := out.Write(row); err != nil {
 			return err
 		}
 	}
