@@ -41,6 +41,32 @@ type Browser struct {
 // Passkeys need a baseURL on localhost, not on an IP address.
 func NewBrowser(t testing.TB, baseURL string, options BrowserOptions) *Browser {
 	t.Helper()
+	allocator, stop := chromedp.NewExecAllocator(context.Background(), chromiumFlags(t, options)...)
+	t.Cleanup(stop)
+	ctx, closeTab := chromedp.NewContext(allocator)
+	t.Cleanup(closeTab)
+	must(t, chromedp.Do(ctx))
+
+	b := &Browser{Context: ctx, t: t, base: baseURL}
+	b.collectErrors()
+	if options.Width == 0 {
+		options.Width = 1280
+	}
+	b.Resize(options.Width)
+	b.SetDark(options.Dark)
+	scripts := emulation.SetScriptExecutionDisabledParams{Value: options.NoJavaScript}
+	_, err := chromedp.Call(ctx, emulation.SetScriptExecutionDisabled, scripts)
+	must(t, err)
+	// A headless window may start without the focus, and then shows none.
+	focus := emulation.SetFocusEmulationEnabledParams{Enabled: true}
+	_, err = chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, focus)
+	must(t, err)
+	return b
+}
+
+// chromiumFlags keep the browser to loopback and the test's own hosts.
+func chromiumFlags(t testing.TB, options BrowserOptions) []chromedp.ExecAllocatorOption {
+	t.Helper()
 	var rules string
 	for host, address := range options.Hosts {
 		rules += "MAP " + host + " " + address + ", "
@@ -57,14 +83,12 @@ func NewBrowser(t testing.TB, baseURL string, options BrowserOptions) *Browser {
 	for name, value := range options.Flags {
 		flags = append(flags, chromedp.Flag(name, value))
 	}
-	allocator, stop := chromedp.NewExecAllocator(context.Background(), flags...)
-	t.Cleanup(stop)
-	ctx, closeTab := chromedp.NewContext(allocator)
-	t.Cleanup(closeTab)
-	must(t, chromedp.Do(ctx))
+	return flags
+}
 
-	b := &Browser{Context: ctx, t: t, base: baseURL}
-	console := chromedp.Console(ctx)
+// collectErrors starts gathering what Errors returns.
+func (b *Browser) collectErrors() {
+	console := chromedp.Console(b.Context)
 	go func() {
 		for m, err := range console {
 			if err != nil {
@@ -77,17 +101,6 @@ func NewBrowser(t testing.TB, baseURL string, options BrowserOptions) *Browser {
 			}
 		}
 	}()
-	if options.Width == 0 {
-		options.Width = 1280
-	}
-	b.Resize(options.Width)
-	b.SetDark(options.Dark)
-	_, err := chromedp.Call(ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: options.NoJavaScript})
-	must(t, err)
-	// A headless window may start without the focus, and then shows none.
-	_, err = chromedp.Call(ctx, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true})
-	must(t, err)
-	return b
 }
 
 // Reuse hands the browser, without its cookies, to a subtest. That is quicker than starting another.
@@ -128,7 +141,8 @@ func (b *Browser) do(what string, steps ...chromedp.Action[chromedp.Void]) {
 
 func (b *Browser) fail(format string, args ...any) {
 	b.t.Helper()
-	b.t.Fatalf("%s; the page is:\n%s\n%s\nscript errors: %q", fmt.Sprintf(format, args...), b.Path(), b.Text(), b.Errors())
+	what := fmt.Sprintf(format, args...)
+	b.t.Fatalf("%s; the page is:\n%s\n%s\nscript errors: %q", what, b.Path(), b.Text(), b.Errors())
 }
 
 // Errors lists uncaught exceptions and breaches of the content security policy so far.
@@ -151,7 +165,8 @@ func (b *Browser) SetDark(dark bool) {
 	if dark {
 		scheme.Value = "dark"
 	}
-	_, err := chromedp.Call(b.Context, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{scheme}})
+	media := emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{scheme}}
+	_, err := chromedp.Call(b.Context, emulation.SetEmulatedMedia, media)
 	must(b.t, err)
 }
 
@@ -161,13 +176,19 @@ func (b *Browser) AddAuthenticator(verifiesUser bool) (remove func()) {
 	b.t.Helper()
 	_, err := chromedp.Call(b.Context, webauthn.Enable, webauthn.EnableParams{})
 	must(b.t, err)
-	added, err := chromedp.Call(b.Context, webauthn.AddVirtualAuthenticator, webauthn.AddVirtualAuthenticatorParams{Options: &webauthn.VirtualAuthenticatorOptions{
-		Protocol: webauthn.AuthenticatorProtocolCtap2, Transport: webauthn.AuthenticatorTransportInternal,
-		HasResidentKey: true, AutomaticPresenceSimulation: true, HasUserVerification: verifiesUser, IsUserVerified: verifiesUser,
-	}})
+	device := webauthn.AddVirtualAuthenticatorParams{Options: &webauthn.VirtualAuthenticatorOptions{
+		Protocol:                    webauthn.AuthenticatorProtocolCtap2,
+		Transport:                   webauthn.AuthenticatorTransportInternal,
+		HasResidentKey:              true,
+		AutomaticPresenceSimulation: true,
+		HasUserVerification:         verifiesUser,
+		IsUserVerified:              verifiesUser,
+	}}
+	added, err := chromedp.Call(b.Context, webauthn.AddVirtualAuthenticator, device)
 	must(b.t, err)
 	return func() {
-		_, err := chromedp.Call(b.Context, webauthn.RemoveVirtualAuthenticator, webauthn.RemoveVirtualAuthenticatorParams(added))
+		which := webauthn.RemoveVirtualAuthenticatorParams(added)
+		_, err := chromedp.Call(b.Context, webauthn.RemoveVirtualAuthenticator, which)
 		must(b.t, err)
 	}
 }
@@ -210,7 +231,11 @@ func (b *Browser) Press(label string) {
 		return [box.x + box.width/2, box.y + box.height/2];
 	})(%q)`, label)
 	var at []float64
-	if !eventually(func() bool { at, _ = run(b, chromedp.Evaluate[[]float64](find)); return at != nil }) {
+	found := eventually(func() bool {
+		at, _ = run(b, chromedp.Evaluate[[]float64](find))
+		return at != nil
+	})
+	if !found {
 		b.fail("nothing to press says %q", label)
 	}
 	b.do("pressing "+label, chromedp.MouseClickXY(at[0], at[1]))
@@ -245,7 +270,11 @@ func (b *Browser) WaitPath(path string) {
 // WaitFor waits until a JavaScript expression is true.
 func (b *Browser) WaitFor(expression string) {
 	b.t.Helper()
-	if !eventually(func() bool { ok, _ := run(b, chromedp.Evaluate[bool]("!!("+expression+")")); return ok }) {
+	isTrue := func() bool {
+		ok, _ := run(b, chromedp.Evaluate[bool]("!!("+expression+")"))
+		return ok
+	}
+	if !eventually(isTrue) {
 		b.fail("never true: %s", expression)
 	}
 }

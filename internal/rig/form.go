@@ -63,7 +63,8 @@ func (p *Page) formOf(button *goquery.Selection, fields []string) *Form {
 			p.fail("the form has no field %q, only %q", pair[0], names)
 		}
 	}
-	f := &Form{Action: p.resolve(button.AttrOr("formaction", element.AttrOr("action", ""))), Values: values, page: p, element: element}
+	action := button.AttrOr("formaction", element.AttrOr("action", ""))
+	f := &Form{Action: p.resolve(action), Values: values, page: p, element: element}
 	if p.v.SolveWork && element.Is("[data-work]") {
 		f.solveWork()
 	}
@@ -93,7 +94,9 @@ func (f *Form) solveWork() {
 	reply.WantStatus(http.StatusOK)
 	var payload altcha.Payload
 	must(t, json.Unmarshal([]byte(reply.Body), &payload.Challenge))
-	solution, err := altcha.SolveChallenge(altcha.SolveChallengeOptions{Challenge: payload.Challenge, DeriveKey: altcha.DeriveKeyPBKDF2(), Timeout: patience})
+	solution, err := altcha.SolveChallenge(altcha.SolveChallengeOptions{
+		Challenge: payload.Challenge, DeriveKey: altcha.DeriveKeyPBKDF2(), Timeout: patience,
+	})
 	if solution == nil {
 		t.Fatalf("the proof of work was not solved: %v", err)
 		return

@@ -58,7 +58,8 @@ func NewInbox(t testing.TB) *Inbox {
 		in.RestoreSMS()
 		vendor.Close()
 	})
-	in.SMSURL, in.SMTPAddr = vendor.URL, in.startSMTP()
+	in.SMSURL = vendor.URL
+	in.SMTPAddr = in.startSMTP()
 	return in
 }
 
@@ -74,7 +75,8 @@ func (in *Inbox) update(change func()) {
 func (in *Inbox) await(giveUp <-chan time.Time, ready func() bool) bool {
 	for {
 		in.mu.Lock()
-		ok, changed := ready(), in.changed
+		ok := ready()
+		changed := in.changed
 		in.mu.Unlock()
 		if ok {
 			return true
@@ -88,7 +90,10 @@ func (in *Inbox) await(giveUp <-chan time.Time, ready func() bool) bool {
 }
 
 func (in *Inbox) deliver(m Message) {
-	in.update(func() { in.all, in.unread = append(in.all, m), append(in.unread, m) })
+	in.update(func() {
+		in.all = append(in.all, m)
+		in.unread = append(in.unread, m)
+	})
 }
 
 func (in *Inbox) receiveSMS(w http.ResponseWriter, r *http.Request) {
@@ -114,7 +119,12 @@ func (in *Inbox) receiveSMS(w http.ResponseWriter, r *http.Request) {
 }
 
 // FailSMS makes the vendor refuse every text with this status.
-func (in *Inbox) FailSMS(status int) { in.update(func() { in.status, in.hanging = status, false }) }
+func (in *Inbox) FailSMS(status int) {
+	in.update(func() {
+		in.status = status
+		in.hanging = false
+	})
+}
 
 // HangSMS makes the vendor stop answering. Texts caught by that are lost.
 func (in *Inbox) HangSMS() { in.update(func() { in.hanging = true }) }

@@ -28,15 +28,23 @@ func newPage(v *Visitor, reply *http.Response, body string) *Page {
 	doc, err := goquery.NewDocumentFromReader(strings.NewReader(body))
 	must(v.t, err)
 	return &Page{
-		Status: reply.StatusCode, URL: reply.Request.URL, Path: reply.Request.URL.Path, Header: reply.Header,
-		Body: body, Title: squeeze(doc.Find("title").First().Text()), Text: shownText(doc.Find("body")), Doc: doc, v: v,
+		Status: reply.StatusCode,
+		URL:    reply.Request.URL,
+		Path:   reply.Request.URL.Path,
+		Header: reply.Header,
+		Body:   body,
+		Title:  squeeze(doc.Find("title").First().Text()),
+		Text:   shownText(doc.Find("body")),
+		Doc:    doc,
+		v:      v,
 	}
 }
 
 func shownText(s *goquery.Selection) string {
 	s = s.Clone()
 	s.Find("[hidden], script, style").Remove()
-	s.Find("h1, h2, h3, p, div, li, dt, dd, th, td, label, button, option, summary, header, nav > a").AppendHtml(" ").PrependHtml(" ")
+	const setApart = "h1, h2, h3, p, div, li, dt, dd, th, td, label, button, option, summary, header, nav > a"
+	s.Find(setApart).AppendHtml(" ").PrependHtml(" ")
 	return squeeze(s.Text())
 }
 
@@ -110,7 +118,8 @@ func (p *Page) Within(words string) *Page {
 		p.fail("no row or section has %q", words)
 	}
 	narrowed := *p
-	narrowed.Doc, narrowed.Text = goquery.NewDocumentFromNode(part.Get(0)), shownText(part)
+	narrowed.Doc = goquery.NewDocumentFromNode(part.Get(0))
+	narrowed.Text = shownText(part)
 	return &narrowed
 }
 

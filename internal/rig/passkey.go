@@ -67,7 +67,8 @@ func (p *Page) PasskeyForm(button string, key *Passkey, fields ...string) (form 
 	if form.element.Is("[data-passkey=create]") {
 		ceremony = key.register
 	}
-	credential, err := ceremony(virtualwebauthn.RelyingParty{ID: p.URL.Hostname(), Origin: origin(p.URL)}, string(answer.Options))
+	site := virtualwebauthn.RelyingParty{ID: p.URL.Hostname(), Origin: origin(p.URL)}
+	credential, err := ceremony(site, string(answer.Options))
 	must(t, err)
 	form.Values.Set("credential", credential)
 	form.Values.Set("state", answer.State)
@@ -89,7 +90,8 @@ func (k *Passkey) authenticator() virtualwebauthn.Authenticator {
 	if k.credential.ID == nil {
 		k.credential = newCredential()
 	}
-	return virtualwebauthn.NewAuthenticatorWithOptions(virtualwebauthn.AuthenticatorOptions{UserHandle: k.user, UserNotVerified: k.Unverified})
+	options := virtualwebauthn.AuthenticatorOptions{UserHandle: k.user, UserNotVerified: k.Unverified}
+	return virtualwebauthn.NewAuthenticatorWithOptions(options)
 }
 
 func (k *Passkey) register(site virtualwebauthn.RelyingParty, request string) (string, error) {
@@ -97,7 +99,8 @@ func (k *Passkey) register(site virtualwebauthn.RelyingParty, request string) (s
 	if err != nil {
 		return "", err
 	}
-	site.ID, k.user = cmp.Or(options.RelyingPartyID, site.ID), []byte(options.UserID)
+	site.ID = cmp.Or(options.RelyingPartyID, site.ID)
+	k.user = []byte(options.UserID)
 	authenticator := k.authenticator()
 	return virtualwebauthn.CreateAttestationResponse(site, authenticator, k.credential, *options), nil
 }

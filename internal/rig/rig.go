@@ -50,7 +50,8 @@ func (c *Clock) Set(now time.Time) {
 func (c *Clock) Step(d time.Duration) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.now, c.steps = c.now.Add(d), c.steps+d
+	c.now = c.now.Add(d)
+	c.steps += d
 }
 
 // Steps is the sum of the steps so far.
@@ -69,10 +70,12 @@ func Eventually(t testing.TB, what string, happened func() bool) {
 }
 
 func eventually(happened func() bool) bool {
-	for deadline := time.Now().Add(patience); !happened(); time.Sleep(10 * time.Millisecond) {
+	deadline := time.Now().Add(patience)
+	for !happened() {
 		if time.Now().After(deadline) {
 			return false
 		}
+		time.Sleep(10 * time.Millisecond)
 	}
 	return true
 }

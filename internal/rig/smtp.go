@@ -21,11 +21,16 @@ func (in *Inbox) startSMTP() (address string) {
 	in.t.Helper()
 	listener, err := new(net.ListenConfig).Listen(in.t.Context(), "tcp", "127.0.0.1:0")
 	must(in.t, err)
-	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &mailSession{inbox: in}, nil }))
-	server.Domain, server.EnableSMTPUTF8 = "localhost", true
+	newSession := func(*smtp.Conn) (smtp.Session, error) { return &mailSession{inbox: in}, nil }
+	server := smtp.NewServer(smtp.BackendFunc(newSession))
+	server.Domain = "localhost"
+	server.EnableSMTPUTF8 = true
 	server.ErrorLog = log.New(io.Discard, "", 0) // a killed sender is no news
 	go func() { _ = server.Serve(listener) }()   // ends when the listener closes
-	in.t.Cleanup(func() { _, _ = server.Close(), listener.Close() })
+	in.t.Cleanup(func() {
+		_ = server.Close()
+		_ = listener.Close()
+	})
 	return listener.Addr().String()
 }
 
@@ -60,8 +65,10 @@ func readMail(r io.Reader) (m Message, err error) {
 	if err != nil {
 		return m, err
 	}
-	m.Header, m.Kind = reader.Header.Map(), reader.Header.Get(kindHeader)
-	if m.Subject, err = reader.Header.Subject(); err != nil {
+	m.Header = reader.Header.Map()
+	m.Kind = reader.Header.Get(kindHeader)
+	m.Subject, err = reader.Header.Subject()
+	if err != nil {
 		return m, err
 	}
 	for {

@@ -7,12 +7,10 @@ import (
 	"maps"
 	"net"
 	"net/http"
-	"net/http/cookiejar"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 )
 
@@ -45,8 +43,12 @@ func NewVisitor(t testing.TB, baseURL string) *Visitor {
 // Clone returns a visitor that starts with copies of this one's cookies and settings.
 func (v *Visitor) Clone() *Visitor {
 	c := NewVisitor(v.t, v.base.String())
-	c.Address, c.NoRedirects, c.SolveWork = v.Address, v.NoRedirects, v.SolveWork
-	c.Header, c.Hosts, c.jar = v.Header.Clone(), maps.Clone(v.Hosts), v.jar.clone()
+	c.Address = v.Address
+	c.NoRedirects = v.NoRedirects
+	c.SolveWork = v.SolveWork
+	c.Header = v.Header.Clone()
+	c.Hosts = maps.Clone(v.Hosts)
+	c.jar = v.jar.clone()
 	c.transport.TLSClientConfig = v.transport.TLSClientConfig
 	return c
 }
@@ -113,7 +115,8 @@ func (v *Visitor) fill(form url.Values, fields []string) url.Values {
 
 func origin(u *url.URL) string { return u.Scheme + "://" + u.Host }
 
-func (v *Visitor) request(from *url.URL, method string, to *url.URL, form url.Values) *Page {
+// newRequest has the headers that a browser would send from a page, or from the address bar if from is nil.
+func (v *Visitor) newRequest(from *url.URL, method string, to *url.URL, form url.Values) *http.Request {
 	v.t.Helper()
 	r, err := http.NewRequestWithContext(context.Background(), method, to.String(), strings.NewReader(form.Encode()))
 	must(v.t, err)
@@ -138,6 +141,12 @@ func (v *Visitor) request(from *url.URL, method string, to *url.URL, form url.Va
 	if host := v.Header.Get("Host"); host != "" {
 		r.Host = host
 	}
+	return r
+}
+
+func (v *Visitor) request(from *url.URL, method string, to *url.URL, form url.Values) *Page {
+	v.t.Helper()
+	r := v.newRequest(from, method, to, form)
 
 	client := http.Client{Transport: v.transport, Jar: v.jar, Timeout: patience}
 	if v.NoRedirects {
@@ -149,38 +158,4 @@ func (v *Visitor) request(from *url.URL, method string, to *url.URL, form url.Va
 	body, err := io.ReadAll(reply.Body)
 	must(v.t, err)
 	return newPage(v, reply, string(body))
-}
-
-// jar remembers what it was given, since a cookiejar.Jar cannot be copied.
-type jar struct {
-	http.CookieJar
-	mu      sync.Mutex
-	history []setCookies
-}
-
-type setCookies struct {
-	from    *url.URL
-	cookies []*http.Cookie
-}
-
-func newJar(history []setCookies) *jar {
-	inner, _ := cookiejar.New(nil) // cannot fail without options
-	j := &jar{CookieJar: inner}
-	for _, set := range history {
-		j.SetCookies(set.from, set.cookies)
-	}
-	return j
-}
-
-func (j *jar) SetCookies(from *url.URL, cookies []*http.Cookie) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	j.history = append(j.history, setCookies{from, cookies})
-	j.CookieJar.SetCookies(from, cookies)
-}
-
-func (j *jar) clone() *jar {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return newJar(j.history)
 }

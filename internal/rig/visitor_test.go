@@ -13,7 +13,8 @@ func TestVisitorActsAsABrowser(t *testing.T) {
 		_, _ = io.WriteString(w, `<!DOCTYPE html><p hidden>Unseen</p><a href="/who">Who</a>
 			<section>First<form method=post action=/wrong><button>Save</button></form></section>
 			<section>Second<form method=post action=/save><input type=hidden name=csrf value=c><input name=name>
-			<input type=checkbox name=off><select name=s><option>a<option selected>b</select><button name=do value=it>Save</button></form></section>`)
+			<input type=checkbox name=off><select name=s><option>a<option selected>b</select>`+
+			`<button name=do value=it>Save</button></form></section>`)
 	})
 	mux.HandleFunc("POST /save", func(w http.ResponseWriter, r *http.Request) {
 		_ = r.ParseForm()
@@ -21,7 +22,8 @@ func TestVisitorActsAsABrowser(t *testing.T) {
 		http.Redirect(w, r, "/who", http.StatusSeeOther)
 	})
 	mux.HandleFunc("GET /who", func(w http.ResponseWriter, r *http.Request) {
-		_, _ = io.WriteString(w, r.Header.Get("Sec-Fetch-Site")+" "+r.Header.Get("X-Forwarded-For")+" "+r.Header.Get("Cookie"))
+		h := r.Header
+		_, _ = io.WriteString(w, h.Get("Sec-Fetch-Site")+" "+h.Get("X-Forwarded-For")+" "+h.Get("Cookie"))
 	})
 	server := httptest.NewServer(mux)
 	defer server.Close()
