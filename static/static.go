@@ -12,6 +12,7 @@ import (
 	"mime"
 	"net/http"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -78,7 +79,7 @@ func load() (files []*File, folder string) {
 // without stripping that.
 func Handler(extra ...*File) http.Handler {
 	files := map[string]*File{}
-	for _, f := range append(extra[:len(extra):len(extra)], builtIn...) {
+	for _, f := range slices.Concat(extra, builtIn) {
 		files[f.URL] = f
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -88,7 +89,8 @@ func Handler(extra ...*File) http.Handler {
 			http.NotFound(w, r)
 			return
 		}
-		h, body := w.Header(), f.content
+		h := w.Header()
+		body := f.content
 		if acceptsGzip(r.Header.Get("Accept-Encoding")) {
 			h.Set("Content-Encoding", "gzip")
 			body = f.compressed()

@@ -22,9 +22,13 @@ func get(t *testing.T, h http.Handler, url, encoding string) *httptest.ResponseR
 func TestFilesAreServedCompressedAndForGood(t *testing.T) {
 	logo := NewFile("mark.png", []byte("picture"))
 	h := Handler(logo)
-	for url, kind := range map[string]string{StyleURL: "text/css", ScriptURL: "javascript", LogoURL: "image/svg+xml", logo.URL: "image/png"} {
+	kinds := map[string]string{
+		StyleURL: "text/css", ScriptURL: "javascript", LogoURL: "image/svg+xml", logo.URL: "image/png",
+	}
+	for url, kind := range kinds {
 		plain, packed := get(t, h, url, "br, gzip;q=0"), get(t, h, url, "deflate, gzip, br")
-		if !strings.Contains(plain.Header().Get("Content-Type"), kind) || !strings.Contains(plain.Header().Get("Cache-Control"), "immutable") {
+		if !strings.Contains(plain.Header().Get("Content-Type"), kind) ||
+			!strings.Contains(plain.Header().Get("Cache-Control"), "immutable") {
 			t.Errorf("%s: %v", url, plain.Header())
 		}
 		r, err := gzip.NewReader(packed.Body)

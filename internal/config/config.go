@@ -77,7 +77,8 @@ func loadFile(root reflect.Value, path string) error {
 			line, column := syntax.Position()
 			path = fmt.Sprintf("%s, line %d, column %d", path, line, column)
 		}
-		return fmt.Errorf(`%s: not valid TOML; write key = "text" with straight quotes, give each key and [section] once, and save as UTF-8`, path)
+		return fmt.Errorf(`%s: not valid TOML; `+
+			`write key = "text" with straight quotes, give each key and [section] once, and save as UTF-8`, path)
 	}
 	return within(path, setTable(root, "", table))
 }
@@ -113,7 +114,8 @@ func loadEnvironment(root reflect.Value, environ []string) error {
 	given := map[string]any{}
 	for _, entry := range environ {
 		name, value, _ := strings.Cut(entry, "=")
-		if strings.HasPrefix(name, envPrefix) && name != PathVariable && value != "" && !serviceLink.MatchString(entry) {
+		isSetting := strings.HasPrefix(name, envPrefix) && name != PathVariable && !serviceLink.MatchString(entry)
+		if isSetting && value != "" {
 			given[name] = value
 		}
 	}
@@ -153,7 +155,8 @@ func (f field) setFromFile(value any) error {
 		// Leave out the path: it may be the secret, given under the wrong key.
 		return fmt.Errorf("%s: cannot read the file that it names: %w", f.name, errors.Unwrap(err))
 	}
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return fmt.Errorf("%s: the file that it names is empty", f.name)
 	}
 	return f.set(text)

@@ -83,7 +83,8 @@ groups = []
 	var got settings
 	err := config.Load(&got, write(t, file), []string{
 		"PATH=/bin", "HOLDFAST_CONFIG=x", "HOLDFAST_LISTEN=", "HOLDFAST_SIGN_UP=TRUE", "HOLDFAST_SMS_DAILY_LIMIT=9",
-		"HOLDFAST_SMS_SECRET_FILE=" + secret, "HOLDFAST_PROXIES=10.0.0.0/8, ::1/128,", `HOLDFAST_SMS_FALLBACK_HEADERS={A = "b"}`,
+		"HOLDFAST_SMS_SECRET_FILE=" + secret, "HOLDFAST_PROXIES=10.0.0.0/8, ::1/128,",
+		`HOLDFAST_SMS_FALLBACK_HEADERS={A = "b"}`,
 		"HOLDFAST_SERVICE_HOST=10.0.0.1", "HOLDFAST_PORT=tcp://10.0.0.1:80", "HOLDFAST_DB_PORT_5432_TCP_ADDR=10.0.0.2",
 	})
 	if err != nil {
@@ -108,7 +109,8 @@ groups = []
 
 func TestInlineArraysInTheEnvironment(t *testing.T) {
 	var got settings
-	if err := config.Load(&got, "", []string{`HOLDFAST_APP=[{host = "a", rule = [{path = "/x"}]}]`, `HOLDFAST_WAITS=["7d"]`}); err != nil {
+	environ := []string{`HOLDFAST_APP=[{host = "a", rule = [{path = "/x"}]}]`, `HOLDFAST_WAITS=["7d"]`}
+	if err := config.Load(&got, "", environ); err != nil {
 		t.Fatal(err)
 	}
 	want := []app{{Host: "a", Groups: []string{"staff"}, Rules: []rule{{Path: "/x", Allow: true}}}}
@@ -119,7 +121,10 @@ func TestInlineArraysInTheEnvironment(t *testing.T) {
 
 func TestMistakesAreNamedAndSecretsAreNot(t *testing.T) {
 	for _, c := range []struct{ file, env, want string }{
-		{file: "[sms]\nsecert = 'hunter2'", want: "holdfast.toml: unknown setting sms.secert; the nearest is sms.secret"},
+		{
+			file: "[sms]\nsecert = 'hunter2'",
+			want: "holdfast.toml: unknown setting sms.secert; the nearest is sms.secret",
+		},
 		{file: "[sms]\nlisten = ':80'", want: "unknown setting sms.listen; the nearest is listen"},
 		{file: "listen_file = 'x'", want: "unknown setting listen_file"},
 		{file: "[[app]]\n[[app]]\nhots = 'x'", want: "app (item 2): unknown setting app.hots; the nearest is app.host"},
@@ -139,7 +144,10 @@ func TestMistakesAreNamedAndSecretsAreNot(t *testing.T) {
 		{env: "HOLDFAST_SMS_SECRET_FILE=" + write(t, "\n"), want: "is empty"},
 		{env: "HOLDFAST_SMS_HEADERS=Key: hunter2", want: "HOLDFAST_SMS_HEADERS must be a table"},
 		{env: "HOLDFAST_APP=[{secret = hunter2}]", want: "HOLDFAST_APP must be a list of tables"},
-		{env: "HOLDFAST_SIGNUP=true", want: "environment: unknown setting HOLDFAST_SIGNUP; the nearest is HOLDFAST_SIGN_UP"},
+		{
+			env:  "HOLDFAST_SIGNUP=true",
+			want: "environment: unknown setting HOLDFAST_SIGNUP; the nearest is HOLDFAST_SIGN_UP",
+		},
 		{env: "HOLDFAST_PORT=80", want: "unknown setting HOLDFAST_PORT"},
 		{env: "HOLDFAST_SIGN_UP=maybe", want: "HOLDFAST_SIGN_UP must be true or false"},
 		{env: "HOLDFAST_SMS_DAILY_LIMIT=1,000", want: "must be a whole number"},

@@ -73,7 +73,13 @@ func describe(v reflect.Value, prefix string) []Setting {
 	var all []Setting
 	for _, f := range fields(v, prefix) {
 		t := f.value.Type()
-		s := Setting{Key: f.key, Type: typeName(t), Default: f.tag.Get("default"), Doc: f.tag.Get("doc"), Secret: f.secret()}
+		s := Setting{
+			Key:     f.key,
+			Type:    typeName(t),
+			Default: f.tag.Get("default"),
+			Doc:     f.tag.Get("doc"),
+			Secret:  f.secret(),
+		}
 		if prefix == "" {
 			s.Env = envName(f.key)
 		}

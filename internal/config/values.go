@@ -42,7 +42,7 @@ func (f field) set(value any) error {
 			return within(f.name, setTable(f.value, f.key+".", table))
 		}
 	case kind == "table":
-		if setMap(f.value, value) {
+		if ok := setMap(f.value, value); ok {
 			return nil
 		}
 	case kind == "text":
@@ -52,7 +52,7 @@ func (f field) set(value any) error {
 			return nil
 		}
 	default:
-		if setScalar(f.value, strings.TrimSpace(fmt.Sprint(value))) {
+		if ok := setScalar(f.value, strings.TrimSpace(fmt.Sprint(value))); ok {
 			return nil
 		}
 	}
@@ -86,7 +86,8 @@ func parseDuration(text string) (time.Duration, bool) {
 	var days uint64
 	if count, rest, found := strings.Cut(text, "d"); found {
 		var err error
-		if days, err = strconv.ParseUint(count, 10, 16); err != nil {
+		days, err = strconv.ParseUint(count, 10, 16)
+		if err != nil {
 			return 0, false
 		}
 		text = "0s" + rest
@@ -99,36 +100,48 @@ func parseDuration(text string) (time.Duration, bool) {
 func (f field) setList(value any) error {
 	t := f.value.Type()
 	items, ok := inline(value).([]any)
-	if text, isText := value.(string); !ok && isText && !isTable(t.Elem()) {
+	text, isText := value.(string)
+	if !ok && isText && !isTable(t.Elem()) {
+		items = splitList(text)
 		ok = true
-		for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {
-			if item = strings.TrimSpace(item); item != "" {
-				items = append(items, item)
-			}
-		}
 	}
 	switch {
 	case !ok && isTable(t.Elem()):
-		return fmt.Errorf(`%s must be a list of tables: [[%s]] above each in a file, or [{name = "text"}] on one line`, f.name, f.key)
+		return fmt.Errorf(`%s must be a list of tables: `+
+			`[[%s]] above each in a file, or [{name = "text"}] on one line`, f.name, f.key)
 	case !ok:
 		return fmt.Errorf("%s must be a list in square brackets, each item %s", f.name, forms[typeName(t.Elem())])
 	}
 	f.value.Set(reflect.MakeSlice(t, len(items), len(items)))
 	var errs []error
 	for i, item := range items {
-		element := field{key: f.key, name: fmt.Sprintf("%s (item %d)", f.name, i+1), tag: f.tag, value: f.value.Index(i)}
+		name := fmt.Sprintf("%s (item %d)", f.name, i+1)
+		element := field{key: f.key, name: name, tag: f.tag, value: f.value.Index(i)}
 		errs = append(errs, element.set(item))
 	}
 	return errors.Join(errs...)
+}
+
+// splitList reads a list that is written without brackets, with commas or on several lines.
+func splitList(text string) (items []any) {
+	for item := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == '\n' }) {
+		item = strings.TrimSpace(item)
+		if item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
 }
 
 func setMap(v reflect.Value, value any) (ok bool) {
 	table, ok := inline(value).(map[string]any)
 	texts := make(map[string]string, len(table))
 	for key, item := range table {
-		if texts[key], ok = item.(string); !ok {
+		text, isText := item.(string)
+		if !isText {
 			return false
 		}
+		texts[key] = text
 	}
 	v.Set(reflect.ValueOf(texts))
 	return ok
@@ -141,7 +154,8 @@ func inline(value any) any {
 		return value
 	}
 	var document map[string]any
-	if toml.Unmarshal([]byte("value = "+text), &document) != nil || len(document) != 1 {
+	err := toml.Unmarshal([]byte("value = "+text), &document)
+	if err != nil || len(document) != 1 {
 		return nil
 	}
 	return document["value"]

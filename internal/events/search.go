@@ -55,24 +55,32 @@ func lastID(tx db.ReadTx) (id int64) {
 // firstAt is the number of the first event at or after a time. Events are numbered
 // in the order of their times, so halving takes the place of an index.
 func firstAt(tx db.ReadTx, when time.Time) int64 {
-	return 1 + int64(sort.Search(int(lastID(tx)), func(i int) bool {
+	lastBefore := sort.Search(int(lastID(tx)), func(id int) bool {
 		var at time.Time
-		return !tx.Row("SELECT at FROM events WHERE id > $1 ORDER BY id LIMIT 1", i).Scan(&at) || !at.Before(when)
-	}))
+		found := tx.Row("SELECT at FROM events WHERE id > $1 ORDER BY id LIMIT 1", id).Scan(&at)
+		return !found || !at.Before(when)
+	})
+	return int64(lastBefore) + 1
 }
 
 // Kinds lists the kinds of event that the log has, after WrongCode.
 func Kinds(tx db.ReadTx) []Kind {
+	// Stepping from kind to kind reads one entry of the index for each.
+	const nextKind = "SELECT kind FROM events WHERE kind > $1 AND " + notWrongCode + " ORDER BY kind LIMIT 1"
 	kinds := []Kind{WrongCode}
-	for kind := Kind(""); tx.Row("SELECT kind FROM events WHERE kind > $1 AND "+notWrongCode+" ORDER BY kind LIMIT 1", kind).Scan(&kind); {
+	var kind Kind
+	for {
+		if found := tx.Row(nextKind, kind).Scan(&kind); !found {
+			return kinds
+		}
 		kinds = append(kinds, kind)
 	}
-	return kinds
 }
 
 // Sweep deletes up to batch events from before cutoff, and returns how many.
 func Sweep(tx *db.WriteTx, cutoff time.Time, batch int) int64 {
-	return tx.Exec("DELETE FROM events WHERE id IN (SELECT id FROM events ORDER BY id LIMIT $2) AND at < $1", cutoff, batch)
+	return tx.Exec("DELETE FROM events WHERE id IN (SELECT id FROM events ORDER BY id LIMIT $2) AND at < $1",
+		cutoff, batch)
 }
 
 // Thin deletes the kinds of event that anyone can cause in bulk, once newest others
@@ -86,6 +94,7 @@ func Thin(tx *db.WriteTx, done, newest int64, batch int) int64 {
 	if first == 0 || upTo < first {
 		return done
 	}
-	tx.Exec("DELETE FROM events WHERE id >= $1 AND id <= $2 AND kind IN ($3, $4, $5)", first, upTo, WrongCode, HoldStarted, BrowserVouched)
+	tx.Exec("DELETE FROM events WHERE id >= $1 AND id <= $2 AND kind IN ($3, $4, $5)",
+		first, upTo, WrongCode, HoldStarted, BrowserVouched)
 	return upTo
 }

@@ -10,7 +10,8 @@ import (
 )
 
 func TestAFloodNeitherHidesNorPushesOutSignIns(t *testing.T) {
-	store, err := db.Open(t.Context(), db.Options{Path: filepath.Join(t.TempDir(), "events.db"), Scratch: true, Clock: time.Now})
+	options := db.Options{Path: filepath.Join(t.TempDir(), "events.db"), Scratch: true, Clock: time.Now}
+	store, err := db.Open(t.Context(), options)
 	if err != nil {
 		t.Fatal(err)
 	}

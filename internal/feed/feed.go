@@ -60,26 +60,16 @@ func (f *Feed) Run(ctx context.Context) {
 	}
 }
 
+// cursor is how far the feed has got.
+type cursor struct {
+	posted   int64 // the last event that the webhook took
+	failures int64 // in a row
+}
+
+// post posts one batch of events, and reports whether another may be waiting.
 func (f *Feed) post(ctx context.Context) (more bool, err error) {
-	var posted, failures int64
-	var until time.Time
-	var found []events.Event
-	look := func(tx db.ReadTx) error {
-		if found = nil; tx.Row("SELECT posted, failures FROM feed WHERE due <= $1", tx.Now()).Scan(&posted, &failures) {
-			found = events.After(tx, posted, batch)
-		}
-		return nil
-	}
-	if err := f.DB.Read(ctx, look); err != nil || len(found) == 0 {
-		return false, err
-	}
-	if err := f.DB.Write(ctx, func(tx *db.WriteTx) error {
-		err := look(tx)
-		if until = tx.Now().Add(lease); len(found) > 0 {
-			tx.Exec("UPDATE feed SET due = $1", until)
-		}
-		return err
-	}); err != nil || len(found) == 0 {
+	at, found, leasedUntil, err := f.take(ctx)
+	if err != nil || len(found) == 0 {
 		return false, err
 	}
 
@@ -87,22 +77,57 @@ func (f *Feed) post(ctx context.Context) (more bool, err error) {
 	defer cancel()
 	var refused error
 	for _, e := range found {
-		if refused = f.postOne(posting, e); refused != nil {
+		refused = f.postOne(posting, e)
+		if refused != nil {
 			break
 		}
-		posted, failures = e.ID, 0
+		at = cursor{posted: e.ID}
 	}
 	var due time.Time
 	if refused != nil && ctx.Err() == nil {
-		due, failures = f.DB.Now().Add(min(firstRetry<<min(failures, 10), latestRetry)), failures+1
+		wait := min(firstRetry<<min(at.failures, 10), latestRetry)
+		due = f.DB.Now().Add(wait)
+		at.failures++
 	}
-	if err := f.DB.Write(context.WithoutCancel(ctx), func(tx *db.WriteTx) error {
-		tx.Exec("UPDATE feed SET posted = $1, due = $2, failures = $3 WHERE due = $4", posted, due, failures, until)
+	err = f.DB.Write(context.WithoutCancel(ctx), func(tx *db.WriteTx) error {
+		// This changes nothing if the lease has passed to another instance.
+		tx.Exec("UPDATE feed SET posted = $1, due = $2, failures = $3 WHERE due = $4",
+			at.posted, due, at.failures, leasedUntil)
 		return nil
-	}); err != nil {
+	})
+	if err != nil {
 		return false, err
 	}
 	return refused == nil && len(found) == batch, refused
+}
+
+// take leases the cursor, if there are events to post. It reads first, so that an idle feed costs no write.
+func (f *Feed) take(ctx context.Context) (at cursor, found []events.Event, until time.Time, err error) {
+	err = f.DB.Read(ctx, func(tx db.ReadTx) error {
+		at, found = dueEvents(tx)
+		return nil
+	})
+	if err != nil || len(found) == 0 {
+		return cursor{}, nil, time.Time{}, err
+	}
+	err = f.DB.Write(ctx, func(tx *db.WriteTx) error {
+		at, found = dueEvents(tx)
+		until = tx.Now().Add(lease)
+		if len(found) > 0 {
+			tx.Exec("UPDATE feed SET due = $1", until)
+		}
+		return nil
+	})
+	return at, found, until, err
+}
+
+// dueEvents returns the next batch, unless the cursor is leased or waiting for a retry.
+func dueEvents(tx db.ReadTx) (at cursor, found []events.Event) {
+	due := tx.Row("SELECT posted, failures FROM feed WHERE due <= $1", tx.Now()).Scan(&at.posted, &at.failures)
+	if !due {
+		return at, nil
+	}
+	return at, events.After(tx, at.posted, batch)
 }
 
 func (f *Feed) postOne(ctx context.Context, e events.Event) error {
@@ -110,10 +135,11 @@ func (f *Feed) postOne(ctx context.Context, e events.Event) error {
 		return nil
 	}
 	var username string
-	if err := f.DB.Read(ctx, func(tx db.ReadTx) error {
+	err := f.DB.Read(ctx, func(tx db.ReadTx) error {
 		tx.Row("SELECT username FROM accounts WHERE id = $1", e.AccountID).Scan(&username)
 		return nil
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	body, err := json.Marshal(map[string]any{"type": e.Kind, "timestamp": e.At, "account": username, "data": e})

@@ -14,7 +14,11 @@ func Write(path string, fill func(*os.File) error) error {
 	if err != nil {
 		return err
 	}
-	if err = errors.Join(fill(file), file.Sync(), file.Close()); err == nil {
+	fillErr := fill(file)
+	syncErr := file.Sync()
+	closeErr := file.Close()
+	err = errors.Join(fillErr, syncErr, closeErr)
+	if err == nil {
 		err = Rename(file.Name(), path)
 	}
 	if err != nil {
@@ -29,7 +33,8 @@ func Rename(from, to string) error {
 		return err
 	}
 	if dir, err := os.Open(filepath.Dir(to)); err == nil {
-		_ = errors.Join(dir.Sync(), dir.Close()) // Windows cannot sync a folder
+		_ = dir.Sync() // Windows cannot sync a folder
+		_ = dir.Close()
 	}
 	return nil
 }

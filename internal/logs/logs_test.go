@@ -11,7 +11,8 @@ func TestRepeatsAreDroppedAndCounted(t *testing.T) {
 	var out strings.Builder
 	lines, start := New(&out, slog.LevelInfo, true).Handler(), time.Now()
 	for i := range 61 {
-		if err := lines.Handle(t.Context(), slog.NewRecord(start.Add(time.Duration(i)*time.Second), slog.LevelError, "down", 0)); err != nil {
+		line := slog.NewRecord(start.Add(time.Duration(i)*time.Second), slog.LevelError, "down", 0)
+		if err := lines.Handle(t.Context(), line); err != nil {
 			t.Fatal(err)
 		}
 	}

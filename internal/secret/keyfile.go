@@ -28,7 +28,8 @@ type KeyError struct{ error }
 func Unlock(ctx context.Context, store *db.DB, given, path string) (*Keys, error) {
 	var data []byte
 	err := store.Write(ctx, func(tx *db.WriteTx) (err error) {
-		if _, data, err = unwrap(tx, given, path); err != nil && tx.Err() == nil {
+		_, data, err = unwrap(tx, given, path)
+		if err != nil && tx.Err() == nil {
 			return KeyError{err}
 		}
 		return nil
@@ -52,14 +53,19 @@ func unwrap(tx *db.WriteTx, given, path string) (key string, data []byte, err er
 			return "", nil, err
 		}
 	}
-	if key, err = secretKey(given, path, used); err != nil {
+	key, err = secretKey(given, path, used)
+	if err != nil {
 		return "", nil, err
 	}
 	if !used {
 		data = Bytes(32)
 		wrap(tx, key, data)
-	} else if data, err = NewKeys([]byte(key)).Open(dataKeyName, wrapped); err != nil {
-		return "", nil, fmt.Errorf("the secret key does not belong to this database: put the one it was used with in %s or in secret_key", path)
+		return key, data, nil
+	}
+	data, err = NewKeys([]byte(key)).Open(dataKeyName, wrapped)
+	if err != nil {
+		return "", nil, fmt.Errorf("the secret key does not belong to this database: "+
+			"put the one it was used with in %s or in secret_key", path)
 	}
 	return key, data, nil
 }
@@ -69,7 +75,8 @@ func secretKey(given, path string, used bool) (string, error) {
 		text, err := os.ReadFile(path)
 		switch {
 		case errors.Is(err, fs.ErrNotExist) && used:
-			return "", fmt.Errorf("this database needs its secret key, and %s is missing: restore that file, or set secret_key", path)
+			return "", fmt.Errorf("this database needs its secret key, and %s is missing: "+
+				"restore that file, or set secret_key", path)
 		case errors.Is(err, fs.ErrNotExist):
 			key := newKey()
 			return key, writeKey(path, key, path)
@@ -82,8 +89,10 @@ func secretKey(given, path string, used bool) (string, error) {
 }
 
 func checkKey(key string) (string, error) {
-	if key = strings.TrimSpace(key); len(key) < minKeyLength {
-		return "", fmt.Errorf("the secret key needs at least %d characters: make one with `openssl rand -hex 32`", minKeyLength)
+	key = strings.TrimSpace(key)
+	if len(key) < minKeyLength {
+		return "", fmt.Errorf("the secret key needs at least %d characters: "+
+			"make one with `openssl rand -hex 32`", minKeyLength)
 	}
 	return key, nil
 }

@@ -21,9 +21,11 @@ import (
 // The new key is on disk before the database depends on it, so a crash loses nothing.
 func Rotate(ctx context.Context, store *db.DB, given, path, next, actor string) (retired string, err error) {
 	if given != "" && next == "" {
-		return "", errors.New("secret_key is set, so Holdfast cannot store a new key: make one with `openssl rand -hex 32 > new.key`, and give --new-key-file new.key")
+		return "", errors.New("secret_key is set, so Holdfast cannot store a new key: " +
+			"make one with `openssl rand -hex 32 > new.key`, and give --new-key-file new.key")
 	}
-	if next, err = checkKey(cmp.Or(next, newKey())); err != nil {
+	next, err = checkKey(cmp.Or(next, newKey()))
+	if err != nil {
 		return "", err
 	}
 	err = store.Write(ctx, func(tx *db.WriteTx) error {
@@ -36,7 +38,9 @@ func Rotate(ctx context.Context, store *db.DB, given, path, next, actor string) 
 		}
 		if given == "" {
 			retired = path + ".until-" + tx.Now().Format("2006-01-02") + "-" + NewID()[:6]
-			if err := errors.Join(writeKey(retired, old, path), writeKey(path+pending, next, path)); err != nil {
+			oldErr := writeKey(retired, old, path)
+			nextErr := writeKey(path+pending, next, path)
+			if err := errors.Join(oldErr, nextErr); err != nil {
 				return err
 			}
 		}
@@ -50,18 +54,23 @@ func Rotate(ctx context.Context, store *db.DB, given, path, next, actor string) 
 	if given == "" {
 		_, err = Unlock(ctx, store, "", path)
 	}
-	if err = errors.Join(err, store.Scrub(ctx)); err != nil {
-		return retired, fmt.Errorf("the new key is in force, but the old one may still open the database's files: rotate again from the new key (%w)", err)
+	scrubErr := store.Scrub(ctx)
+	if err := errors.Join(err, scrubErr); err != nil {
+		return retired, fmt.Errorf("the new key is in force, but the old one may still open the database's files: "+
+			"rotate again from the new key (%w)", err)
 	}
 	return retired, nil
 }
 
 // finishRotation puts a pending key file in place, once the database has turned to it.
 func finishRotation(path string, wrapped []byte) error {
-	if text, err := os.ReadFile(path + pending); err == nil {
-		if _, err := NewKeys([]byte(strings.TrimSpace(string(text)))).Open(dataKeyName, wrapped); err == nil {
-			return files.Rename(path+pending, path)
-		}
+	text, err := os.ReadFile(path + pending)
+	if err != nil {
+		return nil // no rotation is under way
 	}
-	return nil
+	key := strings.TrimSpace(string(text))
+	if _, err := NewKeys([]byte(key)).Open(dataKeyName, wrapped); err != nil {
+		return nil // the rotation was never committed
+	}
+	return files.Rename(path+pending, path)
 }

@@ -59,7 +59,9 @@ func (k *Keys) Derive(purpose string) []byte {
 func (k *Keys) Hash(parts ...string) string {
 	buffer := make([]byte, 0, 128)
 	for _, part := range parts {
-		buffer = append(binary.AppendUvarint(buffer, uint64(len(part))), part...)
+		// Lengths go in too, so that ("a", "bc") and ("ab", "c") differ.
+		buffer = binary.AppendUvarint(buffer, uint64(len(part)))
+		buffer = append(buffer, part...)
 	}
 	mac := k.hashes.Get().(hash.Hash)
 	defer k.hashes.Put(mac)

@@ -18,7 +18,10 @@ func TestAHashDependsOnTheKeyAndOnWherePartsEnd(t *testing.T) {
 	if len(hash) != 32 || hash != NewKeys([]byte("one")).Hash("ab", "c") {
 		t.Errorf("%q is not a stable 32 digits", hash)
 	}
-	for _, other := range []string{keys.Hash("a", "bc"), keys.Hash("abc"), keys.Hash("ab", "c", ""), NewKeys([]byte("two")).Hash("ab", "c")} {
+	others := []string{
+		keys.Hash("a", "bc"), keys.Hash("abc"), keys.Hash("ab", "c", ""), NewKeys([]byte("two")).Hash("ab", "c"),
+	}
+	for _, other := range others {
 		if other == hash {
 			t.Error("two inputs share a hash")
 		}
@@ -72,7 +75,10 @@ func TestADatabaseOpensOnlyWithItsOwnKey(t *testing.T) {
 	if err := os.Remove(path); err != nil {
 		t.Fatal(err)
 	}
-	for given, want := range map[string]string{"": "is missing", "tiny": "at least 32", strings.Repeat("z", 32): "does not belong"} {
+	faults := map[string]string{
+		"": "is missing", "tiny": "at least 32", strings.Repeat("z", 32): "does not belong",
+	}
+	for given, want := range faults {
 		_, err := Unlock(t.Context(), store, given, path)
 		if err == nil || !strings.Contains(err.Error(), want) || given != "" && strings.Contains(err.Error(), given) {
 			t.Errorf("%q: got %v", given, err)

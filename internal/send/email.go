@@ -48,8 +48,9 @@ type mailer struct {
 // as ownHost. An error starts with the key at fault; the caller adds the section.
 func NewEmail(s EmailSettings, ownHost string) (Sender, error) {
 	u, err := url.Parse(s.URL)
-	if err != nil || smtpPorts[u.Scheme] == "" || u.Hostname() == "" || len(u.Path) > 1 || u.RawQuery+u.Fragment != "" {
-		return nil, errors.New("url must be smtp://host:port (STARTTLS), smtps://host:port (implicit TLS) or smtp+plain://host:port (no encryption), " +
+	if err != nil || !namesMailServer(u) {
+		return nil, errors.New("url must be smtp://host:port (STARTTLS), smtps://host:port (implicit TLS) " +
+			"or smtp+plain://host:port (no encryption), " +
 			"with nothing after the port; a password with punctuation goes in password")
 	}
 	password, _ := u.User.Password()
@@ -61,30 +62,55 @@ func NewEmail(s EmailSettings, ownHost string) (Sender, error) {
 	if strings.Contains(ownHost, ".") && net.ParseIP(ownHost) == nil {
 		m.ownName = ownHost
 	}
-	switch port, err := strconv.ParseUint(m.port, 10, 16); {
-	case err != nil || port == 0:
-		return nil, errors.New("url must have a port from 1 to 65535")
-	case m.scheme == schemeStartTLS && port == 465:
-		return nil, errors.New("url names port 465, which takes implicit TLS; start it with smtps://")
-	case (m.username == "") != (m.password == ""):
-		return nil, errors.New("username and password go together; set both or neither")
-	case m.scheme == schemePlain && m.password != "":
-		return nil, errors.New("url would send the password unencrypted; use smtp:// or smtps://, or remove the user name and password")
+	if err := m.check(); err != nil {
+		return nil, err
 	}
-	if m.from, err = netmail.ParseAddress(s.From); err != nil {
+	m.from, err = netmail.ParseAddress(s.From)
+	if err != nil {
 		return nil, errors.New(`from must be one address, such as "Holdfast <sign-in@example.com>"`)
 	}
 	if s.CAFile != "" {
-		pem, err := os.ReadFile(s.CAFile)
+		m.tls.RootCAs, err = readAuthorities(s.CAFile)
 		if err != nil {
-			return nil, fmt.Errorf("ca_file cannot be read: %w", err)
-		}
-		m.tls.RootCAs = x509.NewCertPool()
-		if !m.tls.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, errors.New("ca_file holds no certificate; it must be PEM, with a BEGIN CERTIFICATE line")
+			return nil, err
 		}
 	}
 	return m, nil
+}
+
+func namesMailServer(u *url.URL) bool {
+	knownScheme := smtpPorts[u.Scheme] != ""
+	endsAtPort := len(u.Path) <= 1 && u.RawQuery == "" && u.Fragment == ""
+	return knownScheme && u.Hostname() != "" && endsAtPort
+}
+
+// check refuses settings that cannot work, or that would expose the password.
+func (s *mailer) check() error {
+	port, err := strconv.ParseUint(s.port, 10, 16)
+	switch {
+	case err != nil || port == 0:
+		return errors.New("url must have a port from 1 to 65535")
+	case s.scheme == schemeStartTLS && port == 465:
+		return errors.New("url names port 465, which takes implicit TLS; start it with smtps://")
+	case (s.username == "") != (s.password == ""):
+		return errors.New("username and password go together; set both or neither")
+	case s.scheme == schemePlain && s.password != "":
+		return errors.New("url would send the password unencrypted; " +
+			"use smtp:// or smtps://, or remove the user name and password")
+	}
+	return nil
+}
+
+func readAuthorities(path string) (*x509.CertPool, error) {
+	pem, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("ca_file cannot be read: %w", err)
+	}
+	authorities := x509.NewCertPool()
+	if found := authorities.AppendCertsFromPEM(pem); !found {
+		return nil, errors.New("ca_file holds no certificate; it must be PEM, with a BEGIN CERTIFICATE line")
+	}
+	return authorities, nil
 }
 
 // Send uses a connection of its own, so that one slow mail delays no other.
@@ -128,7 +154,8 @@ func (s *mailer) compose(m Message) (*mail.Msg, error) {
 	msg.SetGenHeader("Auto-Submitted", "auto-generated")
 	msg.SetGenHeader("X-Holdfast-Kind", m.Kind) // lets mail rules sort messages in any language
 	if m.ID != "" {
-		msg.SetMessageIDWithValue(m.ID + s.from.Address[strings.LastIndex(s.from.Address, "@"):])
+		atDomain := s.from.Address[strings.LastIndex(s.from.Address, "@"):]
+		msg.SetMessageIDWithValue(m.ID + atDomain)
 	}
 	msg.SetBodyString(mail.TypeTextPlain, m.Text)
 	if m.HTML != "" {
@@ -175,14 +202,22 @@ func smtpRefusal(ctx context.Context, err error) *Error {
 	authenticating := strings.Contains(err.Error(), "SMTP AUTH") || errors.Is(err, mail.ErrNoSupportedAuthDiscovered)
 	switch {
 	case errors.As(err, &sending) && sending.ErrorCode() != 0:
-		what := map[mail.SendErrReason]string{mail.ErrSMTPMailFrom: "the sender", mail.ErrSMTPRcptTo: "the recipient"}[sending.Reason]
-		return refused(cmp.Or(what, "the message"), sending.ErrorCode(), sending.EnhancedStatusCode())
+		what := "the message"
+		switch sending.Reason {
+		case mail.ErrSMTPMailFrom:
+			what = "the sender"
+		case mail.ErrSMTPRcptTo:
+			what = "the recipient"
+		}
+		return refused(what, sending.ErrorCode(), sending.EnhancedStatusCode())
 	case errors.As(err, &opening) && authenticating:
 		return refused("the user name and password", opening.Code, "")
 	case errors.As(err, &opening):
 		return refused("the connection", opening.Code, "")
 	case strings.Contains(err.Error(), "does not support STARTTLS"):
-		return &Error{Reason: "the mail server does not offer STARTTLS; for a trusted relay without it, start url with smtp+plain://", Permanent: true}
+		const reason = "the mail server does not offer STARTTLS; " +
+			"for a trusted relay without it, start url with smtp+plain://"
+		return &Error{Reason: reason, Permanent: true}
 	case authenticating && ctx.Err() == nil:
 		return &Error{Reason: "could not sign in to the mail server; check that it takes a user name and password"}
 	}

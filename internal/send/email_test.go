@@ -104,7 +104,8 @@ func mailServer(t *testing.T, scheme string) (send.EmailSettings, <-chan envelop
 	donor.Close()
 	secure := &tls.Config{Certificates: donor.TLS.Certificates}
 	caFile := filepath.Join(t.TempDir(), "ca.pem")
-	must(t, os.WriteFile(caFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}), 0o600))
+	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw})
+	must(t, os.WriteFile(caFile, authority, 0o600))
 
 	inbox := make(chan envelope, 1)
 	server := smtp.NewServer(smtp.BackendFunc(func(c *smtp.Conn) (smtp.Session, error) {
@@ -121,7 +122,8 @@ func mailServer(t *testing.T, scheme string) (send.EmailSettings, <-chan envelop
 		user = ""
 	}
 	go func() { _ = server.Serve(listener) }()
-	return send.EmailSettings{URL: scheme + "://" + user + listener.Addr().String(), From: "Holdfast <sign-in@example.com>", CAFile: caFile}, inbox
+	address := scheme + "://" + user + listener.Addr().String()
+	return send.EmailSettings{URL: address, From: "Holdfast <sign-in@example.com>", CAFile: caFile}, inbox
 }
 
 func post(ctx context.Context, t *testing.T, s send.EmailSettings, to string) error {
@@ -139,7 +141,9 @@ func TestMailArrives(t *testing.T) {
 			s, inbox := mailServer(t, scheme)
 			must(t, post(t.Context(), t, s, ""))
 			got := <-inbox
-			equal(t, got, envelope{"auth.example.com", user, "sign-in@example.com", letter.To, scheme != "smtp+plain", got.data})
+			encrypted := scheme != "smtp+plain"
+			want := envelope{"auth.example.com", user, "sign-in@example.com", letter.To, encrypted, got.data}
+			equal(t, got, want)
 
 			msg, err := mail.ReadMessage(bytes.NewReader(got.data))
 			must(t, err)
@@ -206,7 +210,8 @@ func TestCancellingLeavesASilentMailServer(t *testing.T) {
 			_ = conn.Close()
 		}
 	}()
-	refused(t, post(ctx, t, send.EmailSettings{URL: "smtp://" + listener.Addr().String(), From: "a@example.com"}, ""), false, "cancelled")
+	settings := send.EmailSettings{URL: "smtp://" + listener.Addr().String(), From: "a@example.com"}
+	refused(t, post(ctx, t, settings, ""), false, "cancelled")
 }
 
 func TestEmailSettingsErrorsStartWithTheKey(t *testing.T) {
@@ -222,7 +227,8 @@ func TestEmailSettingsErrorsStartWithTheKey(t *testing.T) {
 		{URL: "smtp://example.com", From: "a@example.com", CAFile: "missing.pem"}:   "ca_file cannot be read",
 		{URL: "smtp://example.com", From: "a@example.com", CAFile: "email_test.go"}: "ca_file holds no certificate",
 	} {
-		if _, err := send.NewEmail(s, "auth.example.com"); err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), token) {
+		_, err := send.NewEmail(s, "auth.example.com")
+		if err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), token) {
 			t.Errorf("%s: got %v, want %q", s.URL, err, want)
 		}
 	}

@@ -50,12 +50,14 @@ func newGeneric(s SMSSettings) (Sender, error) {
 	}
 	for name, value := range s.Headers {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
-			return nil, errors.New(`headers must look like {X-Api-Key = "{{secret}}"}, with no colon or space in a name and no line break in a value`)
+			return nil, errors.New(`headers must look like {X-Api-Key = "{{secret}}"}, ` +
+				`with no colon or space in a name and no line break in a value`)
 		}
 		g.header.Set(name, value)
 	}
 	var err error
-	if g.success, err = regexp.Compile(s.Success); err != nil {
+	g.success, err = regexp.Compile(s.Success)
+	if err != nil {
 		return nil, fmt.Errorf("success must be a regular expression: %w", err)
 	}
 	if err := g.chooseBodyEscape(); err != nil {
@@ -79,7 +81,8 @@ func (g *generic) chooseBodyEscape() error {
 	case strings.HasSuffix(media, "json"):
 		g.escapeBody = escapeJSON
 		if !json.Valid([]byte(placeholder.ReplaceAllString(body, "x"))) {
-			return errors.New("body must be JSON with each placeholder inside quotes; for another format, set Content-Type in headers")
+			return errors.New("body must be JSON with each placeholder inside quotes; " +
+				"for another format, set Content-Type in headers")
 		}
 	case strings.HasSuffix(media, "xml"):
 		g.escapeBody = html.EscapeString // its five escapes are XML's too
@@ -91,19 +94,22 @@ func (g *generic) chooseBodyEscape() error {
 	case media == "text/plain":
 		g.escapeBody = func(text string) string { return text }
 	default:
-		return errors.New("headers has a Content-Type that cannot be escaped for; use application/json, application/x-www-form-urlencoded, application/xml or text/plain")
+		return errors.New("headers has a Content-Type that cannot be escaped for; " +
+			"use application/json, application/x-www-form-urlencoded, application/xml or text/plain")
 	}
 	return nil
 }
 
 func (g *generic) checkPlaceholders() error {
 	s := g.settings
-	known, used := g.values(Message{}), map[string]bool{}
+	known := g.values(Message{})
+	used := map[string]bool{}
 	headers := strings.Join(slices.Collect(maps.Values(s.Headers)), "\n")
 	for key, template := range map[string]string{"url": s.URL, "body": s.Body, "headers": headers} {
 		for _, match := range placeholder.FindAllStringSubmatch(template, -1) {
 			if _, ok := known[match[1]]; !ok {
-				return fmt.Errorf("%s has the unknown placeholder %s; use %s", key, match[0], strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+				choices := strings.Join(slices.Sorted(maps.Keys(known)), ", ")
+				return fmt.Errorf("%s has the unknown placeholder %s; use %s", key, match[0], choices)
 			}
 			used[match[1]] = true
 		}
@@ -140,7 +146,8 @@ func (g *generic) values(m Message) map[string]string {
 }
 
 func (g *generic) Send(ctx context.Context, m Message) error {
-	s, values := g.settings, g.values(m)
+	s := g.settings
+	values := g.values(m)
 	header := http.Header{}
 	if s.Account != "" {
 		basicAuth(header, s.Account, s.Secret)
@@ -148,7 +155,9 @@ func (g *generic) Send(ctx context.Context, m Message) error {
 	for name := range g.header {
 		header.Set(name, fill(g.header.Get(name), values, escapeHeader))
 	}
-	r, err := request(ctx, "the gateway", g.method, fill(s.URL, values, escapeURL), header, []byte(fill(s.Body, values, g.escapeBody)))
+	address := fill(s.URL, values, escapeURL)
+	body := fill(s.Body, values, g.escapeBody)
+	r, err := request(ctx, "the gateway", g.method, address, header, []byte(body))
 	switch {
 	case err != nil:
 		return err

@@ -52,11 +52,12 @@ func (e *Error) explain(code, message string, m Message, secret string) {
 		e.Reason += fmt.Sprintf(" (error %s)", code)
 	}
 	private := strings.ToLower(secret + " " + m.Vars["code"] + " " + m.Vars["link"])
+	givesAway := func(word string) bool { return len(word) > 3 && strings.Contains(private, strings.ToLower(word)) }
 	words := strings.Fields(message)
 	words = words[:min(len(words), 30)]
 	for i, word := range words {
 		match := plainWord.FindStringSubmatch(word)
-		if match == nil || len(match[1]) > 3 && strings.Contains(private, strings.ToLower(match[1])) {
+		if match == nil || givesAway(match[1]) {
 			words[i] = "…"
 		}
 	}

@@ -41,13 +41,13 @@ func (r reply) ok() bool { return r.status/100 == 2 }
 
 // refusal judges a reply by its status alone.
 func (r reply) refusal(peer string) *Error {
-	passing := r.status >= 500 || r.status == http.StatusRequestTimeout ||
+	temporary := r.status >= 500 || r.status == http.StatusRequestTimeout ||
 		r.status == http.StatusTooEarly || r.status == http.StatusTooManyRequests
 	reason := strings.TrimSpace(fmt.Sprintf("%s answered %d %s", peer, r.status, http.StatusText(r.status)))
 	if r.status/100 == 3 {
 		reason += "; redirects are not followed, so set url to the final address"
 	}
-	return &Error{Reason: reason, Permanent: !passing}
+	return &Error{Reason: reason, Permanent: !temporary}
 }
 
 // request makes one HTTP request to the peer, whom its errors name.
@@ -71,7 +71,7 @@ func request(ctx context.Context, peer, method, address string, header http.Head
 // parseAddress never quotes the address, which may hold a credential.
 func parseAddress(address string) (*url.URL, error) {
 	u, err := url.Parse(address)
-	if err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" {
+	if err != nil || u.Hostname() == "" || (u.Scheme != "https" && u.Scheme != "http") {
 		return nil, errors.New("url must be a full address, such as https://gateway.example.com/send")
 	}
 	return u, nil

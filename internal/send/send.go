@@ -34,7 +34,7 @@ type Sender interface {
 }
 
 // Error is a refusal whose reason is safe to log and to show to administrators.
-// Any other error from a Sender counts as passing.
+// Any other error from a Sender counts as temporary.
 type Error struct {
 	Reason    string
 	Permanent bool // trying the same gateway again cannot help

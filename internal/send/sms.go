@@ -46,8 +46,9 @@ func NewSMS(s SMSSettings) (Sender, error) {
 
 // Kinds lists the values of Message.Kind.
 var Kinds = []string{
-	"code", "hold", "link", "invite", "confirm", "reset", "recover", "change", "added", "language", "frozen", "number_undone",
-	"recovery_started", "recovery_reminder", "recovery_ready", "recovery_cancelled", "administered", "alert", "test",
+	"code", "hold", "link", "invite", "confirm", "reset", "recover", "change", "added", "language",
+	"frozen", "number_undone", "recovery_started", "recovery_reminder", "recovery_ready", "recovery_cancelled",
+	"administered", "alert", "test",
 }
 
 // templateIDs maps a kind of message to the vendor's id for its wording.

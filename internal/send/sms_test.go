@@ -36,10 +36,15 @@ var text = send.Message{
 }
 
 var gateways = map[string]send.SMSSettings{
-	"twilio":  {Gateway: "twilio", Account: "AC123", Secret: token, From: "+12025550100"},
-	"msg91":   {Gateway: "msg91", Secret: token + "\n", From: "HLDFST", Templates: map[string]string{"code": "t-code", "default": "t-other"}},
+	"twilio": {Gateway: "twilio", Account: "AC123", Secret: token, From: "+12025550100"},
+	"msg91": {
+		Gateway: "msg91", Secret: token + "\n", From: "HLDFST",
+		Templates: map[string]string{"code": "t-code", "default": "t-other"},
+	},
 	"webhook": {Gateway: "webhook", Secret: hookSecret},
-	"http":    {Gateway: "http", URL: "/send?key={{secret}}&to={{to}}&text={{text}}", Secret: token, Success: "success"},
+	"http": {
+		Gateway: "http", URL: "/send?key={{secret}}&to={{to}}&text={{text}}", Secret: token, Success: "success",
+	},
 }
 
 type received struct {
@@ -92,7 +97,10 @@ func refused(t *testing.T, err error, permanent bool, reason string) {
 	if !errors.As(err, &refusal) || refusal.Permanent != permanent || !strings.Contains(refusal.Reason, reason) {
 		t.Fatalf("got %#v, want permanent=%v and %q", err, permanent, reason)
 	}
-	for _, secret := range []string{code, "TokenX9", token, "127.0.0.1", "2025550119", base64.StdEncoding.EncodeToString([]byte(token))} {
+	secrets := []string{
+		code, "TokenX9", token, "127.0.0.1", "2025550119", base64.StdEncoding.EncodeToString([]byte(token)),
+	}
+	for _, secret := range secrets {
 		if strings.Contains(refusal.Reason, secret) {
 			t.Errorf("%q gives away %q", refusal.Reason, secret)
 		}
@@ -103,20 +111,25 @@ func TestTwilio(t *testing.T) {
 	s := gateways["twilio"]
 	r := deliver(t, s, text)
 	user, password, _ := r.BasicAuth()
-	equal(t, []string{r.Method, r.URL.Path, user, password}, []string{"POST", "/2010-04-01/Accounts/AC123/Messages.json", "AC123", token})
+	want := []string{"POST", "/2010-04-01/Accounts/AC123/Messages.json", "AC123", token}
+	equal(t, []string{r.Method, r.URL.Path, user, password}, want)
 	form, _ := url.ParseQuery(string(r.body))
 	equal(t, form, url.Values{"To": {text.To}, "From": {s.From}, "Body": {awkward}, "ValidityPeriod": {"290"}})
 
 	s.From = "MG" + strings.Repeat("0", 32)
 	form, _ = url.ParseQuery(string(deliver(t, s, send.Message{To: text.To, Text: "x", TTL: 168 * time.Hour}).body))
-	equal(t, form, url.Values{"To": {text.To}, "MessagingServiceSid": {s.From}, "Body": {"x"}, "ValidityPeriod": {"36000"}})
+	equal(t, form, url.Values{
+		"To": {text.To}, "MessagingServiceSid": {s.From}, "Body": {"x"}, "ValidityPeriod": {"36000"},
+	})
 }
 
 func TestMSG91(t *testing.T) {
 	for kind, template := range map[string]string{"code": "t-code", "hold": "t-other"} {
-		r := deliver(t, gateways["msg91"], send.Message{To: "+919876543210", Kind: kind, Vars: map[string]string{"code": code}})
+		message := send.Message{To: "+919876543210", Kind: kind, Vars: map[string]string{"code": code}}
+		r := deliver(t, gateways["msg91"], message)
 		equal(t, []string{r.URL.Path, r.Header.Get("authkey"), string(r.body)}, []string{"/api/v5/flow/", token,
-			`{"template_id":"` + template + `","sender":"HLDFST","recipients":[{"code":"493817","mobiles":"919876543210"}]}`})
+			`{"template_id":"` + template + `","sender":"HLDFST",` +
+				`"recipients":[{"code":"493817","mobiles":"919876543210"}]}`})
 	}
 }
 
@@ -129,7 +142,8 @@ func TestWebhookIsSigned(t *testing.T) {
 	var got map[string]any
 	must(t, json.Unmarshal(r.body, &got))
 	equal(t, got, map[string]any{
-		"to": text.To, "kind": "code", "text": awkward, "code": code, "link": link, "variables": map[string]any{"minutes": "5"},
+		"to": text.To, "kind": "code", "text": awkward, "code": code, "link": link,
+		"variables": map[string]any{"minutes": "5"},
 	})
 
 	r = deliver(t, gateways["webhook"], send.Message{ID: "msg_2", To: text.To, Kind: "test", Text: "x"})
@@ -160,7 +174,8 @@ func TestHTTPGatewayEscapesForEachPlace(t *testing.T) {
 			return err
 		}},
 	} {
-		r := deliver(t, send.SMSSettings{Gateway: "http", Body: c.body, Headers: map[string]string{"content-type": c.contentType}}, text)
+		headers := map[string]string{"content-type": c.contentType}
+		r := deliver(t, send.SMSSettings{Gateway: "http", Body: c.body, Headers: headers}, text)
 		var got payload
 		must(t, c.decode(r.body, &got))
 		equal(t, got, payload{"12025550119", awkward})
@@ -172,7 +187,8 @@ func FuzzHTTPGatewayKeepsTextAsText(f *testing.F) {
 	f.Add(awkward)
 	f.Add("\x00\r\n\u2028\",\"to\":\"1")
 	sender, requests := vendor(f, send.SMSSettings{
-		Gateway: "http", URL: "/?text={{text}}", Body: `{"to":"{{to}}","text":"{{text}}"}`, Headers: map[string]string{"X-Text": "{{text}}"},
+		Gateway: "http", URL: "/?text={{text}}", Body: `{"to":"{{to}}","text":"{{text}}"}`,
+		Headers: map[string]string{"X-Text": "{{text}}"},
 	}, http.StatusOK, "")
 	f.Fuzz(func(t *testing.T, words string) {
 		words = string([]rune(words[:min(len(words), 2000)]))
@@ -187,9 +203,13 @@ func FuzzHTTPGatewayKeepsTextAsText(f *testing.F) {
 
 func TestStatusDecidesWhetherToRetry(t *testing.T) {
 	echo := fmt.Sprintf(`{"type":"error","code":%s,"message":"Bad %s, key=%s %s %s %s %s %s"}`,
-		code, token, token, base64.StdEncoding.EncodeToString([]byte(token)), link, url.QueryEscape(link), code, text.To)
+		code, token, token, base64.StdEncoding.EncodeToString([]byte(token)),
+		link, url.QueryEscape(link), code, text.To)
 	for name, s := range gateways {
-		for status, permanent := range map[int]bool{302: true, 307: true, 400: true, 401: true, 410: true, 408: false, 429: false, 503: false} {
+		statuses := map[int]bool{
+			302: true, 307: true, 400: true, 401: true, 410: true, 408: false, 429: false, 503: false,
+		}
+		for status, permanent := range statuses {
 			t.Run(fmt.Sprint(name, status), func(t *testing.T) {
 				sender, requests := vendor(t, s, status, echo)
 				refused(t, sender.Send(t.Context(), text), permanent, fmt.Sprint("answered ", status))
@@ -206,11 +226,20 @@ func TestVendorErrors(t *testing.T) {
 		reply, reason string
 		permanent     bool
 	}{
-		{"twilio", 400, `{"code":21211,"message":"The 'To' number +12025550119 is not valid.","status":400}`, "(error 21211): The 'To' number … is not valid.", true},
+		{
+			"twilio", 400, `{"code":21211,"message":"The 'To' number +12025550119 is not valid.","status":400}`,
+			"(error 21211): The 'To' number … is not valid.", true,
+		},
 		{"twilio", 400, `{"code":21611}`, "21611", false},
-		{"twilio", 201, `{"sid":"SM1","status":"failed","error_code":30007}`, "did not queue the text (error 30007)", true},
+		{
+			"twilio", 201, `{"sid":"SM1","status":"failed","error_code":30007}`,
+			"did not queue the text (error 30007)", true,
+		},
 		{"twilio", 200, `<html>`, "did not queue", true},
-		{"msg91", 200, `{"type":"error","message":"Authentication failure","code":"207"}`, "(error 207): Authentication failure", true},
+		{
+			"msg91", 200, `{"type":"error","message":"Authentication failure","code":"207"}`,
+			"(error 207): Authentication failure", true,
+		},
 		{"msg91", 200, `{"type":"error","code":311}`, "311", false},
 		{"msg91", 200, `<html>`, "neither", false},
 		{"http", 200, "ERR " + code, "did not match", true},
@@ -222,7 +251,9 @@ func TestVendorErrors(t *testing.T) {
 }
 
 func TestNetworkFailuresPassAndHideTheAddress(t *testing.T) {
-	hangUp := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	hangUp := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		panic(http.ErrAbortHandler)
+	}))
 	defer hangUp.Close()
 	s := gateways["http"]
 	s.URL = hangUp.URL + s.URL
@@ -271,7 +302,8 @@ func TestSMSSettingsErrorsStartWithTheKey(t *testing.T) {
 		s := gateways[c.gateway]
 		s.URL, s.Templates = "https://example.com"+s.URL, maps.Clone(s.Templates)
 		c.spoil(&s)
-		if _, err := send.NewSMS(s); err == nil || !strings.HasPrefix(err.Error(), c.want) || strings.Contains(err.Error(), token) {
+		_, err := send.NewSMS(s)
+		if err == nil || !strings.HasPrefix(err.Error(), c.want) || strings.Contains(err.Error(), token) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}
@@ -279,6 +311,7 @@ func TestSMSSettingsErrorsStartWithTheKey(t *testing.T) {
 
 func TestTerminal(t *testing.T) {
 	var out strings.Builder
-	must(t, send.NewTerminal(&out).Send(t.Context(), send.Message{To: text.To, Kind: "code", Text: "\x1b[2Jcode\r\n" + code}))
+	message := send.Message{To: text.To, Kind: "code", Text: "\x1b[2Jcode\r\n" + code}
+	must(t, send.NewTerminal(&out).Send(t.Context(), message))
 	equal(t, out.String(), "\nMessage to +12025550119 (code):\n    [2Jcode\n    493817\n\n")
 }

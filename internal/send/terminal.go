@@ -28,8 +28,9 @@ func (t *Terminal) Send(_ context.Context, m Message) error {
 		}
 		return r
 	}, strings.TrimSpace(m.Subject+"\n\n"+m.Text))
+	indented := strings.ReplaceAll(text, "\n", "\n    ")
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	_, err := fmt.Fprintf(t.w, "\nMessage to %s (%s):\n    %s\n\n", escapeHeader(m.To), m.Kind, strings.ReplaceAll(text, "\n", "\n    "))
+	_, err := fmt.Fprintf(t.w, "\nMessage to %s (%s):\n    %s\n\n", escapeHeader(m.To), m.Kind, indented)
 	return err
 }

@@ -62,7 +62,7 @@ func (t twilio) Send(ctx context.Context, m Message) error {
 		ErrorMessage string      `json:"error_message"`
 	}
 	_ = json.Unmarshal(r.body, &answer) // a proxy's error page leaves only the status to go by
-	created := r.status == http.StatusCreated || r.ok() && answer.SID != ""
+	created := r.status == http.StatusCreated || (r.ok() && answer.SID != "")
 	if created && answer.ErrorCode == "" {
 		return nil
 	}

@@ -28,7 +28,8 @@ func NewWebhook(address, secret string) (*Webhook, error) {
 	}
 	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(secret, "whsec_"))
 	if err != nil || len(key) < 24 {
-		return nil, errors.New(`secret must be whsec_ and the base64 of at least 24 random bytes; make one with: echo "whsec_$(openssl rand -base64 32)"`)
+		return nil, errors.New(`secret must be whsec_ and the base64 of at least 24 random bytes; ` +
+			`make one with: echo "whsec_$(openssl rand -base64 32)"`)
 	}
 	signer, err := standardwebhooks.NewWebhookRaw(key)
 	if err != nil {
