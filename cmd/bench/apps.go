@@ -17,7 +17,10 @@ func (r *run) signedIn(v *visit, n int) { v.cookies["holdfast_session"] = r.sess
 
 // ask is a proxy's question about a page load.
 func (v *visit) ask(want int, target string) reply {
-	v.extra = "X-Forwarded-Method: GET\r\nX-Forwarded-Proto: http\r\nX-Forwarded-Host: " + appHost + "\r\nX-Forwarded-Uri: " + target + "\r\n"
+	v.extra = "X-Forwarded-Method: GET\r\n" +
+		"X-Forwarded-Proto: http\r\n" +
+		"X-Forwarded-Host: " + appHost + "\r\n" +
+		"X-Forwarded-Uri: " + target + "\r\n"
 	defer func() { v.extra = "" }()
 	return v.get(want, "/forward-auth")
 }
@@ -27,7 +30,9 @@ func (r *run) sessionCheck() error {
 		cookies := make([]map[string]string, min(r.accounts, 50_000))
 		_, err := forEach(p, len(cookies), func(v *visit, i int) {
 			r.signedIn(v, r.pick(i))
-			arrival, err := url.Parse(v.follow(http.StatusSeeOther, v.ask(http.StatusFound, "/")).header.Get("Location"))
+			sentToEnter := v.ask(http.StatusFound, "/")
+			sentBack := v.follow(http.StatusSeeOther, sentToEnter)
+			arrival, err := url.Parse(sentBack.header.Get("Location"))
 			if err == nil {
 				v.ask(http.StatusFound, arrival.RequestURI())
 			}
@@ -66,10 +71,20 @@ func (v *visit) askForTokens(into *tokens, fields ...string) {
 }
 
 func (r *run) oidc() error {
-	const back, verifier = "http://client.localhost/back", "a-verifier-of-at-least-forty-three-characters"
+	const (
+		back     = "http://client.localhost/back"
+		verifier = "a-verifier-of-at-least-forty-three-characters"
+	)
 	digest := sha256.Sum256([]byte(verifier))
-	authorize := "/oidc/authorize?" + formOf("client_id", "bench", "redirect_uri", back, "response_type", "code", "scope", "openid profile email",
-		"state", "s", "code_challenge_method", "S256", "code_challenge", base64.RawURLEncoding.EncodeToString(digest[:])).Encode()
+	authorize := "/oidc/authorize?" + formOf(
+		"client_id", "bench",
+		"redirect_uri", back,
+		"response_type", "code",
+		"scope", "openid profile email",
+		"state", "s",
+		"code_challenge_method", "S256",
+		"code_challenge", base64.RawURLEncoding.EncodeToString(digest[:]),
+	).Encode()
 	return r.serve(func(p *process) error {
 		held := make([]tokens, min(r.accounts, 500))
 		each := func(name string, job func(v *visit, i int)) error {
@@ -78,18 +93,28 @@ func (r *run) oidc() error {
 		}
 		err := each("OIDC authorize and token", func(v *visit, i int) {
 			r.signedIn(v, r.pick(i))
-			if answer, err := url.Parse(v.get(http.StatusSeeOther, authorize).header.Get("Location")); err == nil {
-				v.askForTokens(&held[i], "grant_type", "authorization_code", "code", answer.Query().Get("code"), "redirect_uri", back, "code_verifier", verifier)
+			sentBack := v.get(http.StatusSeeOther, authorize)
+			answer, err := url.Parse(sentBack.header.Get("Location"))
+			if err != nil {
+				return
 			}
+			v.askForTokens(&held[i],
+				"grant_type", "authorization_code",
+				"code", answer.Query().Get("code"),
+				"redirect_uri", back,
+				"code_verifier", verifier,
+			)
 		})
 		if err != nil {
 			return err
 		}
-		return errors.Join(each("OIDC refresh", func(v *visit, i int) {
+		refreshErr := each("OIDC refresh", func(v *visit, i int) {
 			v.askForTokens(&held[i], "grant_type", "refresh_token", "refresh_token", held[i].Refresh)
-		}), r.steady(p, "OIDC userinfo", func(v *visit, n int) {
+		})
+		userinfoErr := r.steady(p, "OIDC userinfo", func(v *visit, n int) {
 			v.extra = "Authorization: Bearer " + held[n%len(held)].Access + "\r\n"
 			v.get(http.StatusOK, "/oidc/userinfo")
-		}))
+		})
+		return errors.Join(refreshErr, userinfoErr)
 	})
 }

@@ -18,10 +18,13 @@ import (
 // nothing, and one that only hashes a password.
 func serveBare(address string) error {
 	e := echo.New()
-	e.HideBanner, e.HidePort = true, true
+	e.HideBanner = true
+	e.HidePort = true
 	e.GET("/", func(c echo.Context) error { return c.String(http.StatusOK, "ok") })
 	e.GET("/hash", func(c echo.Context) error {
-		return c.Blob(http.StatusOK, "application/octet-stream", argon2.IDKey([]byte(everyPassword), []byte("sixteen byte salt"), 2, 19456, 1, 32))
+		const passes, memoryKiB, threads, length = 2, 19456, 1, 32
+		hash := argon2.IDKey([]byte(everyPassword), []byte("sixteen byte salt"), passes, memoryKiB, threads, length)
+		return c.Blob(http.StatusOK, "application/octet-stream", hash)
 	})
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()

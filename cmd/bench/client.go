@@ -31,7 +31,8 @@ var addresses atomic.Uint32
 // X-Forwarded-For: every connection is to loopback.
 func newBrowser() *browser {
 	n := addresses.Add(1)
-	return &browser{cookies: map[string]string{}, address: fmt.Sprintf("10.%d.%d.%d", byte(n>>16), byte(n>>8), byte(n))}
+	address := fmt.Sprintf("10.%d.%d.%d", byte(n>>16), byte(n>>8), byte(n))
+	return &browser{cookies: map[string]string{}, address: address}
 }
 
 // connection is a kept-alive connection. It writes requests by hand because the load
@@ -53,27 +54,36 @@ type reply struct {
 const usualHeaders = "User-Agent: Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0\r\n" +
 	"Accept: text/html\r\nAccept-Language: en-GB,en;q=0.8\r\nSec-Fetch-Site: same-origin\r\n"
 
+// appendRequest appends a whole HTTP request to r.
+func (b *browser) appendRequest(r []byte, host, method, path string, form url.Values) []byte {
+	r = fmt.Appendf(r, "%s %s HTTP/1.1\r\nHost: %s\r\n%s%sX-Forwarded-For: %s\r\n",
+		method, path, host, usualHeaders, b.extra, b.address)
+	if len(b.cookies) > 0 {
+		r = append(r, "Cookie: "...)
+		for name, value := range b.cookies {
+			r = fmt.Appendf(r, "%s=%s; ", name, value)
+		}
+		r = r[:len(r)-len("; ")]
+		r = append(r, "\r\n"...)
+	}
+	body := form.Encode()
+	if method == http.MethodPost {
+		r = fmt.Appendf(r, "Content-Type: application/x-www-form-urlencoded\r\nContent-Length: %d\r\n", len(body))
+	}
+	r = append(r, "\r\n"...)
+	return append(r, body...)
+}
+
 func (c *connection) do(b *browser, method, path string, form url.Values) (reply, error) {
 	if c.conn == nil {
 		conn, err := net.Dial("tcp", c.address)
 		if err != nil {
 			return reply{}, err
 		}
-		c.conn, c.reader = conn, bufio.NewReader(conn)
+		c.conn = conn
+		c.reader = bufio.NewReader(conn)
 	}
-	r := fmt.Appendf(c.request[:0], "%s %s HTTP/1.1\r\nHost: %s\r\n%s%sX-Forwarded-For: %s\r\n", method, path, c.address, usualHeaders, b.extra, b.address)
-	if len(b.cookies) > 0 {
-		r = append(r, "Cookie: "...)
-		for name, value := range b.cookies {
-			r = fmt.Appendf(r, "%s=%s; ", name, value)
-		}
-		r = append(r[:len(r)-2], "\r\n"...)
-	}
-	body := form.Encode()
-	if method == http.MethodPost {
-		r = fmt.Appendf(r, "Content-Type: application/x-www-form-urlencoded\r\nContent-Length: %d\r\n", len(body))
-	}
-	c.request = append(append(r, "\r\n"...), body...)
+	c.request = b.appendRequest(c.request[:0], c.address, method, path, form)
 	if err := c.conn.SetDeadline(time.Now().Add(time.Minute)); err != nil {
 		return reply{}, err
 	}
@@ -86,7 +96,8 @@ func (c *connection) do(b *browser, method, path string, form url.Values) (reply
 	}
 	defer response.Body.Close()
 	for _, cookie := range response.Cookies() {
-		if b.cookies[cookie.Name] = cookie.Value; cookie.MaxAge < 0 {
+		b.cookies[cookie.Name] = cookie.Value
+		if cookie.MaxAge < 0 {
 			delete(b.cookies, cookie.Name)
 		}
 	}
@@ -107,12 +118,15 @@ type visit struct {
 	err error
 }
 
-func (v *visit) send(want int, method, path string, form url.Values) (r reply) {
-	if v.err == nil {
-		if r, v.err = v.do(v.browser, method, path, form); v.err == nil && r.status != want {
-			v.err = fmt.Errorf("%s %s: status %d, not %d: %.1500s", method, path, r.status, want, r.body)
-		}
+func (v *visit) send(want int, method, path string, form url.Values) reply {
+	if v.err != nil {
+		return reply{}
 	}
+	r, err := v.do(v.browser, method, path, form)
+	if err == nil && r.status != want {
+		err = fmt.Errorf("%s %s: status %d, not %d: %.1500s", method, path, r.status, want, r.body)
+	}
+	v.err = err
 	return r
 }
 
@@ -144,8 +158,12 @@ func (v *visit) work(identifier string) string {
 	if v.err != nil {
 		return ""
 	}
-	solution, err := altcha.SolveChallenge(altcha.SolveChallengeOptions{Challenge: payload.Challenge, DeriveKey: altcha.DeriveKeyPBKDF2()})
-	if v.err = err; err != nil {
+	solution, err := altcha.SolveChallenge(altcha.SolveChallengeOptions{
+		Challenge: payload.Challenge,
+		DeriveKey: altcha.DeriveKeyPBKDF2(),
+	})
+	if err != nil {
+		v.err = err
 		return ""
 	}
 	payload.Solution = *solution

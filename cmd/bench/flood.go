@@ -11,6 +11,13 @@ import (
 	"time"
 )
 
+// saysBusy tells a request that was shed on purpose from a fault.
+func (r reply) saysBusy() bool {
+	return r.status == http.StatusServiceUnavailable &&
+		r.header.Get("Retry-After") != "" &&
+		strings.Contains(string(r.body), "busy")
+}
+
 // attempt posts a stranger's form, and accepts any answer but a fault.
 func (v *visit) attempt(shed *atomic.Int64, path string, fields ...string) {
 	if v.err != nil {
@@ -20,7 +27,7 @@ func (v *visit) attempt(shed *atomic.Int64, path string, fields ...string) {
 	switch {
 	case err != nil:
 		v.err = err
-	case r.status == http.StatusServiceUnavailable && r.header.Get("Retry-After") != "" && strings.Contains(string(r.body), "busy"):
+	case r.saysBusy():
 		shed.Add(1)
 	case r.status >= 500:
 		v.err = fmt.Errorf("%s: status %d: %.1500s", path, r.status, r.body)
@@ -36,17 +43,19 @@ func (r *run) knownUnderFlood() error {
 			return err
 		}
 		browsers := make([]*browser, len(accounts))
-		if _, err = forEach(p, len(accounts), func(v *visit, i int) {
+		_, err = forEach(p, len(accounts), func(v *visit, i int) {
 			browsers[i] = v.browser
 			v.signInWithPassword(accounts[i])
-		}); err != nil {
+		})
+		if err != nil {
 			return err
 		}
 		known := func() (figures, error) {
 			if err := r.forgiveSteps(accounts); err != nil {
 				return figures{}, err
 			}
-			return load{connections: 1, count: len(accounts), limit: time.Minute}.run(p, func(v *visit, i int) {
+			oneByOne := load{connections: 1, count: len(accounts), limit: time.Minute}
+			return oneByOne.run(p, func(v *visit, i int) {
 				v.browser = browsers[i]
 				v.signInWithPassword(accounts[i])
 			})
@@ -58,27 +67,38 @@ func (r *run) knownUnderFlood() error {
 
 		// The queue for hashing takes the first crowd, and sheds part of the second.
 		for _, crowd := range []int{200, 400} {
-			var over atomic.Bool
-			var shed atomic.Int64
-			flooded := make(chan error)
-			go func() {
-				_, err := load{connections: crowd, count: 5_000_000, limit: 2 * time.Minute, over: &over}.run(p, func(v *visit, n int) {
-					name := fmt.Sprintf("nobody%d-%d", crowd, n)
-					v.attempt(&shed, "/login", "identifier", name, "password", everyPassword, "work", v.work(name))
-				})
-				flooded <- err
-			}()
-			time.Sleep(time.Second) // for the queue to fill
-			loaded, err := known()
-			over.Store(true)
-			if err := errors.Join(err, <-flooded); err != nil {
+			loaded, shed, err := duringFlood(p, crowd, known)
+			if err != nil {
 				return err
 			}
-			r.note("With %d connections of strangers at the password step (%d shed with 503), all %d sign-ins of known browsers succeed, with a p99 of %.0f ms: %.1f times the %.0f ms alone.",
-				crowd, shed.Load(), loaded.count, ms(loaded.percentile(99)), float64(loaded.percentile(99))/float64(alone.percentile(99)), ms(alone.percentile(99)))
+			p99Loaded := loaded.percentile(99)
+			p99Alone := alone.percentile(99)
+			r.note("With %d connections of strangers at the password step (%d shed with 503), "+
+				"all %d sign-ins of known browsers succeed, with a p99 of %.0f ms: %.1f times the %.0f ms alone.",
+				crowd, shed, loaded.count, ms(p99Loaded), float64(p99Loaded)/float64(p99Alone), ms(p99Alone))
 		}
 		return nil
 	})
+}
+
+// duringFlood measures while a crowd of strangers posts passwords, and counts the posts that were shed.
+func duringFlood(p *process, crowd int, measure func() (figures, error)) (figures, int64, error) {
+	var over atomic.Bool
+	var shed atomic.Int64
+	flooded := make(chan error)
+	go func() {
+		strangers := load{connections: crowd, count: mostJobs, limit: 2 * time.Minute, over: &over}
+		_, err := strangers.run(p, func(v *visit, n int) {
+			name := fmt.Sprintf("nobody%d-%d", crowd, n)
+			v.attempt(&shed, "/login", "identifier", name, "password", everyPassword, "work", v.work(name))
+		})
+		flooded <- err
+	}()
+	time.Sleep(time.Second) // for the queue to fill
+	f, err := measure()
+	over.Store(true)
+	floodErr := <-flooded
+	return f, shed.Load(), errors.Join(err, floodErr)
 }
 
 // longFlood throws every form that a stranger can send, with invented names from
@@ -91,8 +111,9 @@ func (r *run) longFlood() error {
 		const parts = 10
 		var memory, disk []string
 		var shed, names atomic.Int64
+		part := load{connections: 64, count: mostJobs, limit: r.flood / parts}
 		for range parts {
-			_, err := load{connections: 64, count: 5_000_000, limit: r.flood / parts}.run(p, func(v *visit, _ int) {
+			_, err := part.run(p, func(v *visit, _ int) {
 				n := int(names.Add(1))
 				number := phone(r.accounts + n)
 				switch n % 4 {
@@ -110,9 +131,11 @@ func (r *run) longFlood() error {
 			if err != nil {
 				return err
 			}
-			memory, disk = append(memory, fmt.Sprintf("%.0f", p.memory("VmRSS"))), append(disk, fmt.Sprintf("%.0f", r.diskMiB()))
+			memory = append(memory, fmt.Sprintf("%.0f", p.memory("VmRSS")))
+			disk = append(disk, fmt.Sprintf("%.0f", r.diskMiB()))
 		}
-		r.note("A flood of %s, with %d invented numbers, each from a new address and with its proof of work; 503 %d times. At each tenth, memory in MiB: %s. The database in MiB: %s.",
+		r.note("A flood of %s, with %d invented numbers, each from a new address and with its proof of work; "+
+			"503 %d times. At each tenth, memory in MiB: %s. The database in MiB: %s.",
 			r.flood, names.Load(), shed.Load(), strings.Join(memory, ", "), strings.Join(disk, ", "))
 		return nil
 	}, codeMode)

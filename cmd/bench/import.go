@@ -19,7 +19,8 @@ func (r *run) importUsers() error {
 	const count = 100_000
 	file := bytes.NewBufferString("username,email,phone,password_hash,totp_secret,groups\n")
 	for n := range count {
-		fmt.Fprintf(file, "%[1]s,%[1]s@example.com,%[2]s,\"$argon2id$v=19$m=19456,t=2,p=1$%021[3]dA$%042[3]dA\",%[4]s,staff\n", username(n), phone(n), n, everyTOTP)
+		hash := fmt.Sprintf("$argon2id$v=19$m=19456,t=2,p=1$%021dA$%042dA", n, n) // well formed, but of no password
+		fmt.Fprintf(file, "%s,%s@example.com,%s,%q,%s,staff\n", username(n), username(n), phone(n), hash, everyTOTP)
 	}
 	path := filepath.Join(r.dir, "users.csv")
 	if err := os.WriteFile(path, file.Bytes(), 0o600); err != nil {
@@ -31,6 +32,8 @@ func (r *run) importUsers() error {
 	if printed, err := command.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %.1000s", err, printed)
 	}
-	r.note("Importing %d users takes %.1f s and %d MiB.", count, time.Since(began).Seconds(), command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss/1024)
+	took := time.Since(began)
+	peakKiB := command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
+	r.note("Importing %d users takes %.1f s and %d MiB.", count, took.Seconds(), peakKiB/1024)
 	return nil
 }

@@ -4,12 +4,8 @@ package main
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -19,23 +15,30 @@ import (
 	"time"
 
 	"holdfast/internal/db"
-	"holdfast/migrations"
 )
 
 const (
 	appHost      = "app.localhost"
 	clientSecret = "a-client-secret-that-guards-only-made-up-accounts"
+
+	proxiedApp = `{host="` + appHost + `", groups=["staff"]}`
+	oidcApp    = `{host="client.localhost", client_id="bench", client_secret="` + clientSecret + `", ` +
+		`redirect_uris=["http://client.localhost/back"]}`
 )
 
 // benchSettings change only what would stop one machine from playing a crowd.
 // Durability, logging, the password hash and the hold ladder are the defaults.
 var benchSettings = []string{
-	"TRUSTED_PROXIES=127.0.0.1", "DEFAULT_REGION=IN", "SECRET_KEY=" + secretKey,
-	"SMS_GATEWAY=webhook", "SMS_SECRET=whsec_YSBzaWduaW5nIHNlY3JldCBmb3IgdGhlIGJlbmNobWFyaw==", "SMS_DAILY_LIMIT=100000000",
+	"TRUSTED_PROXIES=127.0.0.1",
+	"DEFAULT_REGION=IN",
+	"SECRET_KEY=" + secretKey,
+	"SMS_GATEWAY=webhook",
+	"SMS_SECRET=whsec_YSBzaWduaW5nIHNlY3JldCBmb3IgdGhlIGJlbmNobWFyaw==",
+	"SMS_DAILY_LIMIT=100000000",
 	// A proof of work costs the server the same at any level, and the load shares its cores.
-	"LIMITS_WORK_EASIEST=1", "LIMITS_WORK_HARDEST=1",
-	`APP=[{host="` + appHost + `", groups=["staff"]}, {host="client.localhost", client_id="bench", client_secret="` + clientSecret +
-		`", redirect_uris=["http://client.localhost/back"]}]`,
+	"LIMITS_WORK_EASIEST=1",
+	"LIMITS_WORK_HARDEST=1",
+	"APP=[" + proxiedApp + ", " + oidcApp + "]",
 }
 
 // installation is a seeded database, and the means to run servers on it.
@@ -52,7 +55,8 @@ type installation struct {
 
 func newInstallation(ctx context.Context, o options, name string, s size, postgres bool) (_ *installation, err error) {
 	in := &installation{size: s, name: name, binary: o.binary}
-	if in.dir, err = os.MkdirTemp(o.work, "run"); err != nil {
+	in.dir, err = os.MkdirTemp(o.work, "run")
+	if err != nil {
 		return nil, err
 	}
 	in.gateway = httptest.NewServer(http.HandlerFunc(in.receiveText))
@@ -64,53 +68,11 @@ func newInstallation(ctx context.Context, o options, name string, s size, postgr
 	} else if err := copySeeded(ctx, o.work, s, open.Path); err != nil {
 		return nil, err
 	}
-	if in.store, err = db.Open(ctx, open); err == nil && postgres {
+	in.store, err = db.Open(ctx, open)
+	if err == nil && postgres {
 		err = seed(ctx, in.store, s)
 	}
 	return in, err
-}
-
-// copySeeded copies a database that is seeded once a day for each schema.
-func copySeeded(ctx context.Context, work string, s size, to string) error {
-	schema := sha256.New()
-	names, _ := fs.Glob(migrations.Files, "*.sql")
-	for _, name := range names {
-		text, _ := migrations.Files.ReadFile(name)
-		schema.Write(text)
-	}
-	prefix := filepath.Join(work, fmt.Sprintf("seed-%d-", s.accounts))
-	path := fmt.Sprintf("%s%.4x-%s.db", prefix, schema.Sum(nil), time.Now().Format(time.DateOnly))
-	if _, err := os.Stat(path); err != nil {
-		stale, _ := filepath.Glob(prefix + "*")
-		for _, old := range stale {
-			if err := os.Remove(old); err != nil {
-				return err
-			}
-		}
-		fmt.Fprintf(os.Stderr, "seeding %d accounts\n", s.accounts)
-		store, err := db.Open(ctx, db.Options{Path: path + ".new", Scratch: true, Clock: time.Now})
-		if err != nil {
-			return err
-		}
-		roomy := store.Write(ctx, func(tx *db.WriteTx) error {
-			tx.Exec("PRAGMA cache_size = -2000000") // KiB; the indexes fill in no order
-			return nil
-		})
-		if err := errors.Join(roomy, seed(ctx, store, s), store.Close(), os.Rename(path+".new", path)); err != nil {
-			return errors.Join(err, os.Remove(path))
-		}
-	}
-	from, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer from.Close()
-	file, err := os.Create(to)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, from)
-	return errors.Join(err, file.Sync(), file.Close())
 }
 
 func (in *installation) close() error {
@@ -129,14 +91,16 @@ func (in *installation) command(settings []string, args ...string) *exec.Cmd {
 // serve runs work against a new server with some more settings.
 func (in *installation) serve(work func(p *process) error, settings ...string) error {
 	address, err := freeAddress()
-	if err = errors.Join(err, in.forgive()); err != nil {
+	err = errors.Join(err, in.forgive())
+	if err != nil {
 		return err
 	}
 	p, err := launch(in.command(append(settings, "LISTEN="+address), "serve"), address, "/login")
 	if err != nil {
 		return err
 	}
-	return errors.Join(work(p), p.stop())
+	err = work(p)
+	return errors.Join(err, p.stop())
 }
 
 // forgive clears the counters, so that a hundred accounts can play many thousands.
@@ -164,11 +128,13 @@ func (in *installation) inbox(number string) chan string {
 
 func (in *installation) receiveText(_ http.ResponseWriter, r *http.Request) {
 	var text struct{ To, Code string }
-	if json.NewDecoder(r.Body).Decode(&text) == nil && text.Code != "" {
-		select {
-		case in.inbox(text.To) <- text.Code:
-		default:
-		}
+	err := json.NewDecoder(r.Body).Decode(&text)
+	if err != nil || text.Code == "" {
+		return
+	}
+	select {
+	case in.inbox(text.To) <- text.Code:
+	default: // an earlier code is still waiting
 	}
 }
 

@@ -19,8 +19,11 @@ type figures struct {
 }
 
 func (f *figures) add(more figures) {
-	f.count, f.wall, f.cpu = f.count+more.count, f.wall+more.wall, f.cpu+more.cpu
-	f.latencies, f.peak = append(f.latencies, more.latencies...), max(f.peak, more.peak)
+	f.count += more.count
+	f.wall += more.wall
+	f.cpu += more.cpu
+	f.latencies = append(f.latencies, more.latencies...)
+	f.peak = max(f.peak, more.peak)
 }
 
 func (f figures) rate() float64 { return float64(f.count) / f.wall.Seconds() }
@@ -35,12 +38,21 @@ func (f figures) percentile(p int) time.Duration {
 	return f.latencies[(len(f.latencies)-1)*p/100]
 }
 
+// mostJobs bounds a load that is meant to end by its time limit.
+const mostJobs = 5_000_000
+
 // load is a bounded run: it stops at count jobs, at the time limit, or at the first error.
 type load struct {
 	connections int
 	count       int
 	limit       time.Duration
 	over        *atomic.Bool // ends it early, if set
+}
+
+// ended reports whether the load's time is up, or it was ended early.
+func (l load) ended(began time.Time) bool {
+	endedEarly := l.over != nil && l.over.Load()
+	return endedEarly || time.Since(began) >= l.limit
 }
 
 // run gives each job number to one of the connections. A job's visit starts with a
@@ -52,13 +64,14 @@ func (l load) run(p *process, job func(v *visit, n int)) (figures, error) {
 	var f figures
 	var workers sync.WaitGroup
 	err := p.forgetPeak()
-	began, cpu := time.Now(), p.cpu()
+	began := time.Now()
+	cpuBefore := p.cpu()
 	for range l.connections {
 		workers.Go(func() {
 			v := &visit{connection: &connection{address: p.address}}
 			defer v.close()
 			var latencies []time.Duration
-			for v.err == nil && !failed.Load() && time.Since(began) < l.limit && (l.over == nil || !l.over.Load()) {
+			for v.err == nil && !failed.Load() && !l.ended(began) {
 				n := int(next.Add(1)) - 1
 				if n >= l.count {
 					break
@@ -71,12 +84,16 @@ func (l load) run(p *process, job func(v *visit, n int)) (figures, error) {
 			mu.Lock()
 			defer mu.Unlock()
 			f.latencies = append(f.latencies, latencies...)
-			if v.err != nil && !failed.Swap(true) {
+			if v.err != nil && !failed.Load() { // only the first failure is reported
+				failed.Store(true)
 				err = errors.Join(err, v.err)
 			}
 		})
 	}
 	workers.Wait()
-	f.count, f.wall, f.cpu, f.peak = len(f.latencies), time.Since(began), p.cpu()-cpu, p.memory("VmHWM")
+	f.count = len(f.latencies)
+	f.wall = time.Since(began)
+	f.cpu = p.cpu() - cpuBefore
+	f.peak = p.memory("VmHWM")
 	return f, err
 }

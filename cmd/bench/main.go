@@ -10,7 +10,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -61,8 +60,11 @@ func main() {
 	var err error
 	if *bare != "" {
 		err = serveBare(*bare)
-	} else if o.only, err = regexp.Compile(*only); err == nil {
-		err = benchmark(context.Background(), o, strings.Split(*on, ","))
+	} else {
+		o.only, err = regexp.Compile(*only)
+		if err == nil {
+			err = benchmark(context.Background(), o, strings.Split(*on, ","))
+		}
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -77,7 +79,8 @@ func benchmark(ctx context.Context, o options, databases []string) (err error) {
 	if o.binary == "" {
 		o.binary = filepath.Join(o.work, "holdfast")
 		build := exec.Command("go", "build", "-trimpath", "-o", o.binary, "./cmd/holdfast")
-		build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+		build.Env = append(os.Environ(), "CGO_ENABLED=0")
+		build.Stderr = os.Stderr
 		if err := build.Run(); err != nil {
 			return err
 		}
@@ -108,112 +111,11 @@ func benchmark(ctx context.Context, o options, databases []string) (err error) {
 			return err
 		}
 		r := &run{options: o, installation: in, bare: bare, sqlite: database != "postgres"}
-		if err := errors.Join(r.all(), in.close()); err != nil {
+		runErr := r.all()
+		closeErr := in.close()
+		if err := errors.Join(runErr, closeErr); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// run is the scenarios on one installation.
-type run struct {
-	options
-	*installation
-	bare   *process
-	sqlite bool
-	notes  []string
-	used   int // accounts that earlier scenarios have taken
-}
-
-func (r *run) all() error {
-	fmt.Printf("\n### %s\n\n| path | a second | CPU µs | × bare | p50 ms | p99 ms | peak MiB |\n|---|--:|--:|--:|--:|--:|--:|\n", r.name)
-	f, err := r.measureBare(r.each)
-	if err != nil {
-		return err
-	}
-	r.print("bare Echo handler", f, f)
-	for _, s := range scenarios {
-		if r.only.MatchString(s.name) {
-			if err := s.measure(r); err != nil {
-				return fmt.Errorf("%s: %w", s.name, err)
-			}
-		}
-	}
-	fmt.Println()
-	for _, note := range r.notes {
-		fmt.Println("-", note)
-	}
-	return nil
-}
-
-const connections = 32
-
-// forAWhile is a load that only its time limit ends.
-func forAWhile(limit time.Duration) load {
-	return load{connections: connections, count: 5_000_000, limit: limit}
-}
-
-func (r *run) measureBare(limit time.Duration) (figures, error) {
-	return forAWhile(limit).run(r.bare, func(v *visit, _ int) { v.get(http.StatusOK, "/") })
-}
-
-// report measures a path in rounds, each beside a short run of the bare handler, so
-// that a machine whose speed wanders moves both alike.
-func (r *run) report(name string, round func(limit time.Duration) (figures, error)) (figures, error) {
-	const slice = 500 * time.Millisecond
-	var total, bare figures
-	for total.wall < r.each {
-		f, err := round(slice)
-		if err != nil {
-			return total, fmt.Errorf("%s: %w", name, err)
-		}
-		if total.add(f); bare.wall < total.wall/2 {
-			if f, err = r.measureBare(slice / 2); err != nil {
-				return total, err
-			}
-			bare.add(f)
-		}
-	}
-	r.print(name, total, bare)
-	return total, nil
-}
-
-// steady reports a job that can be repeated freely.
-func (r *run) steady(p *process, name string, job func(v *visit, n int)) error {
-	done := 0
-	_, err := r.report(name, func(limit time.Duration) (figures, error) {
-		f, err := forAWhile(limit).run(p, func(v *visit, n int) { job(v, done+n) })
-		done += f.count
-		return f, err
-	})
-	return err
-}
-
-func ms(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
-
-func (r *run) print(name string, f, bare figures) {
-	fmt.Printf("| %s | %.0f | %.1f | %.2f | %.1f | %.1f | %.0f |\n", name, f.rate(), ms(f.cpuEach())*1000,
-		float64(f.cpuEach())/float64(bare.cpuEach()), ms(f.percentile(50)), ms(f.percentile(99)), f.peak)
-}
-
-func (r *run) note(format string, args ...any) {
-	r.notes = append(r.notes, fmt.Sprintf(format, args...))
-}
-
-// take returns up to most accounts with clean counters: the same hundred, forgiven,
-// or on the large database ones that nothing has touched.
-func (r *run) take(most int) (accounts []int, err error) {
-	for range min(most, r.accounts) {
-		accounts = append(accounts, r.pick(r.used))
-		r.used++
-	}
-	if r.size == small {
-		err = errors.Join(r.forgive(), r.forgiveSteps(accounts))
-	}
-	return accounts, err
-}
-
-// forEach runs a job once for each of count things.
-func forEach(p *process, count int, job func(v *visit, n int)) (figures, error) {
-	return load{connections: connections, count: count, limit: 5 * time.Minute}.run(p, job)
 }

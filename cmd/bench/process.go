@@ -33,7 +33,8 @@ func freeAddress() (string, error) {
 
 func launch(command *exec.Cmd, address, firstPath string) (*process, error) {
 	p := &process{command: command, address: address}
-	command.Stdout, command.Stderr = &p.output, &p.output
+	command.Stdout = &p.output
+	command.Stderr = &p.output
 	began := time.Now()
 	if err := command.Start(); err != nil {
 		return nil, err
@@ -41,7 +42,8 @@ func launch(command *exec.Cmd, address, firstPath string) (*process, error) {
 	for time.Since(began) < 30*time.Second {
 		c := &connection{address: address}
 		_, err := c.do(&browser{}, "GET", firstPath, nil)
-		if c.close(); err == nil {
+		c.close()
+		if err == nil {
 			p.startUp = time.Since(began)
 			return p, nil
 		}
@@ -52,7 +54,9 @@ func launch(command *exec.Cmd, address, firstPath string) (*process, error) {
 
 // stop ends the process, and fails if it logged an error.
 func (p *process) stop() error {
-	err := errors.Join(p.command.Process.Signal(os.Interrupt), p.command.Wait())
+	signalErr := p.command.Process.Signal(os.Interrupt)
+	waitErr := p.command.Wait()
+	err := errors.Join(signalErr, waitErr)
 	if said := p.output.String(); err != nil || strings.Contains(said, "level=ERROR") {
 		return errors.Join(err, fmt.Errorf("the server said:\n%.2000s", said))
 	}
@@ -84,4 +88,5 @@ func (p *process) memory(field string) float64 {
 	return kib / 1024
 }
 
+// forgetPeak makes Linux count VmHWM afresh.
 func (p *process) forgetPeak() error { return os.WriteFile(p.path("clear_refs"), []byte("5"), 0) }

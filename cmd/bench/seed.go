@@ -55,36 +55,59 @@ func seed(ctx context.Context, store *db.DB, s size) error {
 	}
 	hash := slot.Hash(everyPassword)
 	slot.Release()
-	totp := map[string]any{"Secret": everyTOTP, "Digits": 6, "Period": 30}
-	const month = 30 * 24 * time.Hour
 
-	err = inBatches(ctx, store, s.accounts, func(tx *db.WriteTx, n int) {
-		id, created := s.id(n), tx.Now().Add(-month)
-		tx.Exec("INSERT INTO accounts (id, username, password_hash, group_names, is_admin, language, created) VALUES ($1, $2, $3, 'staff', $4, 'en', $5)",
-			id, username(n), hash, n == 0, created)
-		tx.Exec(`INSERT INTO credentials (account_id, id, kind, value, secret, label, state, created, last_step, added_in) VALUES
-			($1, $2, 'email', $3, NULL, '', '', $8, 0, 0), ($1, $4, 'phone', $5, NULL, '', '', $8, 0, 0), ($1, $6, 'totp', '', $7, '', '', $8, 0, 0)`,
-			id, secret.NewID(), username(n)+"@example.com", secret.NewID(), phone(n), secret.NewID(), keys.SealJSON("totp "+id, totp), created)
-		tx.Exec(`INSERT INTO sessions (id, account_id, token_hash, device_id, methods, factor_in, remember, browser, address, authenticated, seen, expires)
-			VALUES ($1, $1, $2, $1, 'password,totp', 0, 1, 'Firefox, Linux', '192.0.2.1', $3, $3, $4)`,
-			id, keys.Hash("token", s.sessionToken(n)), tx.Now(), tx.Now().Add(month))
-	})
+	err = inBatches(ctx, store, s.accounts, func(tx *db.WriteTx, n int) { s.insertAccount(tx, keys, hash, n) })
 	if err != nil {
 		return err
 	}
-	// A month of events, with a hold for every twenty-fifth.
-	return inBatches(ctx, store, s.events, func(tx *db.WriteTx, n int) {
-		at := tx.Now().Add(-month + month/time.Duration(s.events)*time.Duration(n))
-		account, address := s.id(s.pick(n/5)), fmt.Sprintf("198.18.%d.%d", n/5%200, n/5%251)
-		kind := [...]string{"wrong_code", "wrong_code", "signed_in", "signed_in", "signed_out"}[n%5]
-		if n%25 == 0 {
-			kind = "hold_started"
-			tx.Exec(`INSERT INTO holds (counter_id, account_id, reason, lane, factor, source, since, started, ends)
-				VALUES ($1, $1, 'wrong_codes', 'password', 'totp', $2, $3, $3, $4)`, account, address, at, at.Add(15*time.Minute))
-		}
-		tx.Exec(`INSERT INTO events (at, kind, account_id, actor, address, browser, counter_id, detail)
-			VALUES ($1, $2, $3, '', $4, 'Firefox, Linux', '', '')`, at, kind, account, address)
-	})
+	return inBatches(ctx, store, s.events, s.insertEvent)
+}
+
+const month = 30 * 24 * time.Hour
+
+var totpSettings = map[string]any{"Secret": everyTOTP, "Digits": 6, "Period": 30}
+
+// insertAccount writes account n, with its contacts, its authenticator and one session.
+func (s size) insertAccount(tx *db.WriteTx, keys *secret.Keys, passwordHash string, n int) {
+	id := s.id(n)
+	created := tx.Now().Add(-month)
+	tx.Exec(`INSERT INTO accounts (id, username, password_hash, group_names, is_admin, language, created)
+		VALUES ($1, $2, $3, 'staff', $4, 'en', $5)`,
+		id, username(n), passwordHash, n == 0, created)
+	tx.Exec(`INSERT INTO credentials (account_id, id, kind, value, secret, label, state, created, last_step, added_in)
+		VALUES ($1, $2, 'email', $3, NULL, '', '', $8, 0, 0),
+			($1, $4, 'phone', $5, NULL, '', '', $8, 0, 0),
+			($1, $6, 'totp', '', $7, '', '', $8, 0, 0)`,
+		id,
+		secret.NewID(), username(n)+"@example.com",
+		secret.NewID(), phone(n),
+		secret.NewID(), keys.SealJSON("totp "+id, totpSettings),
+		created)
+	tx.Exec(`INSERT INTO sessions (id, account_id, token_hash, device_id, methods, factor_in, remember,
+			browser, address, authenticated, seen, expires)
+		VALUES ($1, $1, $2, $1, 'password,totp', 0, 1, 'Firefox, Linux', '192.0.2.1', $3, $3, $4)`,
+		id, keys.Hash("token", s.sessionToken(n)), tx.Now(), tx.Now().Add(month))
+}
+
+// visitEvents are the kinds of event that one visitor leaves, in order.
+var visitEvents = [...]string{"wrong_code", "wrong_code", "signed_in", "signed_in", "signed_out"}
+
+// insertEvent writes event n of a month of them, with a hold for every twenty-fifth.
+func (s size) insertEvent(tx *db.WriteTx, n int) {
+	spacing := month / time.Duration(s.events)
+	at := tx.Now().Add(-month + spacing*time.Duration(n))
+	visitor := n / len(visitEvents)
+	account := s.id(s.pick(visitor))
+	address := fmt.Sprintf("198.18.%d.%d", visitor%200, visitor%251)
+	kind := visitEvents[n%len(visitEvents)]
+	if n%25 == 0 {
+		kind = "hold_started"
+		tx.Exec(`INSERT INTO holds (counter_id, account_id, reason, lane, factor, source, since, started, ends)
+			VALUES ($1, $1, 'wrong_codes', 'password', 'totp', $2, $3, $3, $4)`,
+			account, address, at, at.Add(15*time.Minute))
+	}
+	tx.Exec(`INSERT INTO events (at, kind, account_id, actor, address, browser, counter_id, detail)
+		VALUES ($1, $2, $3, '', $4, 'Firefox, Linux', '', '')`, at, kind, account, address)
 }
 
 func inBatches(ctx context.Context, store *db.DB, count int, insert func(tx *db.WriteTx, n int)) error {

@@ -19,11 +19,13 @@ const (
 var noDelays = []string{"LIMITS_DELAY_FIRST=1ms", "LIMITS_DELAY_LONGEST=1ms"}
 
 func (v *visit) givePhone(n int) reply {
-	return v.post(http.StatusSeeOther, "/login", "identifier", phone(n), "work", v.work(phone(n)))
+	work := v.work(phone(n))
+	return v.post(http.StatusSeeOther, "/login", "identifier", phone(n), "work", work)
 }
 
 func (v *visit) givePassword(n int) reply {
-	return v.post(http.StatusSeeOther, "/login", "identifier", username(n), "password", everyPassword, "work", v.work(username(n)))
+	work := v.work(username(n))
+	return v.post(http.StatusSeeOther, "/login", "identifier", username(n), "password", everyPassword, "work", work)
 }
 
 func (v *visit) signInWithPassword(n int) {
@@ -57,7 +59,8 @@ func (r *run) signInPage() error {
 func (r *run) halfway(p *process, accounts []int, sms bool) ([]*browser, error) {
 	browsers := make([]*browser, len(accounts))
 	_, err := forEach(p, len(accounts), func(v *visit, i int) {
-		if browsers[i] = v.browser; sms {
+		browsers[i] = v.browser
+		if sms {
 			v.givePhone(accounts[i])
 			r.awaitCode(v, phone(accounts[i]))
 		} else {
@@ -94,7 +97,8 @@ func (r *run) refusals() error {
 				_, err = guessAll(p, browsers, true)
 			}
 		}
-		if err = errors.Join(err, r.awaitOutbox()); err != nil {
+		err = errors.Join(err, r.awaitOutbox())
+		if err != nil {
 			return err
 		}
 		return r.steady(p, "refused in a hold", func(v *visit, n int) {
@@ -118,7 +122,8 @@ func (r *run) wrongCodes() error {
 			}
 			rounds := 0
 			_, err = r.report(name, func(time.Duration) (figures, error) {
-				if rounds++; rounds%9 == 0 { // the tenth would start a hold
+				rounds++
+				if rounds%9 == 0 { // the tenth would start a hold
 					if err := r.forgive(); err != nil {
 						return figures{}, err
 					}
@@ -128,10 +133,9 @@ func (r *run) wrongCodes() error {
 			return err
 		}
 	}
-	return errors.Join(
-		r.serve(measure("wrong SMS code", 5000, true), append(settings, codeMode)...),
-		r.serve(measure("wrong TOTP code", 1000, false), settings...),
-	)
+	smsErr := r.serve(measure("wrong SMS code", 5000, true), append(settings, codeMode)...)
+	totpErr := r.serve(measure("wrong TOTP code", 1000, false), settings...)
+	return errors.Join(smsErr, totpErr)
 }
 
 // signIns reports whole sign-ins, each of a different account.
@@ -170,8 +174,10 @@ func (r *run) passwordSignIn() error {
 		if err != nil {
 			return err
 		}
-		crowd, err := load{connections: 200, count: 200, limit: time.Minute}.run(p, func(v *visit, n int) { v.givePassword(r.pick(n)) })
-		r.note("Password sign-ins run at %.0f%% of the bare Argon2id rate (%.0f a second, %.1f ms of CPU each). With 200 at once, memory peaks at %.0f MiB.",
+		allAtOnce := load{connections: 200, count: 200, limit: time.Minute}
+		crowd, err := allAtOnce.run(p, func(v *visit, n int) { v.givePassword(r.pick(n)) })
+		r.note("Password sign-ins run at %.0f%% of the bare Argon2id rate (%.0f a second, %.1f ms of CPU each). "+
+			"With 200 at once, memory peaks at %.0f MiB.",
 			100*whole.rate()/hash.rate(), hash.rate(), ms(hash.cpuEach()), crowd.peak)
 		return err
 	})

@@ -15,7 +15,8 @@ func (r *run) startUp() error {
 	var idle float64
 	for i := range 9 {
 		err := r.serve(func(p *process) error {
-			if starts.latencies = append(starts.latencies, p.startUp); i == 0 {
+			starts.latencies = append(starts.latencies, p.startUp)
+			if i == 0 {
 				time.Sleep(3 * time.Second) // for the first rounds of upkeep
 				idle = p.memory("VmRSS")
 			}
@@ -25,7 +26,8 @@ func (r *run) startUp() error {
 			return err
 		}
 	}
-	r.note("Start to first reply takes %.0f ms (median of 9). Idle memory is %.0f MiB.", ms(starts.percentile(50)), idle)
+	median := starts.percentile(50)
+	r.note("Start to first reply takes %.0f ms (median of 9). Idle memory is %.0f MiB.", ms(median), idle)
 	if r.size == large {
 		r.note("The database takes %.0f MiB.", r.diskMiB())
 	}
@@ -39,9 +41,11 @@ func (r *run) firstLoad(p *process) error {
 	_, err := forEach(p, 1, func(v *visit, _ int) {
 		v.extra = "Accept-Encoding: gzip\r\n"
 		page := v.get(http.StatusOK, "/login").body
-		total, folder := len(page), styleSheet.FindSubmatch(page)
+		total := len(page)
+		folder := styleSheet.FindSubmatch(page)
 		files, err := os.ReadDir("static/files")
-		if v.err = errors.Join(v.err, err); v.err != nil {
+		v.err = errors.Join(v.err, err)
+		if v.err != nil {
 			return
 		}
 		for _, file := range files {
