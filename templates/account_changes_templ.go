@@ -164,7 +164,15 @@ func NamePage(name string) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = TextField(Field{Name: "name", Label: t(ctx, "Name"), Hint: t(ctx, "Apps that you sign in to may show it."), Value: name, Autocomplete: "name", Autofocus: true, Optional: true}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = TextField(Field{
+					Name:         "name",
+					Label:        t(ctx, "Name"),
+					Hint:         t(ctx, "Apps that you sign in to may show it."),
+					Value:        name,
+					Autocomplete: "name",
+					Autofocus:    true,
+					Optional:     true,
+				}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -225,7 +233,7 @@ func ChangePasswordPage() templ.Component {
 			var templ_7745c5c3_Var11 string
 			templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "This signs you out everywhere else."))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account_changes.templ`, Line: 38, Col: 52}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account_changes.templ`, Line: 46, Col: 52}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var11))
 			if templ_7745c5c3_Err != nil {
@@ -325,7 +333,13 @@ func ChangeEmailPage(address string) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = EmailField(Field{Name: "email", Label: t(ctx, "New email address"), Hint: t(ctx, "We will send a link, to check that it is yours."), Value: address, Autofocus: true}).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = EmailField(Field{
+					Name:      "email",
+					Label:     t(ctx, "New email address"),
+					Hint:      t(ctx, "We will send a link, to check that it is yours."),
+					Value:     address,
+					Autofocus: true,
+				}).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -438,7 +452,7 @@ func NewPasskeyPage() templ.Component {
 			var templ_7745c5c3_Var20 string
 			templ_7745c5c3_Var20, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "A passkey signs you in with your fingerprint, face, PIN or security key. It cannot be guessed or phished."))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account_changes.templ`, Line: 71, Col: 122}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account_changes.templ`, Line: 85, Col: 122}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var20))
 			if templ_7745c5c3_Err != nil {
@@ -502,24 +516,47 @@ func (c Confirm) HasTarget() bool {
 	return slices.Contains([]string{"suspend", "resume", "texts-off", "remove"}, c.Action)
 }
 
+// wording is the page's title, its explanation and its button.
 func (c Confirm) wording(ctx context.Context) (title, body string, button Button) {
 	switch c.Action {
 	case "freeze":
-		return t(ctx, "Freeze your account?"), t(ctx, "Everyone is signed out, you too, and nobody can sign in. To lift the freeze you need two different proofs, such as your email and your authenticator app, or an administrator."), Button{Label: t(ctx, "Freeze my account"), Style: Destructive}
+		title = t(ctx, "Freeze your account?")
+		body = t(ctx, "Everyone is signed out, you too, and nobody can sign in. To lift the freeze you need two different proofs, such as your email and your authenticator app, or an administrator.")
+		button = Button{Label: t(ctx, "Freeze my account"), Style: Destructive}
 	case "authenticator":
-		return t(ctx, "Set up an authenticator app"), t(ctx, "You will scan a QR code with the app. It replaces any app that you set up before."), Button{Label: t(ctx, "Continue")}
+		title = t(ctx, "Set up an authenticator app")
+		body = t(ctx, "You will scan a QR code with the app. It replaces any app that you set up before.")
+		button = Button{Label: t(ctx, "Continue")}
 	case "suspend":
-		return t(ctx, "Suspend this way to sign in?"), t(ctx, "It stops working for sign-in. If you find it again, you can resume it."), Button{Label: t(ctx, "Suspend"), Style: Destructive}
+		title = t(ctx, "Suspend this way to sign in?")
+		body = t(ctx, "It stops working for sign-in. If you find it again, you can resume it.")
+		button = Button{Label: t(ctx, "Suspend"), Style: Destructive}
 	case "resume":
-		return t(ctx, "Use this to sign in again?"), t(ctx, "Do this only if it is in your own hands."), Button{Label: t(ctx, "Use it to sign in")}
+		title = t(ctx, "Use this to sign in again?")
+		body = t(ctx, "Do this only if it is in your own hands.")
+		button = Button{Label: t(ctx, "Use it to sign in")}
 	case "texts-off":
-		return t(ctx, "Turn off codes by text?"), t(ctx, "Someone who steals your number can then no longer use it as a second step. It still gets security notices."), Button{Label: t(ctx, "Turn off codes")}
+		title = t(ctx, "Turn off codes by text?")
+		body = t(ctx, "Someone who steals your number can then no longer use it as a second step. It still gets security notices.")
+		button = Button{Label: t(ctx, "Turn off codes")}
 	case "recovery-codes":
-		return t(ctx, "Get new recovery codes?"), t(ctx, "Any codes that you have now will stop working."), Button{Label: t(ctx, "Get new codes")}
+		title = t(ctx, "Get new recovery codes?")
+		body = t(ctx, "Any codes that you have now will stop working.")
+		button = Button{Label: t(ctx, "Get new codes")}
 	case "delete":
-		return t(ctx, "Delete your account?"), t(ctx, "The account and its history are deleted for good after %s. Until then you can sign in and cancel.", duration(ctx, c.DeletionWait)), Button{Label: t(ctx, "Delete my account"), Style: Destructive}
+		title = t(ctx, "Delete your account?")
+		body = t(
+			ctx,
+			"The account and its history are deleted for good after %s. Until then you can sign in and cancel.",
+			duration(ctx, c.DeletionWait),
+		)
+		button = Button{Label: t(ctx, "Delete my account"), Style: Destructive}
+	default:
+		title = t(ctx, "Remove this from your account?")
+		body = t(ctx, "It will stop working for this account. You can add it again later.")
+		button = Button{Label: t(ctx, "Remove"), Style: Destructive}
 	}
-	return t(ctx, "Remove this from your account?"), t(ctx, "It will stop working for this account. You can add it again later."), Button{Label: t(ctx, "Remove"), Style: Destructive}
+	return title, body, button
 }
 
 // ConfirmPage says what an action does, before its button does it.
@@ -585,7 +622,7 @@ func ConfirmPage(c Confirm) templ.Component {
 						var templ_7745c5c3_Var26 string
 						templ_7745c5c3_Var26, templ_7745c5c3_Err = templ.JoinStringErrs(c.Target.Label)
 						if templ_7745c5c3_Err != nil {
-							return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account_changes.templ`, Line: 121, Col: 26}
+							return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account_changes.templ`, Line: 158, Col: 26}
 						}
 						_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var26))
 						if templ_7745c5c3_Err != nil {
@@ -619,7 +656,7 @@ func ConfirmPage(c Confirm) templ.Component {
 			var templ_7745c5c3_Var27 string
 			templ_7745c5c3_Var27, templ_7745c5c3_Err = templ.JoinStringErrs(body)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account_changes.templ`, Line: 126, Col: 11}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account_changes.templ`, Line: 163, Col: 11}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var27))
 			if templ_7745c5c3_Err != nil {
@@ -659,7 +696,7 @@ func ConfirmPage(c Confirm) templ.Component {
 					var templ_7745c5c3_Var29 string
 					templ_7745c5c3_Var29, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "The account would be left with fewer than two kinds of proof."))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account_changes.templ`, Line: 132, Col: 80}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account_changes.templ`, Line: 169, Col: 80}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var29))
 					if templ_7745c5c3_Err != nil {
@@ -685,7 +722,10 @@ func ConfirmPage(c Confirm) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = say("If the lost device is still signed in, %s too.", Link(t(ctx, "end its session"), "/account/sessions")).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = say(
+					"If the lost device is still signed in, %s too.",
+					Link(t(ctx, "end its session"), "/account/sessions"),
+				).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -706,7 +746,7 @@ func ConfirmPage(c Confirm) templ.Component {
 				var templ_7745c5c3_Var30 string
 				templ_7745c5c3_Var30, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "These changes are undone too:"))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account_changes.templ`, Line: 141, Col: 47}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account_changes.templ`, Line: 181, Col: 47}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var30))
 				if templ_7745c5c3_Err != nil {
@@ -728,7 +768,7 @@ func ConfirmPage(c Confirm) templ.Component {
 				var templ_7745c5c3_Var31 string
 				templ_7745c5c3_Var31, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "This starts a cooling-off of %s, in which some other changes have to wait.", duration(ctx, c.CoolingOff)))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account_changes.templ`, Line: 144, Col: 134}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account_changes.templ`, Line: 184, Col: 134}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var31))
 				if templ_7745c5c3_Err != nil {

@@ -124,7 +124,10 @@ func accountLayout(title string, a Alerts) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = say("From %s they can replace all your ways to sign in. If this is not you, cancel it.", Time(a.RecoveryReady)).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = say(
+						"From %s they can replace all your ways to sign in. If this is not you, cancel it.",
+						Time(a.RecoveryReady),
+					).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -132,7 +135,10 @@ func accountLayout(title string, a Alerts) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = ButtonForm("/account/recovery/cancel", Button{Label: t(ctx, "Cancel the recovery"), Style: Destructive}).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = ButtonForm(
+						"/account/recovery/cancel",
+						Button{Label: t(ctx, "Cancel the recovery"), Style: Destructive},
+					).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -208,7 +214,10 @@ func accountLayout(title string, a Alerts) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = say("Until %s you cannot change your contacts, remove a way to sign in or do anything sensitive.", Time(a.CoolingUntil)).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = say(
+						"Until %s you cannot change your contacts, remove a way to sign in or do anything sensitive.",
+						Time(a.CoolingUntil),
+					).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -216,7 +225,10 @@ func accountLayout(title string, a Alerts) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = say("If this was not you, use the link in the notice that we sent, or %s.", Link(t(ctx, "undo it and freeze the account"), "/account/freeze")).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = say(
+						"If this was not you, use the link in the notice that we sent, or %s.",
+						Link(t(ctx, "undo it and freeze the account"), "/account/freeze"),
+					).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -274,7 +286,7 @@ func rowLink(label, subject, url string) templ.Component {
 		var templ_7745c5c3_Var7 string
 		templ_7745c5c3_Var7, templ_7745c5c3_Err = templruntime.NewAttributeExpression(url).ResolveURL(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 99, Col: 14}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 111, Col: 14}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var7)
 		if templ_7745c5c3_Err != nil {
@@ -287,7 +299,7 @@ func rowLink(label, subject, url string) templ.Component {
 		var templ_7745c5c3_Var8 string
 		templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(label)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 99, Col: 24}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 111, Col: 24}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var8))
 		if templ_7745c5c3_Err != nil {
@@ -300,7 +312,7 @@ func rowLink(label, subject, url string) templ.Component {
 		var templ_7745c5c3_Var9 string
 		templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(subject)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 99, Col: 58}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 111, Col: 58}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var9))
 		if templ_7745c5c3_Err != nil {
@@ -314,30 +326,53 @@ func rowLink(label, subject, url string) templ.Component {
 	})
 }
 
-// factorActions are what can be done to a factor in its present state.
-func factorActions(ctx context.Context, c Credential, first ...templ.Component) []templ.Component {
-	link := func(label, action string) templ.Component {
-		return rowLink(label, kindName(ctx, c.Kind), "/account/"+action+"?id="+c.ID)
+// factorActions are what can be done to a factor in its present state, after any actions that are given.
+func factorActions(ctx context.Context, c Credential, actions ...templ.Component) []templ.Component {
+	add := func(label, action string) {
+		actions = append(actions, rowLink(label, kindName(ctx, c.Kind), "/account/"+action+"?id="+c.ID))
 	}
 	switch c.State {
 	case "suspended":
-		first = append(first, link(t(ctx, "Resume"), "resume"))
+		add(t(ctx, "Resume"), "resume")
 	case "unproven":
 		if c.Kind != "phone" {
-			first = append(first, link(t(ctx, "Resume"), "resume"))
+			add(t(ctx, "Resume"), "resume")
 		}
 	case "no_texts":
-		first = append(first, link(t(ctx, "Turn on codes"), "resume"), link(t(ctx, "I lost it"), "suspend"))
+		add(t(ctx, "Turn on codes"), "resume")
+		add(t(ctx, "I lost it"), "suspend")
 	case "":
 		if c.Kind == "phone" {
-			first = append(first, link(t(ctx, "Turn off codes"), "texts-off"))
+			add(t(ctx, "Turn off codes"), "texts-off")
 		}
-		first = append(first, link(t(ctx, "I lost it"), "suspend"))
+		add(t(ctx, "I lost it"), "suspend")
 	}
-	if c.Kind == "phone" && has(ctx).CodeMode {
-		return first
+	neededToSignIn := c.Kind == "phone" && has(ctx).CodeMode
+	if !neededToSignIn {
+		add(t(ctx, "Remove"), "remove")
 	}
-	return append(first, link(t(ctx, "Remove"), "remove"))
+	return actions
+}
+
+func emailActions(ctx context.Context, email Credential) (actions []templ.Component) {
+	name := kindName(ctx, "email")
+	if has(ctx).Email {
+		actions = append(actions, rowLink(t(ctx, "Change"), name, "/account/email"))
+	}
+	return append(actions, rowLink(t(ctx, "Remove"), name, "/account/remove?id="+email.ID))
+}
+
+func phoneActions(ctx context.Context, phone Credential) []templ.Component {
+	if !has(ctx).SMS {
+		return factorActions(ctx, phone)
+	}
+	change := rowLink(t(ctx, "Change"), kindName(ctx, "phone"), "/account/phone")
+	return factorActions(ctx, phone, change)
+}
+
+func totpActions(ctx context.Context, totp Credential) []templ.Component {
+	replace := rowLink(t(ctx, "Replace"), kindName(ctx, "totp"), "/account/authenticator")
+	return factorActions(ctx, totp, replace)
 }
 
 func stateBadge(c Credential) templ.Component {
@@ -381,7 +416,7 @@ func stateBadge(c Credential) templ.Component {
 				var templ_7745c5c3_Var11 string
 				templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "An undo stopped its codes, in case someone else has it. If it is still yours, choose Change and enter it again."))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 137, Col: 143}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 172, Col: 143}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var11))
 				if templ_7745c5c3_Err != nil {
@@ -399,7 +434,7 @@ func stateBadge(c Credential) templ.Component {
 				var templ_7745c5c3_Var12 string
 				templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "An undo switched it off, in case someone else has it."))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 139, Col: 85}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 174, Col: 85}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var12))
 				if templ_7745c5c3_Err != nil {
@@ -452,7 +487,7 @@ func missingRow(kind, url string, available bool) templ.Component {
 				var templ_7745c5c3_Var15 string
 				templ_7745c5c3_Var15, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "None"))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 147, Col: 39}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 182, Col: 39}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var15))
 				if templ_7745c5c3_Err != nil {
@@ -546,7 +581,7 @@ func AccountPage(a Account) templ.Component {
 						var templ_7745c5c3_Var21 string
 						templ_7745c5c3_Var21, templ_7745c5c3_Err = templ.JoinStringErrs(a.Username)
 						if templ_7745c5c3_Err != nil {
-							return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 158, Col: 22}
+							return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 193, Col: 22}
 						}
 						_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var21))
 						if templ_7745c5c3_Err != nil {
@@ -582,7 +617,7 @@ func AccountPage(a Account) templ.Component {
 							var templ_7745c5c3_Var23 string
 							templ_7745c5c3_Var23, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "None"))
 							if templ_7745c5c3_Err != nil {
-								return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 162, Col: 42}
+								return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 197, Col: 42}
 							}
 							_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var23))
 							if templ_7745c5c3_Err != nil {
@@ -600,7 +635,7 @@ func AccountPage(a Account) templ.Component {
 						var templ_7745c5c3_Var24 string
 						templ_7745c5c3_Var24, templ_7745c5c3_Err = templ.JoinStringErrs(a.Name)
 						if templ_7745c5c3_Err != nil {
-							return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 164, Col: 18}
+							return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 199, Col: 18}
 						}
 						_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var24))
 						if templ_7745c5c3_Err != nil {
@@ -636,7 +671,7 @@ func AccountPage(a Account) templ.Component {
 							var templ_7745c5c3_Var26 string
 							templ_7745c5c3_Var26, templ_7745c5c3_Err = templ.JoinStringErrs(strings.Join(a.Groups, ", "))
 							if templ_7745c5c3_Err != nil {
-								return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 169, Col: 36}
+								return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 204, Col: 36}
 							}
 							_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var26))
 							if templ_7745c5c3_Err != nil {
@@ -733,15 +768,27 @@ func AccountPage(a Account) templ.Component {
 						}()
 					}
 					ctx = templ.InitializeContext(ctx)
-					templ_7745c5c3_Err = ChoiceLink(t(ctx, "Download your data"), t(ctx, "What is stored about you, as a file."), "/account/export").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = ChoiceLink(
+						t(ctx, "Download your data"),
+						t(ctx, "What is stored about you, as a file."),
+						"/account/export",
+					).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = ChoiceLink(t(ctx, "Freeze your account"), t(ctx, "If you think that someone else has got in."), "/account/freeze").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = ChoiceLink(
+						t(ctx, "Freeze your account"),
+						t(ctx, "If you think that someone else has got in."),
+						"/account/freeze",
+					).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = ChoiceLink(t(ctx, "Delete your account"), t(ctx, "You get some days to change your mind."), "/account/delete").Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = ChoiceLink(
+						t(ctx, "Delete your account"),
+						t(ctx, "You get some days to change your mind."),
+						"/account/delete",
+					).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -784,7 +831,6 @@ func contactRows(a Account) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		email, phone := kindName(ctx, "email"), kindName(ctx, "phone")
 		if a.Email.ID == "" {
 			templ_7745c5c3_Err = missingRow("email", "/account/email", has(ctx).Email).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
@@ -810,7 +856,7 @@ func contactRows(a Account) templ.Component {
 				var templ_7745c5c3_Var33 string
 				templ_7745c5c3_Var33, templ_7745c5c3_Err = templ.JoinStringErrs(a.Email.Label)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 196, Col: 23}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 242, Col: 23}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var33))
 				if templ_7745c5c3_Err != nil {
@@ -822,7 +868,7 @@ func contactRows(a Account) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Row(email, append(onlyIf(has(ctx).Email, rowLink(t(ctx, "Change"), email, "/account/email")), rowLink(t(ctx, "Remove"), email, "/account/remove?id="+a.Email.ID))...).Render(templ.WithChildren(ctx, templ_7745c5c3_Var32), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Row(kindName(ctx, "email"), emailActions(ctx, a.Email)...).Render(templ.WithChildren(ctx, templ_7745c5c3_Var32), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -852,7 +898,7 @@ func contactRows(a Account) templ.Component {
 				var templ_7745c5c3_Var35 string
 				templ_7745c5c3_Var35, templ_7745c5c3_Err = templ.JoinStringErrs(a.Phone.Label)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 203, Col: 33}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 249, Col: 33}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var35))
 				if templ_7745c5c3_Err != nil {
@@ -868,20 +914,13 @@ func contactRows(a Account) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Row(phone, factorActions(ctx, a.Phone, onlyIf(has(ctx).SMS, rowLink(t(ctx, "Change"), phone, "/account/phone"))...)...).Render(templ.WithChildren(ctx, templ_7745c5c3_Var34), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Row(kindName(ctx, "phone"), phoneActions(ctx, a.Phone)...).Render(templ.WithChildren(ctx, templ_7745c5c3_Var34), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
 		}
 		return nil
 	})
-}
-
-func onlyIf(wanted bool, c templ.Component) []templ.Component {
-	if wanted {
-		return []templ.Component{c}
-	}
-	return nil
 }
 
 func factorRows(a Account) templ.Component {
@@ -921,7 +960,7 @@ func factorRows(a Account) templ.Component {
 				var templ_7745c5c3_Var38 string
 				templ_7745c5c3_Var38, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "Set"))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 220, Col: 39}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 259, Col: 39}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var38))
 				if templ_7745c5c3_Err != nil {
@@ -954,7 +993,7 @@ func factorRows(a Account) templ.Component {
 				var templ_7745c5c3_Var40 string
 				templ_7745c5c3_Var40, templ_7745c5c3_Err = templ.JoinStringErrs(browserName(ctx, passkey.Label))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 225, Col: 36}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 264, Col: 36}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var40))
 				if templ_7745c5c3_Err != nil {
@@ -1000,7 +1039,7 @@ func factorRows(a Account) templ.Component {
 				var templ_7745c5c3_Var42 string
 				templ_7745c5c3_Var42, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "For another device, or as a spare"))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 234, Col: 68}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 273, Col: 68}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var42))
 				if templ_7745c5c3_Err != nil {
@@ -1038,7 +1077,7 @@ func factorRows(a Account) templ.Component {
 				var templ_7745c5c3_Var44 string
 				templ_7745c5c3_Var44, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "Codes from an app"))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 241, Col: 32}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 280, Col: 32}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var44))
 				if templ_7745c5c3_Err != nil {
@@ -1054,7 +1093,7 @@ func factorRows(a Account) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Row(kindName(ctx, "totp"), factorActions(ctx, a.TOTP, rowLink(t(ctx, "Replace"), kindName(ctx, "totp"), "/account/authenticator"))...).Render(templ.WithChildren(ctx, templ_7745c5c3_Var43), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Row(kindName(ctx, "totp"), totpActions(ctx, a.TOTP)...).Render(templ.WithChildren(ctx, templ_7745c5c3_Var43), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -1074,7 +1113,7 @@ func factorRows(a Account) templ.Component {
 			var templ_7745c5c3_Var46 string
 			templ_7745c5c3_Var46, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "%d codes left", a.RecoveryCodes.CodesLeft))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 247, Col: 54}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/account.templ`, Line: 289, Col: 54}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var46))
 			if templ_7745c5c3_Err != nil {
@@ -1100,7 +1139,10 @@ func factorRows(a Account) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Row(kindName(ctx, "recovery"), rowLink(t(ctx, "Get new codes"), kindName(ctx, "recovery"), "/account/recovery-codes")).Render(templ.WithChildren(ctx, templ_7745c5c3_Var45), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Row(
+			kindName(ctx, "recovery"),
+			rowLink(t(ctx, "Get new codes"), kindName(ctx, "recovery"), "/account/recovery-codes"),
+		).Render(templ.WithChildren(ctx, templ_7745c5c3_Var45), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -31,15 +31,32 @@ func accountFields(form url.Values) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = TextField(Field{Name: "name", Label: "Name", Hint: "What apps show. Optional.", Value: form.Get("name"), Autocomplete: "off", Optional: true}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = TextField(Field{
+			Name:         "name",
+			Label:        "Name",
+			Hint:         "What apps show. Optional.",
+			Value:        form.Get("name"),
+			Autocomplete: "off",
+			Optional:     true,
+		}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = TextField(Field{Name: "groups", Label: "Groups", Hint: "Separated by commas. Optional.", Value: form.Get("groups"), Optional: true}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = TextField(Field{
+			Name:     "groups",
+			Label:    "Groups",
+			Hint:     "Separated by commas. Optional.",
+			Value:    form.Get("groups"),
+			Optional: true,
+		}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = Checkbox(Field{Name: "admin", Label: "Administrator", Hint: "May use this console, with an authenticator app or a passkey."}, form.Get("admin") != "").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Checkbox(Field{
+			Name:  "admin",
+			Label: "Administrator",
+			Hint:  "May use this console, with an authenticator app or a passkey.",
+		}, form.Get("admin") != "").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -109,11 +126,25 @@ func AdminInvitePage(form url.Values) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = EmailField(Field{Name: "email", Label: "Email address", Hint: "Optional.", Value: form.Get("email"), Autocomplete: "off", Optional: true}).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = EmailField(Field{
+						Name:         "email",
+						Label:        "Email address",
+						Hint:         "Optional.",
+						Value:        form.Get("email"),
+						Autocomplete: "off",
+						Optional:     true,
+					}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-					templ_7745c5c3_Err = PhoneField(Field{Name: "phone", Label: "Mobile number", Hint: "Optional.", Value: form.Get("phone"), Autocomplete: "off", Optional: true}).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = PhoneField(Field{
+						Name:         "phone",
+						Label:        "Mobile number",
+						Hint:         "Optional.",
+						Value:        form.Get("phone"),
+						Autocomplete: "off",
+						Optional:     true,
+					}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -173,6 +204,11 @@ func AdminInvitePage(form url.Values) templ.Component {
 	})
 }
 
+// isUnprovenPhone is true of a number that an undo put back, which gets no codes for now.
+func (h AdminHolding) isUnprovenPhone() bool {
+	return h.Kind == "phone" && h.State == "unproven" && !h.Removed
+}
+
 // AdminActionPage explains an action on an account, and asks why.
 func AdminActionPage(p AdminProfile, action AdminAction, form url.Values) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
@@ -191,7 +227,8 @@ func AdminActionPage(p AdminProfile, action AdminAction, form url.Values) templ.
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		style, hint := Primary, ""
+		style := Primary
+		hint := ""
 		if action.Grave {
 			style = Destructive
 		}
@@ -226,7 +263,7 @@ func AdminActionPage(p AdminProfile, action AdminAction, form url.Values) templ.
 				var templ_7745c5c3_Var10 string
 				templ_7745c5c3_Var10, templ_7745c5c3_Err = templ.JoinStringErrs(action.About)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/admin_actions.templ`, Line: 42, Col: 20}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/admin_actions.templ`, Line: 81, Col: 20}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var10))
 				if templ_7745c5c3_Err != nil {
@@ -255,7 +292,12 @@ func AdminActionPage(p AdminProfile, action AdminAction, form url.Values) templ.
 							return templ_7745c5c3_Err
 						}
 					case "delete":
-						templ_7745c5c3_Err = TextField(Field{Name: "username", Label: "Type the username to confirm", Value: form.Get("username"), Autocomplete: "off"}).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = TextField(Field{
+							Name:         "username",
+							Label:        "Type the username to confirm",
+							Value:        form.Get("username"),
+							Autocomplete: "off",
+						}).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -286,8 +328,12 @@ func AdminActionPage(p AdminProfile, action AdminAction, form url.Values) templ.
 					case "unfreeze":
 						hint = "Say how you checked their identity."
 						for _, h := range p.Holdings {
-							if h.Kind == "phone" && h.State == "unproven" && !h.Removed {
-								templ_7745c5c3_Err = Checkbox(Field{Name: "trust_phone", Label: "Send codes to " + h.Label + " again", Hint: "An undo put this number back. Tick this only if the owner still has it."}, form.Get("trust_phone") != "").Render(ctx, templ_7745c5c3_Buffer)
+							if h.isUnprovenPhone() {
+								templ_7745c5c3_Err = Checkbox(Field{
+									Name:  "trust_phone",
+									Label: "Send codes to " + h.Label + " again",
+									Hint:  "An undo put this number back. Tick this only if the owner still has it.",
+								}, form.Get("trust_phone") != "").Render(ctx, templ_7745c5c3_Buffer)
 								if templ_7745c5c3_Err != nil {
 									return templ_7745c5c3_Err
 								}
@@ -325,7 +371,7 @@ func AdminActionPage(p AdminProfile, action AdminAction, form url.Values) templ.
 						var templ_7745c5c3_Var14 string
 						templ_7745c5c3_Var14, templ_7745c5c3_Err = templruntime.NewAttributeExpression(p.url()).ResolveURL(ctx)
 						if templ_7745c5c3_Err != nil {
-							return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/admin_actions.templ`, Line: 65, Col: 22}
+							return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/admin_actions.templ`, Line: 113, Col: 22}
 						}
 						_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var14)
 						if templ_7745c5c3_Err != nil {
@@ -452,7 +498,7 @@ func AdminHandoverPage(u AdminUser, done, link string, from, until time.Time) te
 			var templ_7745c5c3_Var19 string
 			templ_7745c5c3_Var19, templ_7745c5c3_Err = templruntime.NewAttributeExpression(u.url()).ResolveURL(ctx)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/admin_actions.templ`, Line: 83, Col: 22}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/admin_actions.templ`, Line: 131, Col: 22}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var19)
 			if templ_7745c5c3_Err != nil {

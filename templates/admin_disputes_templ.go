@@ -470,7 +470,13 @@ func AdminDisputePage(d AdminDispute, p AdminProfile, form url.Values) templ.Com
 							if templ_7745c5c3_Err != nil {
 								return templ_7745c5c3_Err
 							}
-							templ_7745c5c3_Err = Checkbox(Field{Name: "stolen", ID: "stolen-" + h.ID, Value: h.ID, Label: strings.TrimSpace(AdminLabel(h.Kind) + " " + h.Label), Hint: hint}, slices.Contains(form["stolen"], h.ID)).Render(ctx, templ_7745c5c3_Buffer)
+							templ_7745c5c3_Err = Checkbox(Field{
+								Name:  "stolen",
+								ID:    "stolen-" + h.ID,
+								Value: h.ID,
+								Label: strings.TrimSpace(AdminLabel(h.Kind) + " " + h.Label),
+								Hint:  hint,
+							}, slices.Contains(form["stolen"], h.ID)).Render(ctx, templ_7745c5c3_Buffer)
 							if templ_7745c5c3_Err != nil {
 								return templ_7745c5c3_Err
 							}

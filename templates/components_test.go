@@ -66,7 +66,13 @@ func TestSayKeepsTypedTextAsText(t *testing.T) {
 
 func TestTheClosestTabIsCurrent(t *testing.T) {
 	tabs := []Tab{{URL: "/admin"}, {URL: "/admin/holds"}}
-	for path, want := range map[string]string{"/admin": "/admin", "/admin/holds/7": "/admin/holds", "/admin/holdsx": "/admin", "/account": ""} {
+	cases := map[string]string{
+		"/admin":         "/admin",
+		"/admin/holds/7": "/admin/holds",
+		"/admin/holdsx":  "/admin",
+		"/account":       "",
+	}
+	for path, want := range cases {
 		if got := currentTab(tabs, path); got != want {
 			t.Errorf("%s is under %q, want %q", path, got, want)
 		}

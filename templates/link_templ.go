@@ -24,36 +24,74 @@ type LinkView struct {
 
 // wording is the page's title, its explanation and its button.
 func (l LinkView) wording(ctx context.Context) (title string, body templ.Component, button string) {
+	account := Strong(l.Username)
 	switch l.Purpose {
 	case "first_admin":
-		return t(ctx, "Welcome to %s", PageOf(ctx).Name), say("Create the first administrator. Have an authenticator app or a passkey ready."), t(ctx, "Get started")
+		title = t(ctx, "Welcome to %s", PageOf(ctx).Name)
+		body = say("Create the first administrator. Have an authenticator app or a passkey ready.")
+		button = t(ctx, "Get started")
 	case "invite":
-		return t(ctx, "Set up your account"), say("You have been invited, with the username %s. Next, choose how you will sign in.", Strong(l.Username)), t(ctx, "Get started")
+		title = t(ctx, "Set up your account")
+		body = say("You have been invited, with the username %s. Next, choose how you will sign in.", account)
+		button = t(ctx, "Get started")
 	case "sign_up":
-		return t(ctx, "Set up your account"), say("Create an account for %s.", Strong(l.Email)), t(ctx, "Get started")
+		title = t(ctx, "Set up your account")
+		body = say("Create an account for %s.", Strong(l.Email))
+		button = t(ctx, "Get started")
 	case "confirm":
-		return t(ctx, "Confirm your email address"), say("Make %s the email address of the account %s. If that is not your account, close this page.", Strong(l.Email), Strong(l.Username)), t(ctx, "Confirm this address")
+		title = t(ctx, "Confirm your email address")
+		body = say(
+			"Make %s the email address of the account %s. If that is not your account, close this page.",
+			Strong(l.Email),
+			account,
+		)
+		button = t(ctx, "Confirm this address")
 	case "vouch":
-		return t(ctx, "Skip the wait"), say("Other people's attempts on %s will no longer hold up this browser. You still sign in as usual.", Strong(l.Username)), t(ctx, "Continue in this browser")
+		title = t(ctx, "Skip the wait")
+		body = say(
+			"Other people's attempts on %s will no longer hold up this browser. You still sign in as usual.",
+			account,
+		)
+		button = t(ctx, "Continue in this browser")
 	case "reset":
-		return t(ctx, "Reset your password"), say("To reset the password for %s, you will also need one of your other ways to sign in.", Strong(l.Username)), t(ctx, "Continue")
+		title = t(ctx, "Reset your password")
+		body = say("To reset the password for %s, you will also need one of your other ways to sign in.", account)
+		button = t(ctx, "Continue")
 	case "undo":
-		return t(ctx, "Undo these changes?"), say("These changes were made to the account %s:", Strong(l.Username)), t(ctx, "Undo and freeze")
+		title = t(ctx, "Undo these changes?")
+		body = say("These changes were made to the account %s:", account)
+		button = t(ctx, "Undo and freeze")
 	case "dispute":
-		return t(ctx, "Take back your account"), say("This link counts as one proof that the account %s is yours.", Strong(l.Username)), t(ctx, "Continue")
+		title = t(ctx, "Take back your account")
+		body = say("This link counts as one proof that the account %s is yours.", account)
+		button = t(ctx, "Continue")
 	case "recover":
-		return t(ctx, "Recover your account"), say("This link counts as one proof that the account %s is yours.", Strong(l.Username)), t(ctx, "Continue")
+		title = t(ctx, "Recover your account")
+		body = say("This link counts as one proof that the account %s is yours.", account)
+		button = t(ctx, "Continue")
 	case "cancel_recovery":
-		return t(ctx, "Cancel the recovery?"), say("Someone has asked to recover the account %s. If that was not you, cancel it.", Strong(l.Username)), t(ctx, "Cancel the recovery")
+		title = t(ctx, "Cancel the recovery?")
+		body = say("Someone has asked to recover the account %s. If that was not you, cancel it.", account)
+		button = t(ctx, "Cancel the recovery")
+	default: // finish_recovery
+		if l.waiting(ctx) {
+			title = t(ctx, "Your recovery is under way")
+			body = say(
+				"When the wait is over, come back here to finish recovering the account %s. We have sent you a link to this page.",
+				account,
+			)
+		} else {
+			title = t(ctx, "Finish your recovery")
+			body = say("The wait is over. Set up new ways to sign in to %s; the old ones will stop working.", account)
+			button = t(ctx, "Finish the recovery")
+		}
 	}
-	if l.waiting(ctx) {
-		return t(ctx, "Your recovery is under way"), say("When the wait is over, come back here to finish recovering the account %s. We have sent you a link to this page.", Strong(l.Username)), ""
-	}
-	return t(ctx, "Finish your recovery"), say("The wait is over. Set up new ways to sign in to %s; the old ones will stop working.", Strong(l.Username)), t(ctx, "Finish the recovery")
+	return title, body, button
 }
 
 func (l LinkView) waiting(ctx context.Context) bool {
-	return (l.Purpose == "finish_recovery" || l.Purpose == "cancel_recovery") && PageOf(ctx).Now.Before(l.Ready)
+	aboutRecovery := l.Purpose == "finish_recovery" || l.Purpose == "cancel_recovery"
+	return aboutRecovery && PageOf(ctx).Now.Before(l.Ready)
 }
 
 // LinkPage shows what a link does. Only its button acts.
@@ -195,7 +233,7 @@ func LinkPage(l LinkView) templ.Component {
 				var templ_7745c5c3_Var5 string
 				templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "If you made these changes yourself, close this page."))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/link.templ`, Line: 80, Col: 84}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/link.templ`, Line: 118, Col: 84}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 				if templ_7745c5c3_Err != nil {

@@ -33,16 +33,15 @@ type SignedInApp struct {
 // appPowers says what an app with these scopes can do.
 func appPowers(ctx context.Context, scopes []string) []string {
 	powers := []string{t(ctx, "See your groups, and how and when you signed in")}
-	for _, scope := range [][2]string{
-		{"profile", t(ctx, "See your name and username")},
-		{"email", t(ctx, "See your email address")},
-		{"phone", t(ctx, "See your mobile number")},
-		{"offline_access", t(ctx, "Stay signed in while you are away")},
-	} {
-		if slices.Contains(scopes, scope[0]) {
-			powers = append(powers, scope[1])
+	add := func(scope, power string) {
+		if slices.Contains(scopes, scope) {
+			powers = append(powers, power)
 		}
 	}
+	add("profile", t(ctx, "See your name and username"))
+	add("email", t(ctx, "See your email address"))
+	add("phone", t(ctx, "See your mobile number"))
+	add("offline_access", t(ctx, "Stay signed in while you are away"))
 	return powers
 }
 
@@ -75,7 +74,7 @@ func powerList(scopes []string) templ.Component {
 			var templ_7745c5c3_Var2 string
 			templ_7745c5c3_Var2, templ_7745c5c3_Err = templ.JoinStringErrs(power)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/oidc.templ`, Line: 43, Col: 14}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/oidc.templ`, Line: 42, Col: 14}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var2))
 			if templ_7745c5c3_Err != nil {
@@ -222,7 +221,10 @@ func ConfirmSignOutPage(username, action string) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = say("You are signed in as %s. Signing out also takes back the access of the apps that you opened in this browser.", Strong(username)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = say(
+				"You are signed in as %s. Signing out also takes back the access of the apps that you opened in this browser.",
+				Strong(username),
+			).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -312,7 +314,7 @@ func AppMistakePage(mistake AppMistake) templ.Component {
 			var templ_7745c5c3_Var11 string
 			templ_7745c5c3_Var11, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "Nothing about you was sent to it. If you expected this to work, show your administrator this page."))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/oidc.templ`, Line: 90, Col: 115}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/oidc.templ`, Line: 92, Col: 115}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var11))
 			if templ_7745c5c3_Err != nil {
@@ -326,7 +328,7 @@ func AppMistakePage(mistake AppMistake) templ.Component {
 				var templ_7745c5c3_Var12 string
 				templ_7745c5c3_Var12, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "No app in the settings has the client_id in this page's address."))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/oidc.templ`, Line: 93, Col: 80}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/oidc.templ`, Line: 95, Col: 80}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var12))
 				if templ_7745c5c3_Err != nil {
@@ -336,7 +338,7 @@ func AppMistakePage(mistake AppMistake) templ.Component {
 				var templ_7745c5c3_Var13 string
 				templ_7745c5c3_Var13, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "The redirect_uri in this page's address is not exactly one of the app's redirect_uris in the settings."))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/oidc.templ`, Line: 95, Col: 118}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/oidc.templ`, Line: 97, Col: 118}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var13))
 				if templ_7745c5c3_Err != nil {
@@ -359,6 +361,11 @@ func AppMistakePage(mistake AppMistake) templ.Component {
 		}
 		return nil
 	})
+}
+
+func revokeButton(ctx context.Context, app SignedInApp) templ.Component {
+	button := Button{Label: t(ctx, "Revoke"), Style: LinkLike}
+	return ButtonForm("/account/apps/revoke", button, Hidden{Name: "id", Value: app.ClientID})
 }
 
 // AppsPage lists the apps that a person has signed in to.
@@ -416,7 +423,7 @@ func AppsPage(a Alerts, apps []SignedInApp) templ.Component {
 					var templ_7745c5c3_Var17 string
 					templ_7745c5c3_Var17, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "Revoking cuts an app off until you sign in to it again. It may take the app a while to notice."))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/oidc.templ`, Line: 109, Col: 127}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/oidc.templ`, Line: 116, Col: 127}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var17))
 					if templ_7745c5c3_Err != nil {
@@ -475,7 +482,7 @@ func AppsPage(a Alerts, apps []SignedInApp) templ.Component {
 								}
 								return nil
 							})
-							templ_7745c5c3_Err = Row(app.Name, ButtonForm("/account/apps/revoke", Button{Label: t(ctx, "Revoke"), Style: LinkLike}, Hidden{Name: "id", Value: app.ClientID})).Render(templ.WithChildren(ctx, templ_7745c5c3_Var19), templ_7745c5c3_Buffer)
+							templ_7745c5c3_Err = Row(app.Name, revokeButton(ctx, app)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var19), templ_7745c5c3_Buffer)
 							if templ_7745c5c3_Err != nil {
 								return templ_7745c5c3_Err
 							}

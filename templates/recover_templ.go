@@ -9,7 +9,10 @@ package templates
 import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
-import "time"
+import (
+	"context"
+	"time"
+)
 
 // RecoverPage offers the quicker ways first, and then the slow one.
 func RecoverPage(identifier string, quick, slow time.Duration) templ.Component {
@@ -49,7 +52,10 @@ func RecoverPage(identifier string, quick, slow time.Duration) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = say("If you still have a passkey, an authenticator app, your phone or a recovery code, %s: it is much quicker.", Link(t(ctx, "sign in with that"), "/login")).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = say(
+				"If you still have a passkey, an authenticator app, your phone or a recovery code, %s: it is much quicker.",
+				Link(t(ctx, "sign in with that"), "/login"),
+			).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -65,7 +71,7 @@ func RecoverPage(identifier string, quick, slow time.Duration) templ.Component {
 				var templ_7745c5c3_Var3 string
 				templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "Otherwise we send you a link, and then you wait %s, or %s if you can give a second proof that the account is yours. The wait gives an owner time to stop an impostor, so we tell every contact on the account.", duration(ctx, slow), duration(ctx, quick)))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/recover.templ`, Line: 13, Col: 267}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/recover.templ`, Line: 19, Col: 267}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var3))
 				if templ_7745c5c3_Err != nil {
@@ -109,7 +115,7 @@ func RecoverPage(identifier string, quick, slow time.Duration) templ.Component {
 				var templ_7745c5c3_Var5 string
 				templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "Otherwise ask your administrator, who can recover the account after checking who you are."))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/recover.templ`, Line: 19, Col: 107}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/recover.templ`, Line: 25, Col: 107}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 				if templ_7745c5c3_Err != nil {
@@ -136,6 +142,13 @@ func RecoverPage(identifier string, quick, slow time.Duration) templ.Component {
 		}
 		return nil
 	})
+}
+
+// takesSecondProof reports whether the service has a second kind of proof to ask for.
+func takesSecondProof(ctx context.Context) bool {
+	hasPasswords := !has(ctx).CodeMode
+	hasTwoChannels := has(ctx).SMS && has(ctx).Email
+	return hasPasswords || hasTwoChannels
 }
 
 // StartRecoveryPage takes a second proof, and starts the wait.
@@ -176,7 +189,11 @@ func StartRecoveryPage(username string, length, quick time.Duration) templ.Compo
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = say("You can get back into the account %s after a wait of %s.", Strong(username), Strong(duration(ctx, length))).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = say(
+				"You can get back into the account %s after a wait of %s.",
+				Strong(username),
+				Strong(duration(ctx, length)),
+			).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -187,7 +204,7 @@ func StartRecoveryPage(username string, length, quick time.Duration) templ.Compo
 			var templ_7745c5c3_Var8 string
 			templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "We tell every contact now, and again a day before the end. Signing in cancels the recovery. Afterwards, none of your old ways to sign in will work."))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/recover.templ`, Line: 32, Col: 164}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/recover.templ`, Line: 49, Col: 164}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var8))
 			if templ_7745c5c3_Err != nil {
@@ -197,7 +214,7 @@ func StartRecoveryPage(username string, length, quick time.Duration) templ.Compo
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if length > quick && (!has(ctx).CodeMode || has(ctx).SMS && has(ctx).Email) {
+			if length > quick && takesSecondProof(ctx) {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 11, "<h2>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -205,7 +222,7 @@ func StartRecoveryPage(username string, length, quick time.Duration) templ.Compo
 				var templ_7745c5c3_Var9 string
 				templ_7745c5c3_Var9, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "Cut the wait to %s", duration(ctx, quick)))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/recover.templ`, Line: 34, Col: 59}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/recover.templ`, Line: 51, Col: 59}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var9))
 				if templ_7745c5c3_Err != nil {
@@ -264,7 +281,11 @@ func StartRecoveryPage(username string, length, quick time.Duration) templ.Compo
 							}()
 						}
 						ctx = templ.InitializeContext(ctx)
-						templ_7745c5c3_Err = ChoiceLink(t(ctx, "Use another contact too"), t(ctx, "Enter your other email address or number, and open its link in this browser."), "/recover").Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = ChoiceLink(
+							t(ctx, "Use another contact too"),
+							t(ctx, "Enter your other email address or number, and open its link in this browser."),
+							"/recover",
+						).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}

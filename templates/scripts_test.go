@@ -37,7 +37,8 @@ func newSite(t *testing.T) site {
 
 func (s site) page(path string, content ...templ.Component) {
 	s.HandleFunc("GET "+path, func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'")
+		const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'"
+		w.Header().Set("Content-Security-Policy", policy)
 		_ = nest(Card("Sample"), content...).Render(WithPage(r.Context(), samplePage()), w)
 	})
 }
@@ -84,7 +85,10 @@ func TestCountdownHoldsAButtonOnlyWithJavaScript(t *testing.T) {
 
 func TestAFormIsSentOnceAndAgainAfterGoingBack(t *testing.T) {
 	s := newSite(t)
-	s.page("/form", nest(Form("/save"), PasswordField(Field{Name: "password", Autofocus: true}), Submit(Button{Label: "Save", Name: "do", Value: "save"})))
+	s.page("/form", nest(Form("/save"),
+		PasswordField(Field{Name: "password", Autofocus: true}),
+		Submit(Button{Label: "Save", Name: "do", Value: "save"}),
+	))
 	var posts atomic.Int32
 	s.answer("POST /save", func(r *http.Request) any { return fmt.Sprint(r.PostFormValue("do"), " ", posts.Add(1)) })
 
@@ -112,7 +116,10 @@ func TestAFormIsSentOnceAndAgainAfterGoingBack(t *testing.T) {
 
 func TestProofOfWorkSatisfiesTheLibrary(t *testing.T) {
 	s := newSite(t)
-	s.page("/login", nest(WorkForm("/login"), TextField(Field{Name: "identifier", WorkFor: true}), Submit(Button{Label: "Go", Name: "do", Value: "go"})))
+	s.page("/login", nest(WorkForm("/login"),
+		TextField(Field{Name: "identifier", WorkFor: true}),
+		Submit(Button{Label: "Go", Name: "do", Value: "go"}),
+	))
 	s.HandleFunc("GET /login/work", func(w http.ResponseWriter, r *http.Request) {
 		identifier := r.URL.Query().Get("identifier")
 		if identifier == "broken" {
@@ -120,8 +127,13 @@ func TestProofOfWorkSatisfiesTheLibrary(t *testing.T) {
 			return
 		}
 		challenge, _ := altcha.CreateChallenge(altcha.CreateChallengeOptions{
-			Algorithm: "PBKDF2/SHA-256", Cost: 10, Counter: new(300), DeriveKey: altcha.DeriveKeyPBKDF2(),
-			ExpiresAt: new(time.Now().Add(10 * time.Minute)), HMACSignatureSecret: "key", Data: map[string]any{"for": identifier},
+			Algorithm:           "PBKDF2/SHA-256",
+			Cost:                10,
+			Counter:             new(300),
+			DeriveKey:           altcha.DeriveKeyPBKDF2(),
+			ExpiresAt:           new(time.Now().Add(10 * time.Minute)),
+			HMACSignatureSecret: "key",
+			Data:                map[string]any{"for": identifier},
 		})
 		_ = json.NewEncoder(w).Encode(challenge)
 	})
@@ -132,7 +144,10 @@ func TestProofOfWorkSatisfiesTheLibrary(t *testing.T) {
 			return "no proof"
 		}
 		result, _ := altcha.VerifySolution(altcha.VerifySolutionOptions{
-			Challenge: payload.Challenge, Solution: payload.Solution, DeriveKey: altcha.DeriveKeyPBKDF2(), HMACSignatureSecret: "key",
+			Challenge:           payload.Challenge,
+			Solution:            payload.Solution,
+			DeriveKey:           altcha.DeriveKeyPBKDF2(),
+			HMACSignatureSecret: "key",
 		})
 		return fmt.Sprintln(r.PostFormValue("do"), result.Verified, payload.Challenge.Parameters.Data["for"])
 	})
@@ -170,7 +185,11 @@ func (o *keyOwner) WebAuthnCredentials() []webauthn.Credential { return o.creden
 
 func passkeySite(t *testing.T) site {
 	s := newSite(t)
-	party, err := webauthn.New(&webauthn.Config{RPID: "localhost", RPDisplayName: "Holdfast", RPOrigins: []string{s.url}})
+	party, err := webauthn.New(&webauthn.Config{
+		RPID:          "localhost",
+		RPDisplayName: "Holdfast",
+		RPOrigins:     []string{s.url},
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -186,12 +205,14 @@ func passkeySite(t *testing.T) site {
 		owner.sessions[session.Challenge] = session
 		return map[string]any{"options": options, "state": session.Challenge}
 	}
-	s.page("/add", nest(PasskeyForm(Passkey{Action: "/add", Options: "/add/options", Create: true}), Submit(Button{Label: "Add"})))
+	create := PasskeyForm(Passkey{Action: "/add", Options: "/add/options", Create: true})
+	s.page("/add", nest(create, Submit(Button{Label: "Add"})))
 	s.page("/use", nest(PasskeyForm(Passkey{Action: "/use", Options: "/use/options"}), Submit(Button{Label: "Use"})))
 	s.page("/autofill", TextField(Field{Name: "identifier", Autocomplete: "username webauthn"}),
 		PasskeyForm(Passkey{Action: "/use", Options: "/use/options", Autofill: true}))
 	answer("POST /add/options", func(*http.Request) any {
-		return begun(party.BeginRegistration(owner, webauthn.WithResidentKeyRequirement(protocol.ResidentKeyRequirementRequired),
+		return begun(party.BeginRegistration(owner,
+			webauthn.WithResidentKeyRequirement(protocol.ResidentKeyRequirementRequired),
 			webauthn.WithExclusions(webauthn.Credentials(owner.credentials).CredentialDescriptors())))
 	})
 	answer("POST /use/options", func(*http.Request) any { return begun(party.BeginDiscoverableLogin()) })
@@ -213,7 +234,8 @@ func passkeySite(t *testing.T) site {
 			return err
 		}
 		find := func(_, _ []byte) (webauthn.User, error) { return owner, nil }
-		if _, err := party.ValidateDiscoverableLogin(find, *owner.sessions[r.PostFormValue("state")], parsed); err != nil {
+		_, err = party.ValidateDiscoverableLogin(find, *owner.sessions[r.PostFormValue("state")], parsed)
+		if err != nil {
 			return err
 		}
 		return fmt.Sprint("verified ", parsed.Response.AuthenticatorData.Flags.UserVerified())

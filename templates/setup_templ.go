@@ -63,19 +63,23 @@ func SignUpPage(contact string, byEmail, byPhone bool) templ.Component {
 				ctx = templ.InitializeContext(ctx)
 				field := Field{Name: "identifier", Value: contact, Autofocus: true, WorkFor: true}
 				if byEmail && byPhone {
-					field.Label, field.Hint, field.Autocomplete = t(ctx, "Email address or mobile number"), t(ctx, "We will send a link or a code, to check that it is yours."), "email"
+					field.Label = t(ctx, "Email address or mobile number")
+					field.Hint = t(ctx, "We will send a link or a code, to check that it is yours.")
+					field.Autocomplete = "email"
 					templ_7745c5c3_Err = TextField(field).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 				} else if byEmail {
-					field.Label, field.Hint = t(ctx, "Email address"), t(ctx, "We will send a link, to check that it is yours.")
+					field.Label = t(ctx, "Email address")
+					field.Hint = t(ctx, "We will send a link, to check that it is yours.")
 					templ_7745c5c3_Err = EmailField(field).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
 				} else {
-					field.Label, field.Hint = t(ctx, "Mobile number"), t(ctx, "We will text a code, to check that it is yours.")
+					field.Label = t(ctx, "Mobile number")
+					field.Hint = t(ctx, "We will text a code, to check that it is yours.")
 					templ_7745c5c3_Err = PhoneField(field).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -143,7 +147,7 @@ func smsIsWeakest() templ.Component {
 		var templ_7745c5c3_Var5 string
 		templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "Codes by text are the weakest choice, because a mobile number can be stolen or reassigned. A passkey or an authenticator app is safer."))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/setup.templ`, Line: 35, Col: 163}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/setup.templ`, Line: 45, Col: 163}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
 		if templ_7745c5c3_Err != nil {
@@ -221,7 +225,13 @@ func DetailsPage(d Details) templ.Component {
 				}
 				ctx = templ.InitializeContext(ctx)
 				if d.AskUsername {
-					templ_7745c5c3_Err = TextField(Field{Name: "username", Label: t(ctx, "Username"), Value: d.Username, Autocomplete: "username", Autofocus: true}).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = TextField(Field{
+						Name:         "username",
+						Label:        t(ctx, "Username"),
+						Value:        d.Username,
+						Autocomplete: "username",
+						Autofocus:    true,
+					}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -340,7 +350,7 @@ func usernameForManagers(username string) templ.Component {
 		var templ_7745c5c3_Var11 string
 		templ_7745c5c3_Var11, templ_7745c5c3_Err = templruntime.NewAttributeExpression(username).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/setup.templ`, Line: 88, Col: 36}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/setup.templ`, Line: 104, Col: 36}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var11)
 		if templ_7745c5c3_Err != nil {
@@ -371,7 +381,13 @@ func newPasswordField(label string, autofocus bool) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		templ_7745c5c3_Err = PasswordField(Field{Name: "password", Label: label, Hint: t(ctx, "At least 8 characters. A few unrelated words work well."), Autocomplete: "new-password", Autofocus: autofocus}).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = PasswordField(Field{
+			Name:         "password",
+			Label:        label,
+			Hint:         t(ctx, "At least 8 characters. A few unrelated words work well."),
+			Autocomplete: "new-password",
+			Autofocus:    autofocus,
+		}).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -429,7 +445,7 @@ func FactorPage(f NewFactor) templ.Component {
 			var templ_7745c5c3_Var15 string
 			templ_7745c5c3_Var15, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "Scan this with an authenticator app or a password manager. Then enter the code that it shows."))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/setup.templ`, Line: 108, Col: 110}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/setup.templ`, Line: 130, Col: 110}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var15))
 			if templ_7745c5c3_Err != nil {
@@ -462,7 +478,7 @@ func FactorPage(f NewFactor) templ.Component {
 				var templ_7745c5c3_Var17 string
 				templ_7745c5c3_Var17, templ_7745c5c3_Err = templruntime.NewAttributeExpression(templ.SafeURL(f.Address)).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/setup.templ`, Line: 112, Col: 38}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/setup.templ`, Line: 134, Col: 38}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var17)
 				if templ_7745c5c3_Err != nil {
@@ -475,7 +491,7 @@ func FactorPage(f NewFactor) templ.Component {
 				var templ_7745c5c3_Var18 string
 				templ_7745c5c3_Var18, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "Open it in an app on this device"))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/setup.templ`, Line: 112, Col: 85}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/setup.templ`, Line: 134, Col: 85}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var18))
 				if templ_7745c5c3_Err != nil {
@@ -488,7 +504,7 @@ func FactorPage(f NewFactor) templ.Component {
 				var templ_7745c5c3_Var19 string
 				templ_7745c5c3_Var19, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "Or type this key into the app:"))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/setup.templ`, Line: 114, Col: 48}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/setup.templ`, Line: 136, Col: 48}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var19))
 				if templ_7745c5c3_Err != nil {
@@ -560,13 +576,20 @@ func FactorPage(f NewFactor) templ.Component {
 								}()
 							}
 							ctx = templ.InitializeContext(ctx)
-							templ_7745c5c3_Err = Choice(t(ctx, "Create a passkey"), t(ctx, "The safest choice: fingerprint, face, PIN or security key.")).Render(ctx, templ_7745c5c3_Buffer)
+							templ_7745c5c3_Err = Choice(
+								t(ctx, "Create a passkey"),
+								t(ctx, "The safest choice: fingerprint, face, PIN or security key."),
+							).Render(ctx, templ_7745c5c3_Buffer)
 							if templ_7745c5c3_Err != nil {
 								return templ_7745c5c3_Err
 							}
 							return nil
 						})
-						templ_7745c5c3_Err = PasskeyForm(Passkey{Action: to(ctx, "/setup/passkey"), Options: "/setup/passkey/options", Create: true}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var22), templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = PasskeyForm(Passkey{
+							Action:  to(ctx, "/setup/passkey"),
+							Options: "/setup/passkey/options",
+							Create:  true,
+						}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var22), templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -576,7 +599,11 @@ func FactorPage(f NewFactor) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					if f.Phone {
-						templ_7745c5c3_Err = ChoiceLink(t(ctx, "Get codes by text"), t(ctx, "The weakest choice, but it needs no app."), to(ctx, "/setup/phone")).Render(ctx, templ_7745c5c3_Buffer)
+						templ_7745c5c3_Err = ChoiceLink(
+							t(ctx, "Get codes by text"),
+							t(ctx, "The weakest choice, but it needs no app."),
+							to(ctx, "/setup/phone"),
+						).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
@@ -652,7 +679,7 @@ func EnrolPhonePage(number string) templ.Component {
 				var templ_7745c5c3_Var25 string
 				templ_7745c5c3_Var25, templ_7745c5c3_Err = templruntime.NewAttributeExpression(to(ctx, "/setup/factor")).ResolveURL(ctx)
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/setup.templ`, Line: 143, Col: 42}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/setup.templ`, Line: 176, Col: 42}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var25)
 				if templ_7745c5c3_Err != nil {
@@ -665,7 +692,7 @@ func EnrolPhonePage(number string) templ.Component {
 				var templ_7745c5c3_Var26 string
 				templ_7745c5c3_Var26, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "Back"))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/setup.templ`, Line: 143, Col: 61}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/setup.templ`, Line: 176, Col: 61}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var26))
 				if templ_7745c5c3_Err != nil {
@@ -731,7 +758,14 @@ func phoneForm(action, number string) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = PhoneField(Field{Name: "phone", Label: t(ctx, "Mobile number"), Hint: t(ctx, "We will text a code, to check that it is yours."), Value: number, Autofocus: true, WorkFor: true}).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = PhoneField(Field{
+				Name:      "phone",
+				Label:     t(ctx, "Mobile number"),
+				Hint:      t(ctx, "We will text a code, to check that it is yours."),
+				Value:     number,
+				Autofocus: true,
+				WorkFor:   true,
+			}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -790,7 +824,7 @@ func RecoveryCodesPage(codes []string) templ.Component {
 			var templ_7745c5c3_Var31 string
 			templ_7745c5c3_Var31, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "If you lose your phone or passkey, each of these gets you in once. Keep them somewhere safe, apart from your phone. You will not see them again."))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/setup.templ`, Line: 164, Col: 161}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/setup.templ`, Line: 204, Col: 161}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var31))
 			if templ_7745c5c3_Err != nil {

@@ -234,7 +234,13 @@ func BeginDisputePage(identifier string) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				if has(ctx).Links {
-					templ_7745c5c3_Err = Submit(Button{Label: t(ctx, "Send me a link"), Style: Secondary, Action: "/login/link", Name: "dispute", Value: "yes"}).Render(ctx, templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = Submit(Button{
+						Label:  t(ctx, "Send me a link"),
+						Style:  Secondary,
+						Action: "/login/link",
+						Name:   "dispute",
+						Value:  "yes",
+					}).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
@@ -355,7 +361,7 @@ func DisputePage(d Dispute) templ.Component {
 					var templ_7745c5c3_Var14 string
 					templ_7745c5c3_Var14, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "If you did not make them, undo them first. Until then, whoever did can lift the freeze too."))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/undo.templ`, Line: 106, Col: 110}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/undo.templ`, Line: 112, Col: 110}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var14))
 					if templ_7745c5c3_Err != nil {
@@ -474,7 +480,7 @@ func DisputePage(d Dispute) templ.Component {
 				var templ_7745c5c3_Var17 string
 				templ_7745c5c3_Var17, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "This account is not frozen, and has no recent change that you can undo with this proof. If you are worried, sign in and review your sessions, or ask your administrator."))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/undo.templ`, Line: 131, Col: 187}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/undo.templ`, Line: 137, Col: 187}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var17))
 				if templ_7745c5c3_Err != nil {
@@ -497,7 +503,7 @@ func DisputePage(d Dispute) templ.Component {
 				var templ_7745c5c3_Var18 string
 				templ_7745c5c3_Var18, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "Try an older proof"))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/undo.templ`, Line: 135, Col: 54}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/undo.templ`, Line: 141, Col: 54}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var18))
 				if templ_7745c5c3_Err != nil {
@@ -551,7 +557,10 @@ func moreProof(d Dispute) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = say("Everyone is signed out of %s, and nobody can sign in. To lift the freeze, give two different proofs that the account is yours.", Strong(d.Username)).Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = say(
+			"Everyone is signed out of %s, and nobody can sign in. To lift the freeze, give two different proofs that the account is yours.",
+			Strong(d.Username),
+		).Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -628,7 +637,7 @@ func moreProof(d Dispute) templ.Component {
 		var templ_7745c5c3_Var22 string
 		templ_7745c5c3_Var22, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "If you have no second proof, your administrator can lift the freeze."))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/undo.templ`, Line: 165, Col: 98}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/undo.templ`, Line: 174, Col: 98}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var22))
 		if templ_7745c5c3_Err != nil {

@@ -71,7 +71,9 @@ func Render(site Site, kind string, vars map[string]string, languages ...*transl
 		if err != nil {
 			return Rendered{}, err
 		}
-		versions, subjects, plain = append(versions, v), append(subjects, oneLine(v.letter.subject)), append(plain, v.plain(v.letter))
+		versions = append(versions, v)
+		subjects = append(subjects, oneLine(v.letter.subject))
+		plain = append(plain, v.plain(v.letter))
 	}
 	subject := strings.Join(subjects, " / ")
 	var html strings.Builder
@@ -81,6 +83,7 @@ func Render(site Site, kind string, vars map[string]string, languages ...*transl
 	return Rendered{SMS: sms(versions), Subject: subject, Text: strings.Join(plain, "\n\n"), HTML: html.String()}, nil
 }
 
+// word writes a message in one language.
 func word(p *translate.Printer, site Site, kind string, vars map[string]string) (version, error) {
 	w := writer{Printer: p, site: site, vars: vars, link: vars["link"]}
 	for name, worded := range map[string]*string{"at": &w.at, "until": &w.until} {
@@ -104,6 +107,7 @@ func word(p *translate.Printer, site Site, kind string, vars map[string]string) 
 	return version{w, l}, nil
 }
 
+// plain lays a letter out as a plain mail.
 func (w writer) plain(l letter) string {
 	var facts []string
 	for _, f := range w.facts(l) {
@@ -113,7 +117,9 @@ func (w writer) plain(l letter) string {
 	if w.link != "" {
 		link = l.button + ":\n" + w.link
 	}
-	return join("\n\n", join("\n\n", l.body...), l.code, join("\n", facts...), l.lead, link, join("\n\n", l.closing...), w.signature()) + "\n"
+	body := join("\n\n", l.body...)
+	closing := join("\n\n", l.closing...)
+	return join("\n\n", body, l.code, join("\n", facts...), l.lead, link, closing, w.signature()) + "\n"
 }
 
 func (w writer) signature() string {
@@ -142,9 +148,10 @@ func (w writer) fact(name string) string {
 }
 
 func oneLine(s string) string {
-	return strings.Join(strings.FieldsFunc(s, func(r rune) bool {
+	words := strings.FieldsFunc(s, func(r rune) bool {
 		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
-	}), " ")
+	})
+	return strings.Join(words, " ")
 }
 
 // join leaves out empty parts.

@@ -21,8 +21,9 @@ func render(t *testing.T, kind string, vars map[string]string) Rendered {
 
 // each visits every kind and variant of message, with the variables that it needs.
 func each(visit func(kind string, vars map[string]string)) {
-	changes := "change=" + strings.Join(strings.Fields(`password recovery_codes deletion email email_removed phone phone_removed
-		sms_on sms_off totp totp_removed passkey passkey_removed suspended resumed recovered unfrozen`), " change=")
+	names := strings.Fields(`password recovery_codes deletion email email_removed phone phone_removed
+		sms_on sms_off totp totp_removed passkey passkey_removed suspended resumed recovered unfrozen`)
+	changes := "change=" + strings.Join(names, " change=")
 	variants := map[string]string{
 		"code": "code=1234567890", "hold": "cause=password cause=attempts", "change": changes, "added": changes,
 		"administered":   "change=reset_link change=confiscated change=deleted",
@@ -67,14 +68,18 @@ func TestEveryFormCarriesTheLink(t *testing.T) {
 		}
 		vars["link"] = link
 		r := render(t, kind, vars)
-		if !strings.HasSuffix(r.SMS, " "+link) || !strings.Contains(r.Text, "\n"+link+"\n") || !strings.Contains(r.HTML, `href="`+link+`"`) {
+		inSMS := strings.HasSuffix(r.SMS, " "+link)
+		inText := strings.Contains(r.Text, "\n"+link+"\n")
+		inHTML := strings.Contains(r.HTML, `href="`+link+`"`)
+		if !inSMS || !inText || !inHTML {
 			t.Errorf("%s: %+v", kind, r)
 		}
 	})
 }
 
 func TestCodeIsBoundToTheHost(t *testing.T) {
-	want := "123456 is your Holdfast code. Never share it: we will not ask for it. It expires in 1 minute.\n\n@login.example.com #123456"
+	want := "123456 is your Holdfast code. Never share it: we will not ask for it. It expires in 1 minute.\n\n" +
+		"@login.example.com #123456"
 	if got := render(t, "code", map[string]string{"code": "123456", "minutes": "1"}).SMS; got != want {
 		t.Error(got)
 	}
@@ -91,10 +96,12 @@ func hindi(t *testing.T) *translate.Printer {
 
 func TestHindiCodeFitsOneSegmentAndIsBoundToTheHost(t *testing.T) {
 	for host, want := range map[string]string{
-		"login.example.com":           "Holdfast कोड 123456 है। किसी को न दें।\n\n@login.example.com #123456",
-		"sign-in.staff.example.co.in": "Holdfast कोड 123456 है। किसी को न दें। यह 5 मिनट चलेगा।\n\n@sign-in.staff.example.co.in #123456",
+		"login.example.com": "Holdfast कोड 123456 है। किसी को न दें।\n\n@login.example.com #123456",
+		"sign-in.staff.example.co.in": "Holdfast कोड 123456 है। किसी को न दें। यह 5 मिनट चलेगा।\n\n" +
+			"@sign-in.staff.example.co.in #123456",
 	} {
-		r, err := Render(Site{Name: "Holdfast", Host: host}, "code", map[string]string{"code": "123456", "minutes": "5"}, hindi(t))
+		vars := map[string]string{"code": "123456", "minutes": "5"}
+		r, err := Render(Site{Name: "Holdfast", Host: host}, "code", vars, hindi(t))
 		if err != nil || r.SMS != want {
 			t.Errorf("got %q, %v", r.SMS, err)
 		}
@@ -107,7 +114,10 @@ func TestHindiMessagesAreShortAndHaveNoEnglish(t *testing.T) {
 		if kind == "alert" || kind == "test" {
 			return
 		}
-		vars["at"], vars["until"], vars["minutes"], vars["undo_life"] = "2030-09-20T10:00:00Z", "2030-09-27T10:00:00Z", "5", "168h"
+		vars["at"] = "2030-09-20T10:00:00Z"
+		vars["until"] = "2030-09-27T10:00:00Z"
+		vars["minutes"] = "5"
+		vars["undo_life"] = "168h"
 		for _, vars["link"] = range []string{"", "#"} {
 			r, err := Render(Site{Name: "सेवा", Host: "192.0.2.1"}, kind, vars, p)
 			if err != nil || english.MatchString(r.SMS+r.Subject+r.Text) || vars["link"] == "" && segments(r.SMS) > 2 {
@@ -118,8 +128,18 @@ func TestHindiMessagesAreShortAndHaveNoEnglish(t *testing.T) {
 }
 
 func TestNoticeGivesTheFactsAsText(t *testing.T) {
-	r := render(t, "change", map[string]string{"change": "password", "at": "2030-01-02T08:30:00+05:30", "browser": "<b>Odd\r\n\r\nbrowser", "address": "192.0.2.7"})
-	for _, want := range []string{"Password changed", "When: 2 January 2030, 03:00 UTC\nBrowser: <b>Odd browser\nIP address: 192.0.2.7", "This wasn't me"} {
+	r := render(t, "change", map[string]string{
+		"change":  "password",
+		"at":      "2030-01-02T08:30:00+05:30",
+		"browser": "<b>Odd\r\n\r\nbrowser",
+		"address": "192.0.2.7",
+	})
+	wanted := []string{
+		"Password changed",
+		"When: 2 January 2030, 03:00 UTC\nBrowser: <b>Odd browser\nIP address: 192.0.2.7",
+		"This wasn't me",
+	}
+	for _, want := range wanted {
 		if !strings.Contains(r.Text, want) {
 			t.Errorf("want %q in:\n%s", want, r.Text)
 		}
@@ -130,7 +150,14 @@ func TestNoticeGivesTheFactsAsText(t *testing.T) {
 }
 
 func TestBadRequestsAreErrors(t *testing.T) {
-	for kind, vars := range map[string]map[string]string{"nonsense": nil, "code": nil, "change": {"change": "hat"}, "alert": nil, "hold": {"at": "noon"}} {
+	cases := map[string]map[string]string{
+		"nonsense": nil,
+		"code":     nil,
+		"change":   {"change": "hat"},
+		"alert":    nil,
+		"hold":     {"at": "noon"},
+	}
+	for kind, vars := range cases {
 		if _, err := Render(site, kind, vars, translate.English()); err == nil {
 			t.Errorf("%s with %v was rendered", kind, vars)
 		}

@@ -10,33 +10,47 @@ import (
 // add one are left out, unless they help someone to judge a link.
 func sms(versions []version) string {
 	first := versions[0]
-	if l := first.letter; l.code != "" {
-		// Browsers offer the code only to the host on this last line.
-		last := "\n\n@" + (&url.URL{Host: first.site.Host}).Hostname() + " #" + l.code
-		short, full := join(" ", l.news, l.advice)+last, join(" ", l.news, l.advice, l.expiry)+last
-		if segments(full) > segments(short) {
-			return short
-		}
-		return full
-	}
-	var others []string
-	for _, v := range versions[1:] {
-		others = append(others, join(" ", v.letter.news, v.letter.advice))
-	}
-	with := func(facts []string) string {
-		details := join(", ", facts...)
-		lead := join(" ", first.site.Name+":", first.letter.news, when(details, "("+details+")"), first.letter.advice)
-		// The link comes last and bare, so that phones find where it ends.
-		return join(" ", join("\n", lead, join("\n", others...)), first.link)
+	if first.letter.code != "" {
+		return codeSMS(first)
 	}
 	var facts []string
 	if first.letter.notice {
 		facts = []string{first.at, first.fact("browser"), first.fact("address")}
 	}
-	for first.link == "" && segments(with(facts)) > segments(with(nil)) {
-		facts = facts[:len(facts)-1]
+	if first.link == "" {
+		fewest := segments(newsSMS(versions, nil))
+		for segments(newsSMS(versions, facts)) > fewest {
+			facts = facts[:len(facts)-1]
+		}
 	}
-	return with(facts)
+	return newsSMS(versions, facts)
+}
+
+// codeSMS is a text with a code. It says when the code expires if that costs nothing.
+func codeSMS(v version) string {
+	l := v.letter
+	host := (&url.URL{Host: v.site.Host}).Hostname()
+	// Browsers offer the code only to the host on this last line.
+	last := "\n\n@" + host + " #" + l.code
+	short := join(" ", l.news, l.advice) + last
+	full := join(" ", l.news, l.advice, l.expiry) + last
+	if segments(full) > segments(short) {
+		return short
+	}
+	return full
+}
+
+// newsSMS is any other text: a line in each language, with the facts in the first.
+func newsSMS(versions []version, facts []string) string {
+	first := versions[0]
+	details := join(", ", facts...)
+	bracketed := when(details, "("+details+")")
+	lines := []string{join(" ", first.site.Name+":", first.letter.news, bracketed, first.letter.advice)}
+	for _, v := range versions[1:] {
+		lines = append(lines, join(" ", v.letter.news, v.letter.advice))
+	}
+	// The link comes last and bare, so that phones find where it ends.
+	return join(" ", join("\n", lines...), first.link)
 }
 
 // segments counts the parts of a text. Outside ASCII it assumes UCS-2, although a

@@ -102,15 +102,19 @@ func (w writer) hold() (letter, error) {
 	l := letter{
 		notice:  true,
 		subject: w.T("Sign-in to your %s account is paused", w.site.Name),
-		body:    []string{w.T("There were too many attempts to sign in to your account, so we have paused some of them. Browsers where you have signed in before still work.")},
-		button:  w.T("Skip the wait"),
-		news:    w.T("Sign-in is paused after too many attempts."),
-		advice:  w.T("If it was not you, do nothing."),
+		body: []string{
+			w.T("There were too many attempts to sign in to your account, so we have paused some of them. Browsers where you have signed in before still work."),
+		},
+		button: w.T("Skip the wait"),
+		news:   w.T("Sign-in is paused after too many attempts."),
+		advice: w.T("If it was not you, do nothing."),
 	}
 	advice := w.T("If this was not you, there is nothing you need to do. The pause ends by itself.")
 	if w.vars["cause"] == "password" {
 		l.subject = w.T("Someone has your %s password", w.site.Name)
-		l.body = []string{w.T("Someone gave your correct password but did not get past the second step, so we have paused their attempts. Browsers where you have signed in before still work.")}
+		l.body = []string{
+			w.T("Someone gave your correct password but did not get past the second step, so we have paused their attempts. Browsers where you have signed in before still work."),
+		}
 		l.news = w.T("Someone used your password but did not get in.")
 		l.advice = w.T("Not you? Change it now.")
 		advice = w.T("If this was not you, sign in and change your password now. Change it anywhere else that you use it too.")
@@ -149,7 +153,9 @@ func (w writer) askedLink() (letter, error) {
 	if w.vars["purpose"] == "dispute" {
 		return letter{
 			subject: w.T("Your link to take back your %s account", w.site.Name),
-			body:    []string{w.T("This link counts as one proof that the account is yours, so that you can undo a change or lift a freeze. If you need two proofs, give both in the same browser.")},
+			body: []string{
+				w.T("This link counts as one proof that the account is yours, so that you can undo a change or lift a freeze. If you need two proofs, give both in the same browser."),
+			},
 			button:  w.T("Take back your account"),
 			closing: []string{w.ignoreUnasked()},
 			news:    w.T("Use this link to undo a change or lift a freeze."),
@@ -169,7 +175,9 @@ func (w writer) askedLink() (letter, error) {
 func (w writer) invite() (letter, error) {
 	return letter{
 		subject: w.T("Set up your %s account", w.site.Name),
-		body:    []string{w.T("An account is waiting for you. Choose how you will sign in; it takes about two minutes.")},
+		body: []string{
+			w.T("An account is waiting for you. Choose how you will sign in; it takes about two minutes."),
+		},
 		button:  w.T("Set up your account"),
 		closing: []string{w.expiry(), w.T("Whoever has this link can set up the account, so do not pass it on.")},
 		news:    w.T("Set up your account with this link."),
@@ -180,7 +188,9 @@ func (w writer) invite() (letter, error) {
 func (w writer) confirm() (letter, error) {
 	return letter{
 		subject: w.T("Confirm your email address for %s", w.site.Name),
-		body:    []string{w.T("Confirm that this address is yours, so that it can receive your account's links and security notices.")},
+		body: []string{
+			w.T("Confirm that this address is yours, so that it can receive your account's links and security notices."),
+		},
 		button:  w.T("Confirm this address"),
 		closing: []string{w.expiry(), w.ignoreUnasked()},
 		news:    w.T("Confirm your contact details with this link."),
@@ -192,7 +202,9 @@ func (w writer) reset() (letter, error) {
 	return letter{
 		notice:  true,
 		subject: w.T("Reset your %s password", w.site.Name),
-		body:    []string{w.T("Someone asked to reset your password. To finish, you will also need one of your other ways to sign in.")},
+		body: []string{
+			w.T("Someone asked to reset your password. To finish, you will also need one of your other ways to sign in."),
+		},
 		button:  w.T("Reset your password"),
 		closing: []string{cmp.Or(w.expiry(), w.T("The link works once, for an hour.")), w.ignoreUnasked()},
 		news:    w.T("A password reset was requested."),
@@ -204,7 +216,9 @@ func (w writer) recover() (letter, error) {
 	return letter{
 		notice:  true,
 		subject: w.T("Recover your %s account", w.site.Name),
-		body:    []string{w.T("Someone asked to recover your account. Recovery takes several days, so that nobody can use it to take an account unnoticed. If you still have a passkey, an authenticator app or a recovery code, signing in with it is quicker.")},
+		body: []string{
+			w.T("Someone asked to recover your account. Recovery takes several days, so that nobody can use it to take an account unnoticed. If you still have a passkey, an authenticator app or a recovery code, signing in with it is quicker."),
+		},
 		button:  w.T("Begin recovery"),
 		closing: []string{w.expiry(), w.ignoreUnasked()},
 		news:    w.T("Account recovery was requested."),
@@ -223,42 +237,52 @@ func (w writer) changed() (letter, error) {
 		subject: w.T("%s: %s", w.site.Name, phrase),
 		heading: phrase,
 		button:  w.T("Undo this change"),
-		closing: []string{w.T(`If this was not you, go to the sign-in page at %s and choose "This wasn't me".`, w.site.Host)},
-		news:    w.T("%s.", phrase),
-		advice:  w.T(`Not you? Use "This wasn't me" on the sign-in page.`),
+		closing: []string{
+			w.T(`If this was not you, go to the sign-in page at %s and choose "This wasn't me".`, w.site.Host),
+		},
+		news:   w.T("%s.", phrase),
+		advice: w.T(`Not you? Use "This wasn't me" on the sign-in page.`),
 	}, nil
 }
 
 func (w writer) change() (letter, error) {
 	l, err := w.changed()
+	deletionWait := w.duration("deletion_wait")
+	deletion := w.T("The account will be deleted for good in %s. Until then you can sign in and keep it.", deletionWait)
 	l.body = []string{
 		join(" ", l.news, w.T("If you made this change to your account, there is nothing more to do.")),
-		when(w.duration("deletion_wait"), w.T("The account will be deleted for good in %s. Until then you can sign in and keep it.", w.duration("deletion_wait"))),
+		when(deletionWait, deletion),
 		when(w.until, w.T("To protect you, some other changes are blocked until %s.", w.until)),
 	}
 	if w.link != "" {
 		life := w.duration("undo_life")
 		l.lead = w.T("If this was not you, undo it. That puts your contacts and ways to sign in back, signs everyone out and freezes the account until you prove that it is yours.")
 		l.closing = []string{when(life, w.T("The link works for %s.", life))}
-		l.advice = cmp.Or(when(life, w.T("Not you? Undo it within %s:", life)), w.T("Not you? Undo it:"))
+		l.advice = w.T("Not you? Undo it:")
+		if life != "" {
+			l.advice = w.T("Not you? Undo it within %s:", life)
+		}
 	}
 	return l, err
 }
 
 func (w writer) added() (letter, error) {
 	l, err := w.changed()
-	l.body = []string{join(" ", l.news, w.T("If you did this while setting up your account, there is nothing more to do."))}
+	l.body = []string{
+		join(" ", l.news, w.T("If you did this while setting up your account, there is nothing more to do.")),
+	}
 	l.closing = []string{w.T("If this was not you, tell your administrator now.")}
 	l.advice = w.T("Not you? Tell your administrator.")
 	return l, err
 }
 
 func (w writer) language() (letter, error) {
-	news := w.T("%s.", Change(w.Printer, "language"))
+	phrase := Change(w.Printer, "language")
+	news := w.T("%s.", phrase)
 	return letter{
 		notice:  true,
-		subject: w.T("%s: %s", w.site.Name, Change(w.Printer, "language")),
-		heading: Change(w.Printer, "language"),
+		subject: w.T("%s: %s", w.site.Name, phrase),
+		heading: phrase,
 		body:    []string{w.T("If you made this change to your account, there is nothing more to do.")},
 		closing: []string{w.T("If this was not you, sign in and freeze your account, or tell your administrator now.")},
 		news:    news,
@@ -311,7 +335,12 @@ func (w writer) frozen() (letter, error) {
 func (w writer) numberUndone() (letter, error) {
 	news := w.T("Your old number undid the move to this one. The account is frozen.")
 	advice := w.T(`Use "This wasn't me" on the sign-in page, with your old number.`)
-	return letter{subject: w.T("Your %s account is frozen", w.site.Name), body: []string{news, advice}, news: news, advice: advice}, nil
+	return letter{
+		subject: w.T("Your %s account is frozen", w.site.Name),
+		body:    []string{news, advice},
+		news:    news,
+		advice:  advice,
+	}, nil
 }
 
 // recovering is the part that the notices of a recovery under way share.
@@ -335,11 +364,13 @@ func (w writer) recovering(subject, news string) letter {
 }
 
 func (w writer) recoveryStarted() (letter, error) {
-	return w.recovering(w.T("Recovery of your %s account has started", w.site.Name), w.T("Account recovery has started.")), nil
+	subject := w.T("Recovery of your %s account has started", w.site.Name)
+	return w.recovering(subject, w.T("Account recovery has started.")), nil
 }
 
 func (w writer) recoveryReminder() (letter, error) {
-	return w.recovering(w.T("Recovery of your %s account completes soon", w.site.Name), w.T("Account recovery is nearly done.")), nil
+	subject := w.T("Recovery of your %s account completes soon", w.site.Name)
+	return w.recovering(subject, w.T("Account recovery is nearly done.")), nil
 }
 
 func (w writer) recoveryReady() (letter, error) {
@@ -356,7 +387,10 @@ func (w writer) recoveryReady() (letter, error) {
 	ready := when(w.until, w.T("You can finish on %s.", w.until))
 	return letter{
 		subject: w.T("Keep this link to recover your %s account", w.site.Name),
-		body:    []string{join(" ", w.T("Your recovery has begun."), ready), w.T("This link shows the time left, and finishes the recovery once the wait is over. We will write again then. Signing in before that cancels the recovery.")},
+		body: []string{
+			join(" ", w.T("Your recovery has begun."), ready),
+			w.T("This link shows the time left, and finishes the recovery once the wait is over. We will write again then. Signing in before that cancels the recovery."),
+		},
 		button:  w.T("See the time left"),
 		closing: []string{w.T("Whoever has this link can take over the account, so do not pass it on.")},
 		news:    join(" ", w.T("Your recovery has begun."), ready),
@@ -370,9 +404,11 @@ func (w writer) recoveryCancelled() (letter, error) {
 		subject: w.T("Recovery of your %s account was cancelled", w.site.Name),
 		body:    []string{w.T("The recovery gave nobody access to your account.")},
 		button:  w.T("Sign in"),
-		closing: []string{w.T("If you did not start the recovery, someone else may be able to read your email or texts, so secure those. If you started it and did not cancel it, ask your administrator.")},
-		news:    w.T("Account recovery was cancelled."),
-		advice:  w.T("Unexpected? Tell your administrator."),
+		closing: []string{
+			w.T("If you did not start the recovery, someone else may be able to read your email or texts, so secure those. If you started it and did not cancel it, ask your administrator."),
+		},
+		news:   w.T("Account recovery was cancelled."),
+		advice: w.T("Unexpected? Tell your administrator."),
 	}, nil
 }
 

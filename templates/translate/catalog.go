@@ -93,7 +93,12 @@ func newCatalog(all wordings) (*Catalog, error) {
 		for _, t := range lineage(tag) {
 			maps.Copy(entries, own[t])
 		}
-		c.printers = append(c.printers, &Printer{tag: tag.String(), rightToLeft: rightToLeft(tag), entries: entries, source: source})
+		c.printers = append(c.printers, &Printer{
+			tag:         tag.String(),
+			rightToLeft: rightToLeft(tag),
+			entries:     entries,
+			source:      source,
+		})
 	}
 	return c, nil
 }

@@ -34,7 +34,8 @@ func (all wordings) readFolder(folder fs.FS, known []string) error {
 		return err
 	}
 	for _, file := range files {
-		name, ext := file.Name(), path.Ext(file.Name())
+		name := file.Name()
+		ext := path.Ext(name)
 		if !strings.EqualFold(ext, ".toml") || strings.HasPrefix(name, ".") {
 			continue
 		}
@@ -63,7 +64,8 @@ func parse(tag language.Tag, content []byte, known []string) (map[string]wording
 	if err := toml.Unmarshal(bytes.TrimPrefix(content, []byte("\uFEFF")), &values); err != nil {
 		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := syntax.Position()
-			return nil, fmt.Errorf(`line %d: %w (save as UTF-8, with lines like "English wording" = "your wording")`, line, err)
+			const advice = `save as UTF-8, with lines like "English wording" = "your wording"`
+			return nil, fmt.Errorf("line %d: %w (%s)", line, err, advice)
 		}
 		return nil, err
 	}
@@ -102,13 +104,19 @@ func newWording(key string, value any) (wording, error) {
 
 var pluralForms = []string{"zero", "one", "two", "few", "many", "other"}
 
-func newPlural(forms map[string]any, want map[int]string) (wording, error) {
-	count := 0
-	for position, verb := range want {
-		if verb == "d" && (count == 0 || position < count) {
-			count = position
+// countPosition is the position of the first %d, which chooses the plural form, or 0 if there is none.
+func countPosition(verbs map[int]string) int {
+	first := 0
+	for position, verb := range verbs {
+		if verb == "d" && (first == 0 || position < first) {
+			first = position
 		}
 	}
+	return first
+}
+
+func newPlural(forms map[string]any, want map[int]string) (wording, error) {
+	count := countPosition(want)
 	if count == 0 {
 		return wording{}, errors.New("plural forms need a %d in the English wording")
 	}
@@ -129,9 +137,10 @@ func newPlural(forms map[string]any, want map[int]string) (wording, error) {
 		cases = append(cases, name, format)
 	}
 	if len(cases) != 2*len(forms) {
-		return wording{}, fmt.Errorf("each plural form must be text in quotes, named one of %s", strings.Join(pluralForms, ", "))
+		names := strings.Join(pluralForms, ", ")
+		return wording{}, fmt.Errorf("each plural form must be text in quotes, named one of %s", names)
 	}
-	return wording{other, plural.Selectf(count, "%d", cases...), forms}, nil
+	return wording{plain: other, message: plural.Selectf(count, "%d", cases...), forms: forms}, nil
 }
 
 // checked returns the format for a wording that uses the same values as the
@@ -143,7 +152,8 @@ func checked(value string, want map[int]string, optional int) (string, error) {
 	format, got := placeholders(value)
 	for _, position := range slices.Sorted(maps.Keys(got)) {
 		if got[position] != want[position] {
-			return "", fmt.Errorf("placeholder %d does not match the English; keep the same placeholders, and write %%[2]s or %%[2]d to move one", position)
+			return "", fmt.Errorf("placeholder %d does not match the English; "+
+				"keep the same placeholders, and write %%[2]s or %%[2]d to move one", position)
 		}
 	}
 	for _, position := range slices.Sorted(maps.Keys(want)) {

@@ -98,6 +98,12 @@ func (all wordings) inherited(tag language.Tag) map[string]wording {
 	return messages
 }
 
+// hasPluralForm asks by compiling a message, which fails for a form that the language lacks.
+func hasPluralForm(tag language.Tag, key, form string) bool {
+	err := catalog.NewBuilder().Set(tag, key, plural.Selectf(1, "%d", form, key))
+	return err == nil
+}
+
 // starterValue gives a counted message exactly the plural forms that the language has.
 func starterValue(tag language.Tag, key string, w wording) string {
 	if w.plain == "" {
@@ -108,7 +114,7 @@ func starterValue(tag language.Tag, key string, w wording) string {
 	}
 	var forms []string
 	for _, name := range pluralForms {
-		if catalog.NewBuilder().Set(tag, key, plural.Selectf(1, "%d", name, key)) != nil {
+		if !hasPluralForm(tag, key, name) {
 			continue
 		}
 		words, has := w.forms[name]

@@ -52,7 +52,8 @@ func formatOf(node ast.Node) ast.Expr {
 	var name string
 	switch function := call.Fun.(type) {
 	case *ast.Ident:
-		if name = function.Name; name == "T" { // a conversion to a type parameter
+		name = function.Name
+		if name == "T" { // a conversion to a type parameter
 			return nil
 		}
 	case *ast.SelectorExpr:
@@ -79,7 +80,8 @@ func usedKeys(t *testing.T) map[string]string {
 		keys, computed := keysIn(file)
 		for _, key := range keys {
 			if used[key] == "" {
-				used[key] = strings.Replace(strings.TrimPrefix(filepath.ToSlash(path), "../../"), "_templ.go", ".templ", 1)
+				file := strings.TrimPrefix(filepath.ToSlash(path), "../../")
+				used[key] = strings.Replace(file, "_templ.go", ".templ", 1)
 			}
 		}
 		for _, at := range computed {
@@ -120,10 +122,12 @@ func TestBuiltInCataloguesMatchTheSource(t *testing.T) {
 			}
 		}
 		if add.Len() > 0 {
-			t.Errorf("add these lines to templates/translate/catalogues/%s.toml, with the wording in place of …:\n%s", tag, &add)
+			t.Errorf("add these lines to templates/translate/catalogues/%s.toml, with the wording in place of …:\n%s",
+				tag, &add)
 		}
 		if remove.Len() > 0 {
-			t.Errorf("remove these lines from templates/translate/catalogues/%s.toml, as nothing uses them:\n%s", tag, &remove)
+			t.Errorf("remove these lines from templates/translate/catalogues/%s.toml, as nothing uses them:\n%s",
+				tag, &remove)
 		}
 	}
 }

@@ -58,7 +58,9 @@ func (p *Printer) translate(format string, args ...any) string {
 // Duration words d in at most two units. It rounds up, so that whoever waits
 // that long is never early.
 func (p *Printer) Duration(d time.Duration) string {
-	seconds, minutes, hours := roundUp(d, time.Second), roundUp(d, time.Minute), roundUp(d, time.Hour)
+	seconds := roundUp(d, time.Second)
+	minutes := roundUp(d, time.Minute)
+	hours := roundUp(d, time.Hour)
 	switch {
 	case seconds < 60:
 		return p.T("%d seconds", seconds)
@@ -86,5 +88,8 @@ func roundUp(d, unit time.Duration) int {
 // The English month names are message keys.
 func (p *Printer) Time(t time.Time) string {
 	t = t.UTC()
-	return p.T("%s %s %s, %s UTC", strconv.Itoa(t.Day()), p.translate(t.Month().String()), strconv.Itoa(t.Year()), t.Format("15:04"))
+	day := strconv.Itoa(t.Day())
+	month := p.translate(t.Month().String())
+	year := strconv.Itoa(t.Year())
+	return p.T("%s %s %s, %s UTC", day, month, year, t.Format("15:04"))
 }

@@ -128,7 +128,8 @@ func TestHindiCountsAndDates(t *testing.T) {
 }
 
 func TestStarterLoadsInAnyLanguageAndChangesNothing(t *testing.T) {
-	for tag, want := range map[string]string{"en": "1 hour", "hi": "1 घंटा", "hi-IN": "1 घंटा", "pl": "1 hour", "ja": "1 hours"} {
+	cases := map[string]string{"en": "1 hour", "hi": "1 घंटा", "hi-IN": "1 घंटा", "pl": "1 hour", "ja": "1 hours"}
+	for tag, want := range cases {
 		starter, err := Starter(tag)
 		if err != nil {
 			t.Fatal(err)
