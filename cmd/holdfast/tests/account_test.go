@@ -43,17 +43,20 @@ func TestEveryAccountRouteIsAllowedOrRefusedDuringACoolingOff(t *testing.T) {
 		}
 		refused, classed := refusedWhileCooling[route.Path]
 		if !classed {
-			t.Errorf("%s is not classed: add it to accountRoutes with its action, and to refusedWhileCooling", route.Path)
+			t.Errorf("%s is not classed: add it to accountRoutes with its action, and to refusedWhileCooling",
+				route.Path)
 			continue
 		}
 		visit := func(v *rig.Visitor) *rig.Page { return v.Get(route.Path) }
-		if tried++; route.Method == http.MethodPost {
+		tried++
+		if route.Method == http.MethodPost {
 			visit = func(v *rig.Visitor) *rig.Page { return v.Post(route.Path, "csrf", csrf) }
 			v.Post(route.Path).WantText("That form was not accepted")
 		}
 		visit(s.Visitor()).WantPath("/login")
 		if route.Path != "/account/freeze" || route.Method == http.MethodGet {
-			if page := visit(v); page.Has("You cannot do this yet") != refused || page.Status >= 500 || page.Path == "/login" {
+			page := visit(v)
+			if page.Has("You cannot do this yet") != refused || page.Status >= 500 || page.Path == "/login" {
 				t.Errorf("%s %s: want refused %v, got %v", route.Method, route.Path, refused, page)
 			}
 		}
@@ -85,7 +88,10 @@ func TestChangesNeedAFreshSignIn(t *testing.T) {
 	form := v.Get("/account/password").Form("Save the password", "password", laterPassword)
 	s.pass(5 * time.Minute)
 	form.Send().WantText("Confirm it is you")
-	v.Get("/account/name").Press("Save", "name", "<b>Owner</b>").WantText("Saved", "<b>Owner</b>").WantNoText("cooling-off")
+	v.Get("/account/name").
+		Press("Save", "name", "<b>Owner</b>").
+		WantText("Saved", "<b>Owner</b>").
+		WantNoText("cooling-off")
 	v.Get("/account/name").Press("Save", "name", strings.Repeat("x", 101)).WantStatus(http.StatusBadRequest)
 	v.Get("/account/email").WantText("Confirm it is you").Press("Continue", "password", ownerPassword).
 		Press("Continue", "code", s.TOTP(ownerTOTP)).WantPath("/account/email")
@@ -96,7 +102,9 @@ func TestLookingAfterFactors(t *testing.T) {
 	s := startLife(t)
 	s.AddUser("owner", "--phone", ownerPhone, "--email", ownerEmail)
 	v := s.Visitor()
-	s.tryPassword(v, ownerPassword).Press("Continue", "code", s.Inbox.Next(ownerPhone, "code").Code).WantText("0 codes left")
+	s.tryPassword(v, ownerPassword).
+		Press("Continue", "code", s.Inbox.Next(ownerPhone, "code").Code).
+		WantText("0 codes left")
 	onRow(v, ownerPhone, "Remove", "Remove").WantText("You would not be able to sign in")
 	onRow(v, ownerPhone, "Turn off codes", "Turn off codes").WantStatus(http.StatusConflict)
 	v.Get("/account/remove").WantPath("/account")
@@ -119,7 +127,10 @@ func TestLookingAfterFactors(t *testing.T) {
 	nextDay()
 	onRow(v, ownerPhone, "Turn off codes", "Turn off codes").WantText("Notices only")
 	s.Inbox.Next(ownerPhone, "change")
-	s.tryPassword(s.Visitor(), ownerPassword).WantNoText("Text me a code").Press("Continue", "code", strings.ToLower(codes[0])).WantText("9 codes left")
+	s.tryPassword(s.Visitor(), ownerPassword).
+		WantNoText("Text me a code").
+		Press("Continue", "code", strings.ToLower(codes[0])).
+		WantText("9 codes left")
 	nextDay()
 	onRow(v, ownerPhone, "Turn on codes", "Use it to sign in").WantText("Codes by text turned on")
 	nextDay()
@@ -146,10 +157,19 @@ func TestSessionsBrowsersAndActivity(t *testing.T) {
 	wantDeadLinks(second, s.Inbox.Next(thiefEmail, "confirm").Link)
 	second.Get("/account").WantPath("/login")
 	third.Get("/account").WantPath("/account")
-	v.Get("/account/sessions").Within("Known browsers").Within(second.Address).Press("Forget").WantNoText(second.Address).
-		Press("End all other sessions").Press("Forget all other browsers").WantText(v.Address).WantNoText(third.Address)
+	v.Get("/account/sessions").
+		Within("Known browsers").
+		Within(second.Address).
+		Press("Forget").
+		WantNoText(second.Address).
+		Press("End all other sessions").
+		Press("Forget all other browsers").
+		WantText(v.Address).
+		WantNoText(third.Address)
 	third.Get("/account").WantPath("/login")
-	v.Get("/account/activity").WantText("Signed in", "Browser forgotten", "Account created", second.Address).WantNoText(other.Address)
+	v.Get("/account/activity").
+		WantText("Signed in", "Browser forgotten", "Account created", second.Address).
+		WantNoText(other.Address)
 }
 
 func TestNewPasswordEndsWhatTheOldOneEarned(t *testing.T) {
@@ -162,7 +182,9 @@ func TestNewPasswordEndsWhatTheOldOneEarned(t *testing.T) {
 	reset := s.resetLink(stranger, ownerEmail)
 	elsewhere.Get("/account/email").Press("Send a link", "email", thiefEmail)
 	confirm := s.Inbox.Next(thiefEmail, "confirm").Link
-	recovery := s.openRecovery(stranger, ownerPhone).Press("Add my password", "password", ownerPassword).Press("Start the wait").Path
+	recovery := s.openRecovery(stranger, ownerPhone).
+		Press("Add my password", "password", ownerPassword).
+		Press("Start the wait").Path
 
 	withPassword(owner, laterPassword)
 	elsewhere.Get("/account").WantPath("/login")
@@ -178,7 +200,16 @@ func TestChangeNoticesSayWhatWhenWhereAndWhatToDo(t *testing.T) {
 	v.Get("/account/delete").Press("Delete my account")
 	mail, text := s.Inbox.Next(ownerEmail, "change"), s.Inbox.Next(ownerPhone, "change")
 	for _, words := range []string{mail.Text, mail.HTML, text.Text} {
-		for _, want := range []string{"Account deletion requested", "09:00", "Firefox, Linux", v.Address, "Undo", "10 days", s.URL + "/link/"} {
+		wanted := []string{
+			"Account deletion requested",
+			"09:00",
+			"Firefox, Linux",
+			v.Address,
+			"Undo",
+			"10 days",
+			s.URL + "/link/",
+		}
+		for _, want := range wanted {
 			if !strings.Contains(words, want) {
 				t.Errorf("no %q in %s", want, words)
 			}
@@ -200,8 +231,10 @@ func TestExportHasTheAccountAndNoSecret(t *testing.T) {
 	if err := json.Unmarshal([]byte(page.Body), &data); err != nil {
 		t.Fatal(err)
 	}
-	if data.Username != "owner" || len(data.Groups) != 1 || len(data.Credentials) != 3 || len(data.Sessions) != 1 || len(data.Devices) != 1 ||
-		len(data.Events) == 0 || !strings.HasPrefix(page.Header.Get("Content-Disposition"), "attachment") {
+	hasAccount := data.Username == "owner" && len(data.Groups) == 1 && len(data.Credentials) == 3
+	hasHistory := len(data.Sessions) == 1 && len(data.Devices) == 1 && len(data.Events) > 0
+	isDownload := strings.HasPrefix(page.Header.Get("Content-Disposition"), "attachment")
+	if !hasAccount || !hasHistory || !isDownload {
 		t.Errorf("the export is %s", page.Body)
 	}
 	for _, secret := range []string{ownerTOTP, "argon2", "command ("} {
@@ -215,9 +248,16 @@ func TestDeletionWaitsAndThenLeavesNothing(t *testing.T) {
 	t.Parallel()
 	s := startLife(t)
 	s.AddUser("admin", "--admin", "--totp-secret", ownerTOTP)
-	s.SignIn(s.Visitor(), "admin").Follow("Delete your account").Press("Delete my account").WantText("last administrator")
+	s.SignIn(s.Visitor(), "admin").
+		Follow("Delete your account").
+		Press("Delete my account").
+		WantText("last administrator")
 	v := s.owner()
-	v.Get("/account/delete").Press("Delete my account").WantText("will be deleted").Press("Keep my account").WantNoText("will be deleted")
+	v.Get("/account/delete").
+		Press("Delete my account").
+		WantText("will be deleted").
+		Press("Keep my account").
+		WantNoText("will be deleted")
 	s.pass(8 * lifeDay)
 	s.SignIn(v, "owner").Follow("Delete your account").Press("Delete my account")
 	s.pass(7*lifeDay - time.Minute)
@@ -225,7 +265,8 @@ func TestDeletionWaitsAndThenLeavesNothing(t *testing.T) {
 	s.pass(time.Minute)
 	rig.Eventually(t, "the account goes", func() bool { return v.Get("/account").Path == "/login" })
 	for _, table := range []string{"credentials", "changes", "devices", "sessions", "links", "outbox"} {
-		if left := s.count("SELECT COUNT(*) FROM " + table + " WHERE account_id <> '' AND account_id NOT IN (SELECT id FROM accounts)"); left > 0 {
+		const orphaned = "account_id <> '' AND account_id NOT IN (SELECT id FROM accounts)"
+		if left := s.count("SELECT COUNT(*) FROM " + table + " WHERE " + orphaned); left > 0 {
 			t.Errorf("%d rows are left in %s", left, table)
 		}
 	}

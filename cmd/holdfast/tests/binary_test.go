@@ -26,7 +26,8 @@ func TestMain(m *testing.M) {
 }
 
 var buildOnce = sync.OnceValues(func() (path string, err error) {
-	if binaryDir, err = os.MkdirTemp("", "holdfast-binary"); err != nil {
+	binaryDir, err = os.MkdirTemp("", "holdfast-binary")
+	if err != nil {
 		return "", err
 	}
 	path = filepath.Join(binaryDir, "holdfast")

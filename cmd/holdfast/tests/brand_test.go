@@ -23,18 +23,25 @@ func TestNameLogoAndAccent(t *testing.T) {
 	if picture.Body != squareLogo || picture.Header.Get("Content-Type") != "image/svg+xml" {
 		t.Error(picture)
 	}
-	if theme := v.Get(page.Doc.Find("link[rel=stylesheet]").Last().AttrOr("href", "")); !strings.Contains(theme.Body, "--accent:#7a1fa2") {
+	theme := v.Get(page.Doc.Find("link[rel=stylesheet]").Last().AttrOr("href", ""))
+	if !strings.Contains(theme.Body, "--accent:#7a1fa2") {
 		t.Error(theme)
 	}
 	v.Post("/reset", "identifier", "owner")
-	if mail := s.Inbox.Next(ownerEmail, "reset"); !strings.Contains(mail.Subject, name) || strings.Contains(mail.HTML, name) {
+	mail := s.Inbox.Next(ownerEmail, "reset")
+	if !strings.Contains(mail.Subject, name) || strings.Contains(mail.HTML, name) {
 		t.Error(mail.Subject, mail.HTML)
 	}
 }
 
 func TestBadNameLogoOrAccentSaysWhatToWrite(t *testing.T) {
 	t.Parallel()
-	dir := folderOf(t, map[string]string{"notes.txt": "words", "drawn.png": squareLogo, "empty.svg": "", "huge.svg": squareLogo + strings.Repeat(" ", 1<<20)})
+	dir := folderOf(t, map[string]string{
+		"notes.txt": "words",
+		"drawn.png": squareLogo,
+		"empty.svg": "",
+		"huge.svg":  squareLogo + strings.Repeat(" ", 1<<20),
+	})
 	for setting, want := range map[string]string{
 		"NAME=two\nlines":                          "write one line",
 		"NAME=" + strings.Repeat("n", 61):          "60 characters or fewer",
@@ -45,7 +52,8 @@ func TestBadNameLogoOrAccentSaysWhatToWrite(t *testing.T) {
 		"LOGO=" + filepath.Join(dir, "empty.svg"):  "does not hold a .svg picture",
 		"LOGO=" + filepath.Join(dir, "huge.svg"):   "over 1 MB",
 	} {
-		if printed, code := install(t, setting).Try("", "serve"); code != cli.ExitFailed || !strings.Contains(printed, want) {
+		printed, code := install(t, setting).Try("", "serve")
+		if code != cli.ExitFailed || !strings.Contains(printed, want) {
 			t.Errorf("%s ended with %d, want %q in:\n%s", setting, code, want, printed)
 		}
 	}

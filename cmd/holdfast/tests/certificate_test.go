@@ -20,13 +20,17 @@ func selfSigned(t testing.TB) (cert, key []byte) {
 		t.Fatal(err)
 	}
 	template := &x509.Certificate{DNSNames: []string{"example.com"}, NotAfter: time.Now().Add(time.Hour)}
-	if cert, err = x509.CreateCertificate(rand.Reader, template, template, public, private); err != nil {
+	cert, err = x509.CreateCertificate(rand.Reader, template, template, public, private)
+	if err != nil {
 		t.Fatal(err)
 	}
-	if key, err = x509.MarshalPKCS8PrivateKey(private); err != nil {
+	key, err = x509.MarshalPKCS8PrivateKey(private)
+	if err != nil {
 		t.Fatal(err)
 	}
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
+	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert})
+	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
+	return certPEM, keyPEM
 }
 
 func TestRenewedCertificateIsServedWithoutARestart(t *testing.T) {
@@ -44,7 +48,8 @@ func TestRenewedCertificateIsServedWithoutARestart(t *testing.T) {
 		s.Clock.Advance(10 * time.Second)
 		only := x509.NewCertPool()
 		only.AppendCertsFromPEM(cert)
-		conn, err := tls.Dial("tcp", strings.TrimPrefix(s.URL, "http://"), &tls.Config{ServerName: "example.com", RootCAs: only})
+		config := &tls.Config{ServerName: "example.com", RootCAs: only}
+		conn, err := tls.Dial("tcp", strings.TrimPrefix(s.URL, "http://"), config)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -87,7 +87,10 @@ func TestCodeWorksOnceInOneBrowserForOnePurpose(t *testing.T) {
 	signInCode := s.textedCode()
 
 	other.Post("/reset", "identifier", ownerEmail)
-	other.Get(s.Inbox.Next(ownerEmail, "reset").Link).Press("Continue").Press("Continue", "code", signInCode).WantText(notRight)
+	other.Get(s.Inbox.Next(ownerEmail, "reset").Link).
+		Press("Continue").
+		Press("Continue", "code", signInCode).
+		WantText(notRight)
 	s.Clock.Advance(time.Second)
 	tryCode(other, s.textedCode()).WantPath("/reset/password")
 	other.Get("/account").WantPath("/login")
@@ -163,7 +166,8 @@ func TestParallelGuessesStayWithinTheBudget(t *testing.T) {
 		s := start(t)
 		s.AddOwner()
 		v := s.Visitor()
-		if wrong := countAtOnce(50, func(int) *rig.Page { return v.Post("/login", "identifier", "owner", "password", "a guess") }, refused400); wrong != 1 {
+		guess := func(int) *rig.Page { return v.Post("/login", "identifier", "owner", "password", "a guess") }
+		if wrong := countAtOnce(50, guess, refused400); wrong != 1 {
 			t.Errorf("%d passwords got a verdict, want 1", wrong)
 		}
 	})
@@ -183,7 +187,11 @@ func TestDelaysDoubleAndFiveWrongCodesKillAChallenge(t *testing.T) {
 		length, _ := time.ParseDuration(wait + "s")
 		s.Clock.Advance(length)
 	}
-	tryCode(v, code).WantText(noLongerGood).Press("Send a new code").Press("Continue", "code", s.textedCode()).WantPath("/account")
+	tryCode(v, code).
+		WantText(noLongerGood).
+		Press("Send a new code").
+		Press("Continue", "code", s.textedCode()).
+		WantPath("/account")
 }
 
 func TestResendRepeatsTheLiveCodeAndThenReplacesIt(t *testing.T) {
@@ -225,8 +233,11 @@ func TestSendCooldownClimbsToAHold(t *testing.T) {
 		s.Clock.Advance(length)
 		v.Post("/login/verify/resend").WantStatus(http.StatusOK)
 	}
-	wantRetryAfter(t, v.Post("/login/verify/resend"), "3150").WantText("its owner has been told", "We have texted a code")
-	wantRetryAfter(t, s.GivePassword(s.Visitor(), "owner"), "3150").WantText("paused for now").WantNoText("Check your phone")
+	wantRetryAfter(t, v.Post("/login/verify/resend"), "3150").
+		WantText("its owner has been told", "We have texted a code")
+	wantRetryAfter(t, s.GivePassword(s.Visitor(), "owner"), "3150").
+		WantText("paused for now").
+		WantNoText("Check your phone")
 	s.Inbox.Next(ownerEmail, "hold")
 }
 
@@ -292,9 +303,13 @@ func TestPasswordAloneOpensNothing(t *testing.T) {
 	for _, path := range []string{"/", "/account", "/account/export", "/account/authenticator", "/admin/holds"} {
 		v.Get(path).WantPath("/login")
 	}
-	for _, path := range []string{"/setup", "/setup/factor", "/setup/phone", "/setup/recovery-codes", "/reset/password", "/undo/review"} {
+	paths := []string{
+		"/setup", "/setup/factor", "/setup/phone", "/setup/recovery-codes", "/reset/password", "/undo/review",
+	}
+	for _, path := range paths {
 		v.Get(path).WantPath("/login/verify")
-		if v.Post(path, "password", "another long phrase", "code", "123456", "phone", "+12025550120"); path == "/setup/recovery-codes" {
+		v.Post(path, "password", "another long phrase", "code", "123456", "phone", "+12025550120")
+		if path == "/setup/recovery-codes" {
 			s.GivePassword(v, "owner") // that form ends whatever is under way
 		}
 		v.Get("/account").WantPath("/login")
@@ -319,7 +334,8 @@ func TestTwoTabsBothFinish(t *testing.T) {
 		s := start(t, "SIGN_IN="+mode)
 		s.addTextedOwner()
 		v := s.Visitor()
-		first := v.Post("/login?next=/account/sessions", "identifier", ownerPhone, "password", ownerPassword, "remember", "yes")
+		first := v.Post("/login?next=/account/sessions",
+			"identifier", ownerPhone, "password", ownerPassword, "remember", "yes")
 		second := v.Post("/login?next=/account/activity", "identifier", "(202) 555-0119", "password", ownerPassword)
 		code := s.textedCode()
 		first.Press("Continue", "code", code).WantPath("/account/sessions")
@@ -370,15 +386,21 @@ func TestTwentyRacingUsesMakeOneAdministrator(t *testing.T) {
 	link := linkIn(t, s.Output.String())
 	var forms []*rig.Form
 	for i := range 20 {
-		app := s.Visitor().Get(link).Press("Get started").Press("Continue", "username", "admin"+string(rune('a'+i)), "password", ownerPassword)
+		app := s.Visitor().
+			Get(link).
+			Press("Get started").
+			Press("Continue", "username", "admin"+string(rune('a'+i)), "password", ownerPassword)
 		forms = append(forms, app.Form("Continue", "code", s.TOTP(secretOn(app))))
 	}
-	if turnedAway := countAtOnce(20, func(i int) *rig.Page { return forms[i].Send() }, func(p *rig.Page) bool { return p.Status == http.StatusGone }); turnedAway != 19 {
+	submit := func(i int) *rig.Page { return forms[i].Send() }
+	gone := func(p *rig.Page) bool { return p.Status == http.StatusGone }
+	if turnedAway := countAtOnce(20, submit, gone); turnedAway != 19 {
 		t.Errorf("%d were turned away, want 19", turnedAway)
 	}
 	s.wantRows(1, "accounts")
 	s.Visitor().Get(link).WantStatus(http.StatusGone)
-	if s.Restart(); strings.Count(s.Output.String(), "/link/") != 1 {
+	s.Restart()
+	if strings.Count(s.Output.String(), "/link/") != 1 {
 		t.Error("a second link was printed")
 	}
 }

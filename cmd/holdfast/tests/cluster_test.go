@@ -37,18 +37,25 @@ const instanceHeader = "X-Instance"
 func startCluster(t *testing.T, settings ...string) *cluster {
 	t.Helper()
 	postgres, redis := dbtest.PostgresURL(t), dbtest.RedisURL(t)
-	c := &cluster{server: install(t, settings...), postgres: dbtest.NewRelay(t, postgres), redis: dbtest.NewRelay(t, redis)}
+	c := &cluster{
+		server:   install(t, settings...),
+		postgres: dbtest.NewRelay(t, postgres),
+		redis:    dbtest.NewRelay(t, redis),
+	}
 	var addresses [3]string
 	var turn atomic.Int64
 	transport := &http.Transport{}
-	balancer := httptest.NewServer(&httputil.ReverseProxy{Transport: transport, Rewrite: func(r *httputil.ProxyRequest) {
-		i, err := strconv.Atoi(r.In.Header.Get(instanceHeader))
-		if err != nil {
-			i = int(turn.Add(1))
-		}
-		r.Out.URL.Scheme, r.Out.URL.Host = "http", addresses[i%3]
-		r.Out.Header["X-Forwarded-For"] = r.In.Header["X-Forwarded-For"]
-	}})
+	balancer := httptest.NewServer(&httputil.ReverseProxy{
+		Transport: transport,
+		Rewrite: func(r *httputil.ProxyRequest) {
+			i, err := strconv.Atoi(r.In.Header.Get(instanceHeader))
+			if err != nil {
+				i = int(turn.Add(1))
+			}
+			r.Out.URL.Scheme, r.Out.URL.Host = "http", addresses[i%3]
+			r.Out.Header["X-Forwarded-For"] = r.In.Header["X-Forwarded-For"]
+		},
+	})
 	c.URL = fmt.Sprintf("http://localhost:%d", balancer.Listener.Addr().(*net.TCPAddr).Port)
 	c.Set("DATABASE_URL="+postgres, "BASE_URL="+c.URL)
 
@@ -127,7 +134,8 @@ func (c *cluster) guessInParallel() {
 		forms = append(forms, slices.Repeat([]*rig.Form{form}, 10)...)
 	}
 	statuses := sendTogether(forms)
-	if compared := c.codesCompared(); compared != 10 || statuses[http.StatusBadRequest] != 10 || statuses[http.StatusTooManyRequests] != 190 {
+	compared := c.codesCompared()
+	if compared != 10 || statuses[http.StatusBadRequest] != 10 || statuses[http.StatusTooManyRequests] != 190 {
 		c.t.Errorf("%d codes were compared, where the budget is 10; the replies were %v", compared, statuses)
 	}
 }
@@ -170,7 +178,8 @@ func TestClusterSharesDelaysAndSourceCounts(t *testing.T) {
 	for i := range 30 {
 		forms = append(forms, guess(sprayer, fmt.Sprint("member", i)))
 	}
-	if statuses = sendTogether(forms); statuses[http.StatusBadRequest] != 6 || statuses[http.StatusTooManyRequests] != 24 {
+	statuses = sendTogether(forms)
+	if statuses[http.StatusBadRequest] != 6 || statuses[http.StatusTooManyRequests] != 24 {
 		t.Errorf("30 passwords from one address got %v", statuses)
 	}
 }
@@ -349,7 +358,9 @@ func TestClusterWithRedisDown(t *testing.T) {
 	c.SignIn(c.Visitor(), "owner")
 	c.guessInParallel()
 	guess := func(instance int, v *rig.Visitor) *rig.Page {
-		return onInstance(instance, v).Get("/login").Press("Continue", "identifier", "owner", "password", "a wrong password")
+		return onInstance(instance, v).
+			Get("/login").
+			Press("Continue", "identifier", "owner", "password", "a wrong password")
 	}
 	intruder := c.Visitor()
 	guess(0, intruder).WantStatus(http.StatusBadRequest)
@@ -357,7 +368,9 @@ func TestClusterWithRedisDown(t *testing.T) {
 
 	c.redis.Restore()
 	for _, s := range c.instances {
-		rig.Eventually(t, "Redis is used again", func() bool { return strings.Contains(s.Output.String(), "Redis is back") })
+		rig.Eventually(t, "Redis is used again", func() bool {
+			return strings.Contains(s.Output.String(), "Redis is back")
+		})
 		if n := strings.Count(s.Output.String(), "Redis is unavailable"); n != 1 {
 			t.Errorf("the outage was logged %d times", n)
 		}
@@ -376,7 +389,8 @@ func TestClusterKeepsTheSMSBudgetWithRedisDown(t *testing.T) {
 
 func TestClusterWithPostgresDown(t *testing.T) {
 	t.Parallel()
-	for name, outage := range map[string]func(*dbtest.Relay){"stopped": (*dbtest.Relay).Cut, "silent": (*dbtest.Relay).Freeze} {
+	cases := map[string]func(*dbtest.Relay){"stopped": (*dbtest.Relay).Cut, "silent": (*dbtest.Relay).Freeze}
+	for name, outage := range cases {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := startCluster(t)
@@ -409,13 +423,17 @@ func TestClusterWithPostgresDown(t *testing.T) {
 				login.Form("Continue", "identifier", "owner", "password", ownerPassword),
 				login.Form("Continue", "identifier", "owner", "password", "a wrong password"),
 			} {
-				form.Send().WantStatus(http.StatusServiceUnavailable).WantText("Sign-in is unavailable", "cannot reach its database")
+				form.Send().
+					WantStatus(http.StatusServiceUnavailable).
+					WantText("Sign-in is unavailable", "cannot reach its database")
 			}
 			owner.Get("/account").WantStatus(http.StatusServiceUnavailable).WantText("Sign-in is unavailable")
 
 			c.postgres.Restore()
 			for i := range c.instances {
-				rig.Eventually(t, "the session passes again", func() bool { return session(i).Status == http.StatusSeeOther })
+				rig.Eventually(t, "the session passes again", func() bool {
+					return session(i).Status == http.StatusSeeOther
+				})
 			}
 			rightCode.Send().WantPath("/account")
 			if n := c.codesCompared(); n != 0 {

@@ -56,12 +56,16 @@ func TestConsoleExplainsAndReleasesAHold(t *testing.T) {
 	admin.Get("/admin/holds?q="+story.Source).Press("Release", "reason", " ").WantStatus(http.StatusBadRequest).
 		Press("Release", "reason", "=the owner called").WantText("No live holds", "=the owner called")
 	s.SignIn(s.Visitor(), "owner")
-	if st := printedJSON[auth.Status](s, "status"); st.Holds != 1 || st.Followed != 1 || st.LiveHolds != 0 || st.Targets[0].Name != "owner" {
+	st := printedJSON[auth.Status](s, "status")
+	if st.Holds != 1 || st.Followed != 1 || st.LiveHolds != 0 || st.Targets[0].Name != "owner" {
 		t.Errorf("status is %+v", st)
 	}
 	admin.Get("/admin?period=30d").WantText("Wrong codes 1", "100% of 1")
-	export := admin.Get("/admin/events?admins=yes&kind=hold_released&from=2030-03-04&to=2030-03-04").Follow("Export as CSV").Body
-	if strings.Count(export, "\n") != 2 || !strings.Contains(export, ",hold_released,owner,admin,") || !strings.Contains(export, ",'=the owner called") {
+	export := admin.Get("/admin/events?admins=yes&kind=hold_released&from=2030-03-04&to=2030-03-04").
+		Follow("Export as CSV").Body
+	hasRelease := strings.Contains(export, ",hold_released,owner,admin,")
+	quotesFormula := strings.Contains(export, ",'=the owner called")
+	if strings.Count(export, "\n") != 2 || !hasRelease || !quotesFormula {
 		t.Errorf("the export is:\n%s", export)
 	}
 	if later := printedJSON[[]auth.Event](s, "event", "list", "--from", "2030-03-05"); len(later) != 0 {
@@ -75,9 +79,12 @@ func TestConsoleRefusesWeakerSessions(t *testing.T) {
 	s.AddUser("texted", "--admin", "--phone", "+12025550120")
 	owner, texted, path := s.Visitor(), s.Visitor(), consolePath(s, "owner")
 	s.SignIn(owner, "owner")
-	s.GivePassword(texted, "texted").Press("Continue", "code", s.Inbox.Next("+12025550120", "code").Code).WantPath("/account")
+	s.GivePassword(texted, "texted").
+		Press("Continue", "code", s.Inbox.Next("+12025550120", "code").Code).
+		WantPath("/account")
 	for _, v := range []*rig.Visitor{owner, texted} {
-		for _, page := range []string{"/admin", "/admin/holds", "/admin/users", path, "/admin/disputes", "/admin/events/export"} {
+		pages := []string{"/admin", "/admin/holds", "/admin/users", path, "/admin/disputes", "/admin/events/export"}
+		for _, page := range pages {
 			v.Get(page).WantStatus(http.StatusForbidden)
 		}
 		csrf, _ := v.Get("/account").Doc.Find("[name=csrf]").Attr("value")
@@ -95,15 +102,19 @@ func TestConsoleRefusesWeakerSessions(t *testing.T) {
 func TestConsoleLooksAfterUsers(t *testing.T) {
 	t.Parallel()
 	s, admin := startConsole(t)
-	invited := admin.Get("/admin/users/new").Press("Invite", "username", "guest", "email", "visitor@example.com", "reason", "new hire")
+	invited := admin.Get("/admin/users/new").
+		Press("Invite", "username", "guest", "email", "visitor@example.com", "reason", "new hire")
 	admin.Get("/admin/users?q=VISI").Follow("guest").Follow("Invite again").Press("Invite again", "reason", "lost it")
 	s.Visitor().Get(linkIn(t, invited.Text)).WantStatus(http.StatusGone)
-	if page := printedJSON[[]auth.User](s, "user", "list", "--after", "guest"); len(page) != 1 || page[0].Username != "owner" {
+	page := printedJSON[[]auth.User](s, "user", "list", "--after", "guest")
+	if len(page) != 1 || page[0].Username != "owner" {
 		t.Errorf("after guest come %v", page)
 	}
 	owner, path := s.Visitor(), consolePath(s, "owner")
 	s.SignIn(owner, "owner")
-	admin.Get(path+"/edit").Press("Change details", "groups", "staff, finance", "reason", "moved").WantText("groups set to finance, staff: moved")
+	admin.Get(path+"/edit").
+		Press("Change details", "groups", "staff, finance", "reason", "moved").
+		WantText("groups set to finance, staff: moved")
 	admin.Get(path+"/disable").Press("Disable", "reason", "on leave")
 	owner.Get("/account").WantPath("/login")
 	admin.Get("/admin/users?state=disabled").WantText("owner").WantNoText("guest")
@@ -112,9 +123,13 @@ func TestConsoleLooksAfterUsers(t *testing.T) {
 	s.Inbox.Next(ownerEmail, "administered")
 
 	for command, want := range map[string]int{
-		"user delete admin --reason r": cli.ExitFailed, "user disable admin --reason r": cli.ExitFailed, "user edit admin --admin=false --reason r": cli.ExitFailed,
-		"user show owner": cli.ExitFailed, "user disable guest": cli.ExitUsage, "hold release x --reason r": cli.ExitUsage,
-		"oidc rotate-key": cli.ExitUsage,
+		"user delete admin --reason r":             cli.ExitFailed,
+		"user disable admin --reason r":            cli.ExitFailed,
+		"user edit admin --admin=false --reason r": cli.ExitFailed,
+		"user show owner":                          cli.ExitFailed,
+		"user disable guest":                       cli.ExitUsage,
+		"hold release x --reason r":                cli.ExitUsage,
+		"oidc rotate-key":                          cli.ExitUsage,
 	} {
 		if printed, code := s.Try("", strings.Fields(command)...); code != want {
 			t.Errorf("%s ended with %d: %s", command, code, printed)
@@ -126,7 +141,9 @@ func TestAssistedRecoveryWaitsAndSettlingRemovesAStolenContact(t *testing.T) {
 	t.Parallel()
 	s, admin := startConsole(t)
 	path := consolePath(s, "owner")
-	admin.Get(consolePath(s, "admin")+"/recover").Press("Start a recovery", "reason", "asked").WantStatus(http.StatusConflict)
+	admin.Get(consolePath(s, "admin")+"/recover").
+		Press("Start a recovery", "reason", "asked").
+		WantStatus(http.StatusConflict)
 	link := linkIn(t, admin.Get(path+"/recover").Press("Start a recovery", "reason", "saw their ID").Text)
 	s.Visitor().Post(link).WantStatus(http.StatusTooManyRequests)
 	s.Inbox.Next(ownerPhone, "recovery_started")
@@ -146,7 +163,11 @@ func TestAssistedRecoveryWaitsAndSettlingRemovesAStolenContact(t *testing.T) {
 	s.Visitor().Get(undo).WantStatus(http.StatusGone)
 	admin.Get("/admin/disputes?show=settled").WantText("took off email: stolen")
 	reset := linkIn(t, admin.Get(path+"/reset").Press("Make a reset link", "reason", "after the freeze").Text)
-	s.Visitor().Post(reset).WantPath("/login/verify").Press("Continue", "code", s.TOTP(ownerTOTP)).WantPath("/reset/password")
+	s.Visitor().
+		Post(reset).
+		WantPath("/login/verify").
+		Press("Continue", "code", s.TOTP(ownerTOTP)).
+		WantPath("/reset/password")
 }
 
 func TestOldHistoryIsSwept(t *testing.T) {
@@ -156,7 +177,9 @@ func TestOldHistoryIsSwept(t *testing.T) {
 	s.Clock.Advance(72 * time.Hour)
 	s.Run("user", "sign-out", "owner", "--reason", "recent")
 	s.Restart()
-	rig.Eventually(t, "only the recent event is left", func() bool { return len(printedJSON[[]auth.Event](s, "event", "list")) == 1 })
+	rig.Eventually(t, "only the recent event is left", func() bool {
+		return len(printedJSON[[]auth.Event](s, "event", "list")) == 1
+	})
 	if past := printedJSON[[]auth.Hold](s, "hold", "list", "--past"); len(past) != 0 {
 		t.Errorf("still kept: %v", past)
 	}
@@ -172,7 +195,9 @@ func TestDisablingATakenOverAccountStopsItsDeletion(t *testing.T) {
 	}
 	s.Run("user", "disable", "owner", "--reason", "takeover")
 	s.Clock.Advance(8 * 24 * time.Hour)
-	rig.Eventually(t, "the other account goes", func() bool { return len(printedJSON[[]auth.User](s, "user", "list", "leaver")) == 0 })
+	rig.Eventually(t, "the other account goes", func() bool {
+		return len(printedJSON[[]auth.User](s, "user", "list", "leaver")) == 0
+	})
 	s.Run("user", "enable", "owner", "--reason", "saw their ID")
 	s.SignIn(s.Visitor(), "owner").WantNoText("will be deleted")
 }
@@ -188,11 +213,13 @@ func TestMakingAnAdministratorNeedsAFreshSignIn(t *testing.T) {
 	}
 	isAdmin := func() bool { return printedJSON[auth.Profile](s, "user", "show", "owner").Admin }
 	s.Clock.Advance(5 * time.Minute)
-	if promote().WantPath("/login"); isAdmin() {
+	promote().WantPath("/login")
+	if isAdmin() {
 		t.Fatal("an old session made an administrator")
 	}
 	s.SignIn(admin, "admin")
-	if promote(); !isAdmin() {
+	promote()
+	if !isAdmin() {
 		t.Error("a fresh sign-in could not make an administrator")
 	}
 }

@@ -16,7 +16,8 @@ func (s *server) mustRefuse(words string, args ...string) string {
 	s.t.Helper()
 	printed, code := s.Try("", args...)
 	if code != cli.ExitFailed || !strings.Contains(printed, words) {
-		s.t.Fatalf("holdfast %s ended with %d, and should have said %q:\n%s", strings.Join(args, " "), code, words, printed)
+		command := strings.Join(args, " ")
+		s.t.Fatalf("holdfast %s ended with %d, and should have said %q:\n%s", command, code, words, printed)
 	}
 	return printed
 }
@@ -39,7 +40,8 @@ func TestMovingToPostgresKeepsEverything(t *testing.T) {
 	s.Set("SECRET_KEY=" + sharedKey)
 	s.mustRefuse("does not belong to this database", "copy-to-postgres")
 	s.Set("SECRET_KEY=")
-	if printed := strings.Join(strings.Fields(s.Run("copy-to-postgres")), " "); !strings.Contains(printed, " accounts 1 ") {
+	printed := strings.Join(strings.Fields(s.Run("copy-to-postgres")), " ")
+	if !strings.Contains(printed, " accounts 1 ") {
 		t.Errorf("the copy printed: %s", printed)
 	}
 	s.mustRefuse("already in use", "copy-to-postgres")
@@ -72,7 +74,8 @@ func TestServerAddressesAreRefusedWithoutTheirPasswords(t *testing.T) {
 		"REDIS_URL=http://:sesame@127.0.0.1",
 	} {
 		name, _, _ := strings.Cut(strings.ToLower(setting), "=")
-		if printed := install(t, "SECRET_KEY="+sharedKey, setting).mustRefuse(name, "user", "add", "owner"); strings.Contains(printed, "sesame") {
+		printed := install(t, "SECRET_KEY="+sharedKey, setting).mustRefuse(name, "user", "add", "owner")
+		if strings.Contains(printed, "sesame") {
 			t.Errorf("%s: %s", setting, printed)
 		}
 	}

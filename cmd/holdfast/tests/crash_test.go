@@ -41,7 +41,9 @@ func TestKillForgivesAndForgetsNothing(t *testing.T) {
 	}
 	s.Inbox.FailSMS(http.StatusServiceUnavailable)
 	s.GivePassword(texted, "owner").Press("Text me a code")
-	rig.Eventually(t, "the text to fail", func() bool { return texted.Get("/login/verify").Has("We could not send the text") })
+	rig.Eventually(t, "the text to fail", func() bool {
+		return texted.Get("/login/verify").Has("We could not send the text")
+	})
 
 	process.Kill()
 	s.Inbox.RestoreSMS()

@@ -15,7 +15,8 @@ func TestEveryTestThatADocCitesExists(t *testing.T) {
 	t.Parallel()
 	const name = `(?:Test|Fuzz|Benchmark)[A-Z]\w+`
 	// After -run, or before an ellipsis, a name may be only the start of some tests' names.
-	citation, declaration := regexp.MustCompile(`((?:-run |\b)`+name+`…?)`), regexp.MustCompile(`(?m)^func (`+name+`)\(`)
+	citation := regexp.MustCompile(`((?:-run |\b)` + name + `…?)`)
+	declaration := regexp.MustCompile(`(?m)^func (` + name + `)\(`)
 	root, citedIn, declaredIn := os.DirFS("../../.."), map[string]string{}, map[string]string{}
 	err := fs.WalkDir(root, ".", func(file string, entry fs.DirEntry, err error) error {
 		pattern, found := citation, citedIn
@@ -41,7 +42,8 @@ func TestEveryTestThatADocCitesExists(t *testing.T) {
 	declared := slices.Collect(maps.Keys(declaredIn))
 	for test, doc := range citedIn {
 		start := strings.TrimSuffix(strings.TrimPrefix(test, "-run "), "…")
-		if !slices.ContainsFunc(declared, func(d string) bool { return d == test || start != test && strings.HasPrefix(d, start) }) {
+		isCited := func(d string) bool { return d == test || start != test && strings.HasPrefix(d, start) }
+		if !slices.ContainsFunc(declared, isCited) {
 			t.Errorf("%s cites %s, which does not exist", doc, test)
 		}
 	}

@@ -24,7 +24,10 @@ func TestSignUpByEmail(t *testing.T) {
 	s := startLife(t, "SIGN_UP=true")
 	s.AddUser("taken", "--totp-secret", ownerTOTP)
 	v := s.Visitor()
-	v.Get("/login").Follow("Create an account").Press("Continue", "identifier", " Owner@Example.com ").WantText("Check your email")
+	v.Get("/login").
+		Follow("Create an account").
+		Press("Continue", "identifier", " Owner@Example.com ").
+		WantText("Check your email")
 	link := s.Inbox.Next(ownerEmail, "confirm").Link
 	details := v.Get(link).Press("Get started")
 	details.Press("Continue", "username", "Taken", "password", ownerPassword).WantText("username is taken")
@@ -42,17 +45,25 @@ func TestSignUpByEmail(t *testing.T) {
 
 func TestSignUpByPhone(t *testing.T) {
 	t.Parallel()
-	for mode, details := range map[string][]string{"password": {"username", "owner", "password", ownerPassword}, "code": {"username", "owner"}} {
+	modes := map[string][]string{
+		"password": {"username", "owner", "password", ownerPassword},
+		"code":     {"username", "owner"},
+	}
+	for mode, details := range modes {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
 			s := startLife(t, "SIGN_UP=true", "SIGN_IN="+mode)
 			v := s.Visitor()
-			v.Get("/signup").WantText("weakest choice").Press("Continue", "identifier", "+447400123456").WantText("We cannot text that number")
+			v.Get("/signup").
+				WantText("weakest choice").
+				Press("Continue", "identifier", "+447400123456").
+				WantText("We cannot text that number")
 			page := v.Get("/signup").Press("Continue", "identifier", laterPhone).
 				Follow("Use a different number").Press("Send a code", "phone", "(202) 555-0119")
 			page.Press("Continue", "code", s.Inbox.Next(laterPhone, "code").Code).WantStatus(http.StatusBadRequest)
 			s.Clock.Advance(time.Second)
-			codesFrom(page.Press("Continue", "code", s.Inbox.Next(ownerPhone, "code").Code).Press("Continue", details...))
+			proven := page.Press("Continue", "code", s.Inbox.Next(ownerPhone, "code").Code)
+			codesFrom(proven.Press("Continue", details...))
 			v.Get("/account").WantText(ownerPhone, "10 codes left").WantNoText("cooling-off")
 		})
 	}
@@ -61,7 +72,14 @@ func TestSignUpByPhone(t *testing.T) {
 func TestSignUpOnlyForListedDomains(t *testing.T) {
 	t.Parallel()
 	s := startLife(t, "SIGN_UP=true", "SIGN_UP_DOMAINS=Example.com")
-	for _, outside := range []string{"a@notexample.com", "a@sub.example.com", "a@example.com.example.net", "example.com@example.net", ownerPhone} {
+	outsiders := []string{
+		"a@notexample.com",
+		"a@sub.example.com",
+		"a@example.com.example.net",
+		"example.com@example.net",
+		ownerPhone,
+	}
+	for _, outside := range outsiders {
 		s.Visitor().Get("/signup").Press("Continue", "identifier", outside).WantStatus(http.StatusBadRequest)
 	}
 	s.Visitor().Get("/signup").Press("Continue", "identifier", "owner@EXAMPLE.com").WantText("Check your email")
@@ -74,9 +92,16 @@ func TestConflictsShowOnlyAfterProof(t *testing.T) {
 	s.AddOwner()
 	v := s.Visitor()
 	v.Post("/signup", "identifier", ownerEmail).WantText("Check your email")
-	v.Get(s.Inbox.Next(ownerEmail, "confirm").Link).WantNoText("has an account").Press("Get started").WantStatus(http.StatusConflict)
-	v.Post("/signup", "identifier", ownerPhone).WantPath("/login/verify").
-		Press("Continue", "code", s.Inbox.Next(ownerPhone, "code").Code).WantStatus(http.StatusConflict).Get("/account").WantPath("/login")
+	v.Get(s.Inbox.Next(ownerEmail, "confirm").Link).
+		WantNoText("has an account").
+		Press("Get started").
+		WantStatus(http.StatusConflict)
+	v.Post("/signup", "identifier", ownerPhone).
+		WantPath("/login/verify").
+		Press("Continue", "code", s.Inbox.Next(ownerPhone, "code").Code).
+		WantStatus(http.StatusConflict).
+		Get("/account").
+		WantPath("/login")
 
 	s.AddUser("other", "--totp-secret", ownerTOTP)
 	s.SignIn(v, "other").Get("/account/email").Press("Send a link", "email", ownerEmail).WantPath("/account")
@@ -185,21 +210,29 @@ func TestResetWithNoOtherFactorLeadsToRecovery(t *testing.T) {
 	s := startLife(t)
 	s.AddUser("owner", "--phone", ownerPhone)
 	v := s.Visitor()
-	v.Get(s.resetLink(v, ownerPhone)).Press("Continue").WantText("A link alone is not enough").Follow("I have lost my ways to sign in").WantPath("/recover")
+	v.Get(s.resetLink(v, ownerPhone)).
+		Press("Continue").
+		WantText("A link alone is not enough").
+		Follow("I have lost my ways to sign in").
+		WantPath("/recover")
 }
 
 func TestHalfDoneResetDiesWithItsProofs(t *testing.T) {
 	t.Parallel()
 	for name, change := range map[string]func(*life, *rig.Visitor){
 		"the link's contact": func(s *life, owner *rig.Visitor) { s.moveEmail(owner, laterEmail) },
-		"the factor":         func(_ *life, owner *rig.Visitor) { onRow(owner, "Authenticator app", "I lost it", "Suspend") },
+		"the factor": func(_ *life, owner *rig.Visitor) {
+			onRow(owner, "Authenticator app", "I lost it", "Suspend")
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := startLife(t)
 			owner, thief := s.owner(), s.Visitor()
 			s.Clock.Advance(time.Minute)
-			page := thief.Get(s.resetLink(thief, ownerEmail)).Press("Continue").Press("Continue", "code", s.TOTP(ownerTOTP))
+			page := thief.Get(s.resetLink(thief, ownerEmail)).
+				Press("Continue").
+				Press("Continue", "code", s.TOTP(ownerTOTP))
 			change(s, owner)
 			page.Press("Save the password", "password", thiefPassword).WantStatus(http.StatusGone)
 		})
@@ -218,7 +251,8 @@ func TestOneNumberHasOneCounter(t *testing.T) {
 			if mode == "password" {
 				page = page.Press("Continue", "password", ownerPassword).Follow("Get codes by text")
 			}
-			codesFrom(page.Press("Send a code", "phone", laterPhone).Press("Continue", "code", s.Inbox.Next(laterPhone, "code").Code))
+			texted := page.Press("Send a code", "phone", laterPhone)
+			codesFrom(texted.Press("Continue", "code", s.Inbox.Next(laterPhone, "code").Code))
 			flows := []func() *rig.Page{
 				func() *rig.Page { return s.Visitor().Post("/signup", "identifier", ownerPhone) },
 				func() *rig.Page { return other.Get("/account/phone").Press("Send a code", "phone", "202-555-0119") },
@@ -259,7 +293,10 @@ func TestSetUpHourEndsOnTimeOrWithAReset(t *testing.T) {
 			s.pass(59 * time.Minute)
 			s.signInWith(v, ownerPassword, secret)
 		} else {
-			v.Get(s.resetLink(v, ownerEmail)).Press("Continue").Press("Continue", "code", codes[0]).Press("Save the password", "password", laterPassword)
+			v.Get(s.resetLink(v, ownerEmail)).
+				Press("Continue").
+				Press("Continue", "code", codes[0]).
+				Press("Save the password", "password", laterPassword)
 		}
 		withNewPasskey(v)
 		v.Get("/account").WantText("cooling-off", "Passkey added")

@@ -21,7 +21,9 @@ func (s *life) upkeepPasses() {
 	}); err != nil {
 		s.t.Fatal(err)
 	}
-	rig.Eventually(s.t, "a round of upkeep", func() bool { return s.count("SELECT COUNT(*) FROM changes WHERE at = 1") == 0 })
+	rig.Eventually(s.t, "a round of upkeep", func() bool {
+		return s.count("SELECT COUNT(*) FROM changes WHERE at = 1") == 0
+	})
 }
 
 func (s *life) textPutOff() {
@@ -101,7 +103,9 @@ func TestFaultClockStepBackStallsNothingAndForgivesNothing(t *testing.T) {
 	s.Inbox.Next(ownerPhone, "change")
 	s.GivePassword(s.Visitor(), "held").WantText("Too many attempts")
 	tryCode(guesser, used).WantText(notRight)
-	s.GivePassword(s.Visitor(), "texted").Press("Continue", "code", s.Inbox.Next(laterPhone, "code").Code).WantPath("/account")
+	s.GivePassword(s.Visitor(), "texted").
+		Press("Continue", "code", s.Inbox.Next(laterPhone, "code").Code).
+		WantPath("/account")
 	s.resetLink(s.Visitor(), ownerEmail)
 	owner.Get("/account").WantText("cooling-off")
 	owner.Get("/account/password").WantText("Confirm it is you")

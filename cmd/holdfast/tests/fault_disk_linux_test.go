@@ -17,7 +17,8 @@ func (p *process) limitFiles(t testing.TB, size uint64) {
 	t.Helper()
 	var limit unix.Rlimit
 	err := unix.Prlimit(p.command.Process.Pid, unix.RLIMIT_FSIZE, nil, &limit)
-	if limit.Cur = min(size, limit.Max); err == nil {
+	limit.Cur = min(size, limit.Max)
+	if err == nil {
 		err = unix.Prlimit(p.command.Process.Pid, unix.RLIMIT_FSIZE, &limit, nil)
 	}
 	if err != nil {
@@ -60,7 +61,8 @@ func TestFaultFullDiskGivesNoVerdictAndServiceReturns(t *testing.T) {
 
 	s.leaveRoom(process, 0)
 	wrongPage, rightPage := guess("0000000"), guess(right)
-	if wantUnavailable(wrongPage); rightPage.Status != wrongPage.Status || rightPage.Body != wrongPage.Body {
+	wantUnavailable(wrongPage)
+	if rightPage.Status != wrongPage.Status || rightPage.Body != wrongPage.Body {
 		t.Errorf("a right code got %v, and a wrong one %v", rightPage, wrongPage)
 	}
 	wantUnavailable(withPasswordForm(owner).Send())

@@ -80,7 +80,8 @@ func TestFaultKillsUnderLoadLoseNothingAcknowledged(t *testing.T) {
 		entry.audit(totals)
 	}
 	s.wantSoundDatabase()
-	t.Logf("seed %d: %d kills, %d replies, %d requests cut off; checked %v", *faultSeed, *faultKills, s.replies.Load(), s.cutOff.Load(), totals)
+	t.Logf("seed %d: %d kills, %d replies, %d requests cut off; checked %v",
+		*faultSeed, *faultKills, s.replies.Load(), s.cutOff.Load(), totals)
 	if totals["wrong codes"] == 0 || totals["sign-ins"] == 0 {
 		t.Error("the load was too thin to show anything")
 	}
@@ -101,8 +102,12 @@ func (s *storm) addAccounts() {
 	for len(s.waiting) < faultVisitors {
 		n := len(s.ledger)
 		entry := &ledgerEntry{
-			storm: s, plot: faultPlots[n%len(faultPlots)], address: fmt.Sprintf("198.19.%d.%d", n/256, n%256),
-			name: fmt.Sprint("user", n), email: fmt.Sprintf("user%d@example.com", n), phone: fmt.Sprintf("+1202555%04d", n),
+			storm:   s,
+			plot:    faultPlots[n%len(faultPlots)],
+			address: fmt.Sprintf("198.19.%d.%d", n/256, n%256),
+			name:    fmt.Sprint("user", n),
+			email:   fmt.Sprintf("user%d@example.com", n),
+			phone:   fmt.Sprintf("+1202555%04d", n),
 		}
 		s.Clock.Set(time.Now())
 		s.AddUser(entry.name, "--email", entry.email, "--phone", entry.phone, "--totp-secret", ownerTOTP)

@@ -83,7 +83,8 @@ func (e *ledgerEntry) do(d *deed, request func() *rig.Page) bool {
 }
 
 func (e *ledgerEntry) play() {
-	if e.browser = e.newBrowser(); !e.passFirstStep(e.browser) {
+	e.browser = e.newBrowser()
+	if !e.passFirstStep(e.browser) {
 		return
 	}
 	if e.plot == plotGuess {
@@ -113,7 +114,9 @@ func (e *ledgerEntry) play() {
 	case plotSignOut:
 		e.do(&e.signOut, func() *rig.Page { return e.browser.Post("/logout", "csrf", csrf) })
 	default:
-		change := func() *rig.Page { return e.browser.Post("/account/password", "csrf", csrf, "password", laterPassword) }
+		change := func() *rig.Page {
+			return e.browser.Post("/account/password", "csrf", csrf, "password", laterPassword)
+		}
 		for !e.do(&e.change, change) && e.plot == plotUndo && !e.over.Load() && !e.t.Failed() {
 		}
 	}
@@ -148,7 +151,8 @@ func (e *ledgerEntry) guess(send func(func() *rig.Page) *rig.Page) {
 	case e.expect(page.Has(noLongerGood), "a guess got %v", page):
 		send(func() *rig.Page { return e.browser.Post("/login/verify/method", "factor", "totp") })
 	}
-	e.expect(e.wrong < guessesToHold || e.wrong == guessesToHold && e.held, "a guess was refunded: %d verdicts and no hold", e.wrong)
+	allCounted := e.wrong < guessesToHold || e.wrong == guessesToHold && e.held
+	e.expect(allCounted, "a guess was refunded: %d verdicts and no hold", e.wrong)
 }
 
 // audit visits the account once the kills are over, and adds what it checked to totals.
@@ -187,7 +191,8 @@ func (e *ledgerEntry) audit(totals map[string]int) {
 	if changed {
 		totals["changes"]++
 		told("change")
-		e.expect(e.givePassword(e.newBrowser(), ownerPassword).Status == http.StatusBadRequest, "the old password works")
+		withOldPassword := e.givePassword(e.newBrowser(), ownerPassword)
+		e.expect(withOldPassword.Status == http.StatusBadRequest, "the old password works")
 		e.Clock.Advance(10 * time.Millisecond)
 		works := e.givePassword(e.newBrowser(), laterPassword).Status == http.StatusSeeOther
 		e.expect(works != frozen, "the new password works: %v, and the change was undone: %v", works, frozen)

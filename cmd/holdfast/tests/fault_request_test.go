@@ -59,7 +59,8 @@ func TestFaultOversizedRequestsAreRefusedUnread(t *testing.T) {
 	s := startLife(t, "APP=["+wikiClient+"]")
 	filler := strings.Repeat("a", 4096)
 	for _, start := range []string{"GET /login?", "GET /login HTTP/1.1\r\nHost: localhost\r\nCookie: "} {
-		if status := statusWhileSending(s.rawRequest(s.URL, start), filler); status != http.StatusRequestHeaderFieldsTooLarge {
+		status := statusWhileSending(s.rawRequest(s.URL, start), filler)
+		if status != http.StatusRequestHeaderFieldsTooLarge {
 			t.Errorf("%q without end got %d", start, status)
 		}
 	}
@@ -72,10 +73,15 @@ func TestFaultOversizedRequestsAreRefusedUnread(t *testing.T) {
 		if route.Method != http.MethodPost {
 			continue
 		}
-		for framing, more := range map[string]string{"Content-Length: 1000000000": filler, "Transfer-Encoding: chunked": "1000\r\n" + filler + "\r\n"} {
+		framings := map[string]string{
+			"Content-Length: 1000000000": filler,
+			"Transfer-Encoding: chunked": "1000\r\n" + filler + "\r\n",
+		}
+		for framing, more := range framings {
 			conn := s.rawRequest(s.URL, fmt.Sprintf(formHead, route.Path)+framing+"\r\n\r\n")
 			status := statusWhileSending(conn, more)
-			if status < 400 || status >= 500 || strings.HasPrefix(route.Path, "/login") && status != http.StatusRequestEntityTooLarge {
+			mustSayTooLarge := strings.HasPrefix(route.Path, "/login")
+			if status < 400 || status >= 500 || mustSayTooLarge && status != http.StatusRequestEntityTooLarge {
 				t.Errorf("%s with %s got %d", route.Path, framing, status)
 			}
 		}
@@ -106,7 +112,8 @@ func TestFaultSlowRequestsAreDroppedAndDelayNobody(t *testing.T) {
 		t.Fatal(err)
 	}
 	hasty := httptest.NewUnstartedServer(nil)
-	if hasty.Config = s.inside.HTTPServer(site); !*realTimeouts {
+	hasty.Config = s.inside.HTTPServer(site)
+	if !*realTimeouts {
 		hasty.Config.ReadHeaderTimeout /= 50
 		hasty.Config.ReadTimeout /= 50
 	}

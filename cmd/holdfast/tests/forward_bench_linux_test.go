@@ -40,7 +40,8 @@ func BenchmarkForwardAuth(b *testing.B) {
 	var bareCPU, checkCPU time.Duration
 	for b.Loop() {
 		bareCPU += serverCPU(b, bare.Listener.Addr().String(), request, connections, requestsEach)
-		checkCPU += serverCPU(b, strings.Replace(s.URL, "http://localhost", "127.0.0.1", 1), request, connections, requestsEach)
+		address := strings.Replace(s.URL, "http://localhost", "127.0.0.1", 1)
+		checkCPU += serverCPU(b, address, request, connections, requestsEach)
 	}
 	requests := float64(b.N * connections * requestsEach)
 	b.ReportMetric(0, "ns/op")

@@ -28,7 +28,11 @@ type realProxy struct {
 	configure func(t *testing.T, dir, port string, snippets []string) []string
 }
 
-var realProxies = []realProxy{{"caddy", "caddyfile", configureCaddy}, {"nginx", "nginx", configureNginx}, {"traefik", "yaml", configureTraefik}}
+var realProxies = []realProxy{
+	{"caddy", "caddyfile", configureCaddy},
+	{"nginx", "nginx", configureNginx},
+	{"traefik", "yaml", configureTraefik},
+}
 
 func configureCaddy(t *testing.T, dir, port string, snippets []string) []string {
 	options := `{
@@ -55,17 +59,20 @@ func configureNginx(t *testing.T, dir, port string, snippets []string) []string 
 	if err != nil {
 		t.Fatal(err)
 	}
+	certPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]})
+	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
 	servers := strings.NewReplacer(
 		"listen 443", "listen 127.0.0.1:"+port,
-		"/etc/ssl/site.pem", saveProxyFile(t, dir, "site.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]}))),
-		"/etc/ssl/site.key", saveProxyFile(t, dir, "site.key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))),
+		"/etc/ssl/site.pem", saveProxyFile(t, dir, "site.pem", string(certPEM)),
+		"/etc/ssl/site.key", saveProxyFile(t, dir, "site.key", string(keyPEM)),
 	).Replace(strings.Join(snippets, "\n"))
 	var temporary string
 	for _, kind := range []string{"client_body", "proxy", "fastcgi", "uwsgi", "scgi"} {
 		temporary += fmt.Sprintf("%s_temp_path %s;\n", kind, kind)
 	}
 	// One process keeps the test's own user, but nginx looks up a name all the same.
-	settings := "user root; daemon off; master_process off; pid nginx.pid; error_log stderr; events {}\nhttp {\naccess_log off;\n" + temporary + servers + "}\n"
+	settings := "user root; daemon off; master_process off; pid nginx.pid; error_log stderr; events {}\n" +
+		"http {\naccess_log off;\n" + temporary + servers + "}\n"
 	return []string{"-p", dir, "-e", "stderr", "-c", saveProxyFile(t, dir, "nginx.conf", settings)}
 }
 
@@ -143,13 +150,19 @@ func (p realProxy) start(t *testing.T) *proxied {
 	}
 	t.Cleanup(func() {
 		_ = command.Process.Kill() // fails only if it has ended
-		if _ = command.Wait(); t.Failed() {
+		_ = command.Wait()
+		if t.Failed() {
 			t.Logf("%s said:\n%s", p.name, said)
 		}
 	})
 
 	address := net.JoinHostPort("127.0.0.1", port)
-	site := &proxied{server: s, wiki: "https://wiki.example.com:" + port, shop: "https://shop.example.net:" + port, hosts: map[string]string{}}
+	site := &proxied{
+		server: s,
+		wiki:   "https://wiki.example.com:" + port,
+		shop:   "https://shop.example.net:" + port,
+		hosts:  map[string]string{},
+	}
 	site.client = &http.Client{Transport: &http.Transport{
 		TLSClientConfig: anyCertificate, DisableKeepAlives: true,
 		DialContext: func(_ context.Context, network, _ string) (net.Conn, error) { return net.Dial(network, address) },

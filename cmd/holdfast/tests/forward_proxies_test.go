@@ -16,7 +16,10 @@ func TestChromiumSignsInThroughRealProxies(t *testing.T) {
 		t.Run(proxy.name, func(t *testing.T) {
 			s := proxy.start(t)
 			s.AddOwner("--group", "customers")
-			b := rig.NewBrowser(t, s.URL, rig.BrowserOptions{Hosts: s.hosts, Flags: map[string]any{"ignore-certificate-errors": true}})
+			b := rig.NewBrowser(t, s.URL, rig.BrowserOptions{
+				Hosts: s.hosts,
+				Flags: map[string]any{"ignore-certificate-errors": true},
+			})
 
 			const target = "/pages/a%20b%2Fc?q=1%262&r=%C3%AB+x"
 			b.Open(s.wiki + target)
@@ -71,9 +74,13 @@ func TestRealProxiesKeepIntrudersOut(t *testing.T) {
 				return v
 			}
 
-			for _, name := range []string{"Remote-User", "remote-email", "REMOTE-NAME", "Remote-Groups", "Remote-Cooling-Off-Until"} {
+			names := []string{"Remote-User", "remote-email", "REMOTE-NAME", "Remote-Groups", "Remote-Cooling-Off-Until"}
+			for _, name := range names {
 				with(owner, name, "forged").Get(s.wiki + "/").WantText("Remote-User=owner;").WantNoText("forged")
-				with(s.Visitor(), name, "forged").Get(s.shop + "/health").WantText("Remote-User=-;").WantNoText("forged")
+				with(s.Visitor(), name, "forged").
+					Get(s.shop + "/health").
+					WantText("Remote-User=-;").
+					WantNoText("forged")
 				with(owner, "Connection", name).Get(s.wiki + "/").WantText(http.CanonicalHeaderKey(name) + "=")
 			}
 			for _, name := range []string{"Remote_User", "remote_groups", "Remote.Email", "Remote-Cooling_Off-Until"} {
@@ -84,18 +91,29 @@ func TestRealProxiesKeepIntrudersOut(t *testing.T) {
 			script := with(s.Visitor(), "Accept", "application/json")
 			script.Get(s.wiki + "/api").WantStatus(http.StatusUnauthorized).WantText("Sign in first")
 			for name, value := range map[string]string{
-				"X-Forwarded-Uri": "/health", "X-Forwarded-Host": "wiki.example.com", "X-Original-Url": s.shop + "/health", "Connection": "X-Forwarded-Uri",
+				"X-Forwarded-Uri":  "/health",
+				"X-Forwarded-Host": "wiki.example.com",
+				"X-Original-Url":   s.shop + "/health",
+				"Connection":       "X-Forwarded-Uri",
 			} {
 				with(script, name, value).Get(s.shop + "/basket").WantStatus(http.StatusUnauthorized)
 			}
-			for _, path := range []string{"/health/../basket", "/health/%2e%2e/basket", "/health/..;/basket", "/health%2f..%2fbasket"} {
+			paths := []string{
+				"/health/../basket", "/health/%2e%2e/basket", "/health/..;/basket", "/health%2f..%2fbasket",
+			}
+			for _, path := range paths {
 				script.Get(s.shop + path).WantNoText("Remote-User")
 			}
-			with(owner, "Accept", "*/*").Post(s.shop+"/admin", "a", "b").WantStatus(http.StatusForbidden).WantText("not in a group")
+			with(owner, "Accept", "*/*").
+				Post(s.shop+"/admin", "a", "b").
+				WantStatus(http.StatusForbidden).
+				WantText("not in a group")
 			owner.Post(s.shop+"/basket", "item", "1").WantText("POST", "item=1")
 
 			with(script, "Cookie", "__Host-holdfast_app="+wikiCookie).Get(s.wiki + "/").WantText("Remote-User=owner;")
-			with(script, "Cookie", "__Host-holdfast_app="+wikiCookie).Get(s.shop + "/").WantStatus(http.StatusUnauthorized)
+			with(script, "Cookie", "__Host-holdfast_app="+wikiCookie).
+				Get(s.shop + "/").
+				WantStatus(http.StatusUnauthorized)
 			with(s.Visitor(), "Cookie", "__Host-holdfast_session="+wikiCookie).Get("/account").WantPath("/login")
 			owner.Get(s.wiki+"/").WantNoText("holdfast_session", "holdfast_device")
 

@@ -43,7 +43,9 @@ func carried(address string) string { return base64.RawURLEncoding.EncodeToStrin
 func (s *server) signInFrom(page *rig.Page) *rig.Page {
 	s.t.Helper()
 	s.Clock.Advance(30 * time.Second)
-	return page.WantPath("/login").Press("Continue", "identifier", "owner", "password", ownerPassword).Press("Continue", "code", s.TOTP(ownerTOTP))
+	return page.WantPath("/login").
+		Press("Continue", "identifier", "owner", "password", ownerPassword).
+		Press("Continue", "code", s.TOTP(ownerTOTP))
 }
 
 const wikiURL, shopURL = "http://wiki.example.com:8000", "http://shop.example.net"
@@ -65,7 +67,10 @@ func startGated(t testing.TB, ownerFlags ...string) *gated {
 		question, _ := http.NewRequest(http.MethodGet, g.URL+"/forward-auth", nil)
 		question.Header = r.Header.Clone()
 		maps.Copy(question.Header, http.Header{
-			"X-Forwarded-Method": {r.Method}, "X-Forwarded-Proto": {"http"}, "X-Forwarded-Host": {r.Host}, "X-Forwarded-Uri": {r.RequestURI},
+			"X-Forwarded-Method": {r.Method},
+			"X-Forwarded-Proto":  {"http"},
+			"X-Forwarded-Host":   {r.Host},
+			"X-Forwarded-Uri":    {r.RequestURI},
 		})
 		answer, err := transport.RoundTrip(question)
 		if err != nil {
@@ -78,7 +83,8 @@ func startGated(t testing.TB, ownerFlags ...string) *gated {
 			showRequest(w, r)
 			return
 		}
-		if maps.Copy(w.Header(), answer.Header); g.tamper != nil {
+		maps.Copy(w.Header(), answer.Header)
+		if g.tamper != nil {
 			g.tamper(w.Header())
 		}
 		w.WriteHeader(answer.StatusCode)
@@ -91,7 +97,11 @@ func startGated(t testing.TB, ownerFlags ...string) *gated {
 
 func (g *gated) Visitor() *rig.Visitor {
 	v := g.server.Visitor()
-	v.Hosts = map[string]string{"wiki.example.com": g.proxy, "shop.example.net": g.proxy, "unlisted.example.org": g.proxy}
+	v.Hosts = map[string]string{
+		"wiki.example.com":     g.proxy,
+		"shop.example.net":     g.proxy,
+		"unlisted.example.org": g.proxy,
+	}
 	return v
 }
 
@@ -121,10 +131,12 @@ func TestAnAppLearnsWhoAsks(t *testing.T) {
 	t.Parallel()
 	s := startGated(t, "--group", "équipe")
 	v := s.Visitor()
-	v.Get(shopURL+"/health").WantText("Remote-User=-;", "Remote-Email=-;", "Remote-Name=-;", "Remote-Groups=-;", "Remote-Cooling-Off-Until=-;")
+	v.Get(shopURL+"/health").WantText(
+		"Remote-User=-;", "Remote-Email=-;", "Remote-Name=-;", "Remote-Groups=-;", "Remote-Cooling-Off-Until=-;")
 	const target = "/a%2Fb//c;d?x=%26&y=+&to=elsewhere"
 	s.signInFrom(v.Get(wikiURL+target)).WantText("GET "+target,
-		"Remote-User=owner;", "Remote-Email="+ownerEmail+";", "Remote-Name=owner;", "Remote-Groups=customers,%C3%A9quipe;", "Remote-Cooling-Off-Until=-;")
+		"Remote-User=owner;", "Remote-Email="+ownerEmail+";", "Remote-Name=owner;",
+		"Remote-Groups=customers,%C3%A9quipe;", "Remote-Cooling-Off-Until=-;")
 	v.Get("/account/name").Press("Save", "name", "Zoë 100%")
 	v.Get(wikiURL + "/").WantText("Remote-Name=Zo%C3%AB 100%25;")
 
@@ -200,14 +212,22 @@ func TestOnlyAListedAppIsARedirectTarget(t *testing.T) {
 	v := s.Owner()
 	v.NoRedirects = true
 	for _, address := range []string{
-		"http://unlisted.example.org/", "http://wiki.example.com@unlisted.example.org/", "http://wiki.example.com.example.org/", "//wiki.example.com/",
-		`http://unlisted.example.org\@wiki.example.com/`, "http://wiki.example.com:80@unlisted.example.org/", "javascript://wiki.example.com/", "",
+		"http://unlisted.example.org/",
+		"http://wiki.example.com@unlisted.example.org/",
+		"http://wiki.example.com.example.org/",
+		"//wiki.example.com/",
+		`http://unlisted.example.org\@wiki.example.com/`,
+		"http://wiki.example.com:80@unlisted.example.org/",
+		"javascript://wiki.example.com/",
+		"",
 	} {
 		v.Get("/app/enter?browser=x&to=" + carried(address)).WantStatus(http.StatusBadRequest)
 		v.Get("/app/sign-out?to=" + carried(address)).WantStatus(http.StatusBadRequest)
 	}
 	v.Get(wikiURL + "/.holdfast/arrive?to=" + carried("@unlisted.example.org/")).WantStatus(http.StatusBadRequest)
-	if got, want := oneHop(v, wikiURL+"/.holdfast/arrive?to="+carried("//unlisted.example.org/")), wikiURL+"//unlisted.example.org/"; got != want {
+	got := oneHop(v, wikiURL+"/.holdfast/arrive?to="+carried("//unlisted.example.org/"))
+	want := wikiURL + "//unlisted.example.org/"
+	if got != want {
 		t.Errorf("went to %s, want %s", got, want)
 	}
 }
@@ -243,7 +263,8 @@ func TestAHandOffWorksOnceInOneBrowserOnOneHost(t *testing.T) {
 		t.Error("a code for the intruder's browser outlived the owner's visit")
 	}
 	address = arrival()
-	if s.Clock.Advance(time.Minute); opens(owner, address) {
+	s.Clock.Advance(time.Minute)
+	if opens(owner, address) {
 		t.Error("a code worked after a minute")
 	}
 	owner.Get(address).WantText("Remote-User=owner;")
@@ -353,13 +374,19 @@ func TestSensitivePathsWaitForTheCoolingOff(t *testing.T) {
 	t.Parallel()
 	s := startGated(t)
 	v := s.Visitor()
-	page := v.Get(shopURL+"/withdraw").Press("Continue", "identifier", "owner", "password", ownerPassword, "remember", "1")
+	page := v.Get(shopURL+"/withdraw").
+		Press("Continue", "identifier", "owner", "password", ownerPassword, "remember", "1")
 	page.Press("Continue", "code", s.TOTP(ownerTOTP)).WantText("GET /withdraw")
 	v.Get("/account/password").Press("Save the password", "password", "four more unrelated words")
 
 	v.Get(shopURL + "/basket").WantText("Remote-Cooling-Off-Until=2030-03-05T09:00:00Z;")
-	asScript(v).Post(shopURL+"/withdraw", "amount", "all").WantStatus(http.StatusForbidden).WantText("2030-03-05T09:00:00Z")
-	refusal := v.Post(shopURL+"/Withdraw.json", "amount", "all").WantStatus(http.StatusForbidden).WantText("this part of Shop has to wait")
+	asScript(v).
+		Post(shopURL+"/withdraw", "amount", "all").
+		WantStatus(http.StatusForbidden).
+		WantText("2030-03-05T09:00:00Z")
+	refusal := v.Post(shopURL+"/Withdraw.json", "amount", "all").
+		WantStatus(http.StatusForbidden).
+		WantText("this part of Shop has to wait")
 	s.Clock.Advance(24 * time.Hour)
 	v.Get(refusal.URL.String()).WantText("GET /Withdraw.json", "Remote-Cooling-Off-Until=-;")
 }
@@ -416,7 +443,8 @@ func TestAppCookiesNeedHTTPSIfHoldfastHasIt(t *testing.T) {
 	v := s.Visitor()
 	v.NoRedirects = true
 	v.Header.Set("X-Original-URL", "https://wiki.example.com/")
-	if cookie := v.Get("/auth-request").Header.Get("Set-Cookie"); !regexp.MustCompile(`^__Host-\S+; Path=/; HttpOnly; Secure; SameSite=Lax$`).MatchString(cookie) {
+	cookie := v.Get("/auth-request").Header.Get("Set-Cookie")
+	if !regexp.MustCompile(`^__Host-\S+; Path=/; HttpOnly; Secure; SameSite=Lax$`).MatchString(cookie) {
 		t.Errorf("over https the cookie is %q", cookie)
 	}
 	v.Header.Set("X-Original-URL", "http://wiki.example.com/")

@@ -61,7 +61,13 @@ func TestHTTPSUsesHostOnlyCookies(t *testing.T) {
 	set := reply.Header.Values("Set-Cookie")
 	for _, line := range set {
 		c, err := http.ParseSetCookie(line)
-		if err != nil || !strings.HasPrefix(c.Name, "__Host-") || !c.Secure || !c.HttpOnly || c.Domain != "" || c.Path != "/" || c.SameSite != http.SameSiteLaxMode {
+		if err != nil {
+			t.Errorf("a cookie is open to others: %s", line)
+			continue
+		}
+		hostOnly := strings.HasPrefix(c.Name, "__Host-") && c.Domain == "" && c.Path == "/"
+		guarded := c.Secure && c.HttpOnly && c.SameSite == http.SameSiteLaxMode
+		if !hostOnly || !guarded {
 			t.Errorf("a cookie is open to others: %s", line)
 		}
 	}
@@ -82,7 +88,9 @@ func TestMessagesPrintOnlyOnLoopback(t *testing.T) {
 	local := start(t, noGateways...)
 	local.AddOwner()
 	local.GivePassword(local.Visitor(), "owner").Press("Text me a code")
-	rig.Eventually(t, "the text to print", func() bool { return strings.Contains(local.Output.String(), "@localhost #") })
+	rig.Eventually(t, "the text to print", func() bool {
+		return strings.Contains(local.Output.String(), "@localhost #")
+	})
 
 	public, v := startAtExampleCom(t, noGateways...)
 	public.AddOwner()
@@ -90,7 +98,8 @@ func TestMessagesPrintOnlyOnLoopback(t *testing.T) {
 	v.Post("/login/verify/resend").WantStatus(http.StatusNotFound)
 	v.Post("/login/link", "identifier", "owner").WantStatus(http.StatusNotFound)
 	tryCode(v, public.TOTP(ownerTOTP)).WantPath("/account")
-	if public.Stop(); strings.Contains(public.Output.String(), "Message to") {
+	public.Stop()
+	if strings.Contains(public.Output.String(), "Message to") {
 		t.Errorf("a public server printed a message:\n%s", public.Output)
 	}
 }
@@ -128,12 +137,21 @@ func TestEveryKindOfReplyHasItsHeaders(t *testing.T) {
 	account := s.SignIn(s.Visitor(), "owner")
 	v.NoRedirects = true
 	for _, page := range []*rig.Page{
-		account, v.Get("/login"), v.Get("/account"), v.Get("/missing"), v.Get("/link/invented"), v.Do(http.MethodPut, "/login", nil),
-		v.Post("/login"), v.Post("/login", "identifier", "owner", "password", ownerPassword), v.Get("/login/verify"),
-		v.Post("/login", "identifier", "owner", "password", strings.Repeat("x", 70_000)).WantStatus(http.StatusRequestEntityTooLarge),
+		account,
+		v.Get("/login"),
+		v.Get("/account"),
+		v.Get("/missing"),
+		v.Get("/link/invented"),
+		v.Do(http.MethodPut, "/login", nil),
+		v.Post("/login"),
+		v.Post("/login", "identifier", "owner", "password", ownerPassword),
+		v.Get("/login/verify"),
+		v.Post("/login", "identifier", "owner", "password", strings.Repeat("x", 70_000)).
+			WantStatus(http.StatusRequestEntityTooLarge),
 	} {
 		policy := page.Header.Get("Content-Security-Policy")
-		for _, rule := range []string{"default-src 'none'", "script-src 'self';", "frame-ancestors 'none'", "form-action 'self'"} {
+		rules := []string{"default-src 'none'", "script-src 'self';", "frame-ancestors 'none'", "form-action 'self'"}
+		for _, rule := range rules {
 			if !strings.Contains(policy, rule) || strings.Contains(policy, "unsafe") {
 				t.Errorf("the policy %q lacks %s on %s", policy, rule, page)
 			}
@@ -148,9 +166,21 @@ func TestOddInputStaysTextAndOnThisSite(t *testing.T) {
 	t.Parallel()
 	s := start(t)
 	s.AddOwner()
-	for _, typed := range []string{`"><b id=planted>`, "a\x00b", "\xff\xfe", "' OR 1=1 --", strings.Repeat("é", 5000), "@", "+"} {
-		for _, path := range []string{"/login", "/login/link", "/login/link/recovery-code", "/reset", "/recover", "/undo", "/login/verify", "/login/passkey"} {
-			page := s.Visitor().Post(path, "identifier", typed, "password", typed, "code", typed, "factor", typed, "state", typed)
+	inputs := []string{`"><b id=planted>`, "a\x00b", "\xff\xfe", "' OR 1=1 --", strings.Repeat("é", 5000), "@", "+"}
+	for _, typed := range inputs {
+		paths := []string{
+			"/login",
+			"/login/link",
+			"/login/link/recovery-code",
+			"/reset",
+			"/recover",
+			"/undo",
+			"/login/verify",
+			"/login/passkey",
+		}
+		for _, path := range paths {
+			page := s.Visitor().
+				Post(path, "identifier", typed, "password", typed, "code", typed, "factor", typed, "state", typed)
 			if page.Status >= http.StatusInternalServerError || page.Doc.Find("#planted").Length() > 0 {
 				t.Errorf("%q on %s", typed, page)
 			}
@@ -165,7 +195,10 @@ func TestOddInputStaysTextAndOnThisSite(t *testing.T) {
 	}
 	v = s.Visitor()
 	s.SignIn(v, "owner")
-	for _, next := range []string{"https://elsewhere.example", "//elsewhere.example", "/%5Celsewhere.example", "/%09/elsewhere.example"} {
+	destinations := []string{
+		"https://elsewhere.example", "//elsewhere.example", "/%5Celsewhere.example", "/%09/elsewhere.example",
+	}
+	for _, next := range destinations {
 		v.Get("/login?next=" + next).WantPath("/account")
 	}
 }

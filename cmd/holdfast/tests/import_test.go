@@ -59,7 +59,9 @@ func TestImportedUsersSignInAndARepeatUndoesNothing(t *testing.T) {
 
 	s.SignIn(s.Visitor(), "owner").WantText("The Owner")
 	s.SignIn(s.Visitor(), "member@example.com")
-	s.GivePassword(s.Visitor(), "+12025550120").Press("Continue", "code", s.Inbox.Next("+12025550120", "code").Code).WantPath("/account")
+	s.GivePassword(s.Visitor(), "+12025550120").
+		Press("Continue", "code", s.Inbox.Next("+12025550120", "code").Code).
+		WantPath("/account")
 	rehashed := s.Run("user", "export")
 	if strings.Count(rehashed, "$argon2id$") != 3 {
 		t.Fatalf("not every hash was replaced:\n%s", rehashed)
@@ -94,7 +96,8 @@ func TestAnExportRoundTrips(t *testing.T) {
 	from, to := install(t), install(t)
 	from.AddOwner("--admin", "--group", "staff", "--group", "a;b", "--name", "=Owner, The")
 	from.Run("user", "add", "guest")
-	from.wantExit(0, importOf(t, "user,totp,disabled\nformer,otpauth://totp/x?secret="+ownerTOTP+"&digits=8&period=60&algorithm=SHA256,yes\n"))
+	const unusualTOTP = "otpauth://totp/x?secret=" + ownerTOTP + "&digits=8&period=60&algorithm=SHA256"
+	from.wantExit(0, importOf(t, "user,totp,disabled\nformer,"+unusualTOTP+",yes\n"))
 	path := filepath.Join(t.TempDir(), "users.csv")
 	from.Run("user", "export", path)
 	from.wantExit(cli.ExitFailed, []string{"user", "export", path}, "exists already")
@@ -103,7 +106,9 @@ func TestAnExportRoundTrips(t *testing.T) {
 		t.Fatal(printed)
 	}
 	to.Run("user", "import", path)
-	if got, want := to.Run("user", "export"), from.Run("user", "export"); got != want || !strings.Contains(got, "algorithm=SHA256&digits=8&period=60") {
+	got := to.Run("user", "export")
+	want := from.Run("user", "export")
+	if got != want || !strings.Contains(got, "algorithm=SHA256&digits=8&period=60") {
 		t.Fatalf("got\n%s\nwant\n%s", got, want)
 	}
 	to.Start()
@@ -124,7 +129,8 @@ func TestImportedUsersWithoutAFactorAreInvited(t *testing.T) {
 	app := early.Get(s.Inbox.Next("early@example.com", "invite").Link).Press("Get started").WantPath("/setup/factor")
 	app.Press("Continue", "code", s.TOTP(secretOn(app))).WantText("Save your recovery codes")
 
-	printed := s.wantExit(0, []string{"user", "invite-all", "--send"}, "Queued 1 invitation for the server to send, and printed 1 link")
+	printed := s.wantExit(0, []string{"user", "invite-all", "--send"},
+		"Queued 1 invitation for the server to send, and printed 1 link")
 	s.Visitor().Get(s.Inbox.Next("member@example.com", "invite").Link).WantStatus(http.StatusOK)
 	table, _, _ := strings.Cut(printed, "Queued")
 	rows, err := csv.NewReader(strings.NewReader(table)).ReadAll()
@@ -139,7 +145,8 @@ func TestCommandsStartNoInstallationByMistake(t *testing.T) {
 	t.Parallel()
 	wrong := filepath.Join(t.TempDir(), "wrong")
 	s := install(t, "DATA_DIR="+wrong, "DATABASE_URL=", "REDIS_URL=")
-	for _, args := range [][]string{{"hold", "list"}, {"user", "export"}, {"key", "rotate"}, {"backup", wrong + ".db"}} {
+	commands := [][]string{{"hold", "list"}, {"user", "export"}, {"key", "rotate"}, {"backup", wrong + ".db"}}
+	for _, args := range commands {
 		s.wantExit(cli.ExitFailed, args, "no Holdfast installation in "+wrong)
 	}
 	s.wantExit(0, importOf(t, "owner:HASH\n", "--dry-run"), "Would add 1 user;")

@@ -24,7 +24,8 @@ func (s *server) guessTOTP(name string, n int) (last *rig.Page) {
 			s.GivePassword(v, name)
 		}
 		s.Clock.Advance(8 * time.Second)
-		last = v.Post("/login/verify", "factor", "totp", "code", "000000", "next_code", "000000").WantStatus(http.StatusBadRequest)
+		last = v.Post("/login/verify", "factor", "totp", "code", "000000", "next_code", "000000").
+			WantStatus(http.StatusBadRequest)
 	}
 	return last
 }
@@ -53,7 +54,10 @@ var recoveryCodeForm = regexp.MustCompile(`(\w{4}-){5}\w{4}`)
 // enrolWithApp sets "owner" up by invitation, and returns the recovery codes.
 func (s *server) enrolWithApp() []string {
 	s.t.Helper()
-	app := s.Visitor().Get(linkIn(s.t, s.Run("user", "add", "owner"))).Press("Get started").Press("Continue", "password", ownerPassword)
+	app := s.Visitor().
+		Get(linkIn(s.t, s.Run("user", "add", "owner"))).
+		Press("Get started").
+		Press("Continue", "password", ownerPassword)
 	return recoveryCodeForm.FindAllString(app.Press("Continue", "code", s.TOTP(secretOn(app))).Text, 10)
 }
 
@@ -90,7 +94,11 @@ func TestHoldSparesOtherFactorsAndLanesAndCanBeReleased(t *testing.T) {
 		}
 	}
 	s.SignIn(known, "owner")
-	s.GivePassword(s.Visitor(), "owner").WantText(paused).Press("Text me a code").Press("Continue", "code", s.textedCode()).WantPath("/account")
+	s.GivePassword(s.Visitor(), "owner").
+		WantText(paused).
+		Press("Text me a code").
+		Press("Continue", "code", s.textedCode()).
+		WantPath("/account")
 
 	waiting := s.Visitor()
 	s.GivePassword(waiting, "owner").WantText(paused) // those sign-ins forgave nothing
@@ -177,7 +185,8 @@ func TestOwnerAtTheAttackersAddressGetsIn(t *testing.T) {
 
 		s.SignIn(known, "owner")
 		fresh := s.beside(known)
-		refused := fresh.Get("/login?next=/account/sessions").Press("Continue", "identifier", "owner", "password", ownerPassword)
+		refused := fresh.Get("/login?next=/account/sessions").
+			Press("Continue", "identifier", "owner", "password", ownerPassword)
 		wantRetryAfter(t, refused, "870").Press("Send me a link").WantText("Check your messages")
 		s.Clock.Advance(30 * time.Second)
 		fresh.Get(s.Inbox.Next(ownerEmail, "link").Link).Press("Continue in this browser").
@@ -224,9 +233,14 @@ func TestOwnerWithNoChannelGetsInByRecoveryCode(t *testing.T) {
 	s.holdAddress(s.beside(v))
 	ask := s.GivePassword(v, "owner").WantText(paused).Follow("Skip it with a recovery code")
 	ask.Press("Use the recovery code", "identifier", "owner", "code", strings.Repeat("0", 24)).WantText(notRight)
-	ask.Press("Use the recovery code", "identifier", "owner", "code", strings.ToLower(codes[0])).WantText("can now skip the wait")
+	ask.Press("Use the recovery code", "identifier", "owner", "code", strings.ToLower(codes[0])).
+		WantText("can now skip the wait")
 	v.Get("/account").WantPath("/login")
-	s.GivePassword(v, "owner").Press("Use a recovery code").Press("Continue", "code", codes[0]).WantPath("/account").WantText("9 codes left")
+	s.GivePassword(v, "owner").
+		Press("Use a recovery code").
+		Press("Continue", "code", codes[0]).
+		WantPath("/account").
+		WantText("9 codes left")
 
 	again := s.Visitor()
 	s.GivePassword(again, "owner").Press("Continue", "code", codes[0]).WantText(notRight)
@@ -280,7 +294,8 @@ func TestLongCodes(t *testing.T) {
 	page = s.GivePassword(v, "owner").WantText("Next code")
 	page.Press("Continue", "code", s.TOTP(ownerTOTP)).WantText("Enter two codes")
 	for _, steps := range [][2]int{{0, -1}, {-1, 1}, {0, 0}} {
-		page.Press("Continue", "code", s.TOTPAt(ownerTOTP, steps[0]), "next_code", s.TOTPAt(ownerTOTP, steps[1])).WantText(notRight)
+		page.Press("Continue", "code", s.TOTPAt(ownerTOTP, steps[0]), "next_code", s.TOTPAt(ownerTOTP, steps[1])).
+			WantText(notRight)
 		s.Clock.Advance(time.Minute)
 	}
 	s.givePair(page).WantPath("/account")
@@ -301,8 +316,12 @@ func TestCodeMode(t *testing.T) {
 	t.Parallel()
 	s := start(t, "SIGN_IN=code", "LIMITS_LONG_CODES_AFTER=2")
 	s.AddOwner()
-	page := s.Visitor().Get("/login").WantNoText("Password").Press("Continue", "identifier", "२०२ ५५५ ०११९").
-		WantText("If "+ownerPhone+" has an account", "Use an authenticator app", "Use a recovery code").WantNoText("digit")
+	page := s.Visitor().
+		Get("/login").
+		WantNoText("Password").
+		Press("Continue", "identifier", "२०२ ५५५ ०११९").
+		WantText("If "+ownerPhone+" has an account", "Use an authenticator app", "Use a recovery code").
+		WantNoText("digit")
 	s.textedCode()
 	app := page.Press("Use an authenticator app")
 	app.Press("Continue", "code", s.TOTP(ownerTOTP)).WantText("Enter two codes")
@@ -334,12 +353,15 @@ func TestSMSBudgetKeepsSharesForOwnersAndNotices(t *testing.T) {
 	s.Clock.Advance(7 * 24 * time.Hour)
 
 	for i := range 12 {
-		s.Visitor().Post("/login", "identifier", fmt.Sprintf("+1303555%04d", i)).WantStatus(http.StatusOK) // pretend, and free
+		s.Visitor().
+			Post("/login", "identifier", fmt.Sprintf("+1303555%04d", i)).
+			WantStatus(http.StatusOK) // pretend, and free
 		s.Visitor().Post("/signup", "identifier", fmt.Sprintf("+12022%02d0119", 20+i)).WantStatus(http.StatusOK)
 	}
 	rig.Eventually(t, "the queue to empty", func() bool {
 		var queued int
-		return s.rawDatabase().QueryRow("SELECT COUNT(*) FROM outbox WHERE state = 'queued'").Scan(&queued) == nil && queued == 0
+		err := s.rawDatabase().QueryRow("SELECT COUNT(*) FROM outbox WHERE state = 'queued'").Scan(&queued)
+		return err == nil && queued == 0
 	})
 	if sent := len(s.Inbox.All("", "code")); sent != 6 {
 		t.Fatalf("strangers caused %d of 10 texts, want 6", sent)
@@ -348,7 +370,9 @@ func TestSMSBudgetKeepsSharesForOwnersAndNotices(t *testing.T) {
 		known.Post("/login", "identifier", ownerPhone).Press("Continue", "code", s.textedCode()).WantPath("/account")
 	}
 	s.Clock.Advance(time.Minute)
-	app := known.Post("/login", "identifier", ownerPhone).WantText("We cannot send a text right now").Press("Use an authenticator app")
+	app := known.Post("/login", "identifier", ownerPhone).
+		WantText("We cannot send a text right now").
+		Press("Use an authenticator app")
 	app.Press("Continue", "code", s.TOTP(ownerTOTP)).WantPath("/account")
 
 	form := known.Get("/account/recovery-codes").Doc.Find("input[name=csrf]").AttrOr("value", "")
@@ -359,7 +383,10 @@ func TestSMSBudgetKeepsSharesForOwnersAndNotices(t *testing.T) {
 // hideTables makes any request that runs a query fail.
 func (s *server) hideTables() {
 	file := s.rawDatabase()
-	for _, table := range []string{"accounts", "credentials", "sessions", "devices", "flows", "links", "counters", "holds", "events"} {
+	tables := []string{
+		"accounts", "credentials", "sessions", "devices", "flows", "links", "counters", "holds", "events",
+	}
+	for _, table := range tables {
 		if _, err := file.Exec("ALTER TABLE " + table + " RENAME TO hidden_" + table); err != nil {
 			s.t.Fatal(err)
 		}

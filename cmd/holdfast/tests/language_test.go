@@ -19,7 +19,8 @@ var (
 	devanagari = regexp.MustCompile(`\p{Devanagari}`)
 	latinWord  = regexp.MustCompile(`[A-Za-z]{2,}`)
 	// notWording is what stays in Latin letters on a Hindi page: names, addresses and abbreviations.
-	notWording = regexp.MustCompile(`\S+@\S+|Holdfast|owner|newcomer|Firefox|Linux|English|Change language|UTC|IP|SMS|QR|JavaScript|client_id`)
+	notWording = regexp.MustCompile(`\S+@\S+|Holdfast|owner|newcomer|Firefox|Linux|English|Change language|` +
+		`UTC|IP|SMS|QR|JavaScript|client_id`)
 )
 
 // speaker is a visitor whose browser asks for a language.
@@ -55,11 +56,13 @@ func (h hindiReader) read(page *rig.Page) *rig.Page {
 				shown = append(shown, part.Text())
 			}
 		}
-		for _, name := range strings.Fields("alt title placeholder aria-label data-label data-done data-cancelled data-failed data-exists") {
+		const worded = "alt title placeholder aria-label data-label data-done data-cancelled data-failed data-exists"
+		for _, name := range strings.Fields(worded) {
 			shown = append(shown, element.AttrOr(name, ""))
 		}
 	}
-	if english := latinWord.FindAllString(notWording.ReplaceAllString(strings.Join(shown, " "), ""), -1); english != nil || languageOn(page) != "hi" {
+	english := latinWord.FindAllString(notWording.ReplaceAllString(strings.Join(shown, " "), ""), -1)
+	if english != nil || languageOn(page) != "hi" {
 		h.t.Errorf("%s is marked %q, and has English: %q", page.URL, languageOn(page), english)
 	}
 	return page
@@ -99,7 +102,8 @@ func chooseLanguage(v *rig.Visitor, name string) *rig.Page {
 
 func wantLanguages(t *testing.T, m rig.Message, english, hindi bool) {
 	t.Helper()
-	if regexp.MustCompile(`\b(you|your|Your)\b`).MatchString(m.Text) != english || devanagari.MatchString(m.Text) != hindi {
+	hasEnglish := regexp.MustCompile(`\b(you|your|Your)\b`).MatchString(m.Text)
+	if hasEnglish != english || devanagari.MatchString(m.Text) != hindi {
 		t.Errorf("want English %v and Hindi %v in:\n%s", english, hindi, m)
 	}
 }
@@ -126,8 +130,10 @@ func TestHindiPagesHaveNoEnglish(t *testing.T) {
 	for _, path := range []string{"/nowhere", "/link/expired", "/login/link"} {
 		h.read(v.Get(path))
 	}
-	h.press(v.Get("/login"), "Continue", "identifier", "owner", "password", "not the password").WantStatus(http.StatusBadRequest)
-	h.press(v.Get("/login"), "Continue", "identifier", "owner", "password", ownerPassword).WantStatus(http.StatusTooManyRequests)
+	h.press(v.Get("/login"), "Continue", "identifier", "owner", "password", "not the password").
+		WantStatus(http.StatusBadRequest)
+	h.press(v.Get("/login"), "Continue", "identifier", "owner", "password", ownerPassword).
+		WantStatus(http.StatusTooManyRequests)
 	h.signIn(s, v)
 	if pages := h.wander(v, "/account"); pages < 15 {
 		t.Errorf("read only %d pages", pages)
@@ -144,7 +150,8 @@ func TestHindiPagesHaveNoEnglish(t *testing.T) {
 	h.press(v.Get("/signup"), "Continue", "identifier", "newcomer@example.com")
 	invitation := s.Inbox.Next("newcomer@example.com", "confirm")
 	wantLanguages(t, invitation, false, true)
-	page := h.press(h.press(v.Get(invitation.Link), "Get started"), "Continue", "username", "newcomer", "password", ownerPassword)
+	started := h.press(v.Get(invitation.Link), "Get started")
+	page := h.press(started, "Continue", "username", "newcomer", "password", ownerPassword)
 	h.press(h.press(page, "Continue", "code", s.TOTP(secretOn(page))), "I have saved them").WantPath("/account")
 	h.press(v.Get("/account/password"), "Save the password", "password", "some other unrelated words")
 	wantLanguages(t, s.Inbox.Next("newcomer@example.com", "change"), false, true)
@@ -181,7 +188,16 @@ func TestTheAccountKeepsItsLanguage(t *testing.T) {
 	h.read(s.SignIn(v, "owner")).WantText("Change language")
 	h.press(v.Get("/account/authenticator"), "Continue").WantPath("/setup/factor")
 	h.press(v.Get("/login?again=1"), "Continue", "identifier", "owner", "password", "not the password")
-	for _, path := range []string{"/admin", "/admin/holds", "/admin/users", "/admin/users/new", "/admin/disputes", "/admin/events", "/admin/holds/0"} {
+	paths := []string{
+		"/admin",
+		"/admin/holds",
+		"/admin/users",
+		"/admin/users/new",
+		"/admin/disputes",
+		"/admin/events",
+		"/admin/holds/0",
+	}
+	for _, path := range paths {
 		if page := v.Get(path); languageOn(page) != "en" || devanagari.MatchString(page.Body) {
 			t.Errorf("%s is not wholly English:\n%s", path, page)
 		}
@@ -209,13 +225,15 @@ func TestAStrangerDoesNotChooseOrLearnTheOwnersLanguage(t *testing.T) {
 	s.Clock.Advance(time.Hour)
 	const unknown = "+12025550188"
 	ask := func(number string) string {
-		return strings.ReplaceAll(speaker(s, "en").Get("/login").Press("Continue", "identifier", number).Text, number, "")
+		page := speaker(s, "en").Get("/login").Press("Continue", "identifier", number)
+		return strings.ReplaceAll(page.Text, number, "")
 	}
 	if owners, nobodys := ask(ownerPhone), ask(unknown); owners != nobodys {
 		t.Errorf("the pages differ:\n%s\n%s", owners, nobodys)
 	}
 	code := s.Inbox.Next(ownerPhone, "code")
-	if wantLanguages(t, code, false, true); !strings.HasSuffix(code.Text, "\n@localhost #"+code.Code) {
+	wantLanguages(t, code, false, true)
+	if !strings.HasSuffix(code.Text, "\n@localhost #"+code.Code) {
 		t.Error(code)
 	}
 }
@@ -234,9 +252,11 @@ func TestAnIntruderCannotHideANoticeInAnotherLanguage(t *testing.T) {
 	chooseLanguage(intruder, "français").WantStatus(http.StatusBadRequest).WantText("several times")
 	chooseLanguage(intruder, "हिन्दी")
 
-	newHindiReader(t).press(intruder.Get("/account/password"), "Save the password", "password", "some other unrelated words")
+	newHindiReader(t).
+		press(intruder.Get("/account/password"), "Save the password", "password", "some other unrelated words")
 	notice := s.Inbox.Next(ownerPhone, "change")
-	if !strings.HasPrefix(notice.Text, "Holdfast: Password changed.") || !devanagari.MatchString(notice.Text) || strings.Count(notice.Text, notice.Link) != 1 {
+	startsInEnglish := strings.HasPrefix(notice.Text, "Holdfast: Password changed.")
+	if !startsInEnglish || !devanagari.MatchString(notice.Text) || strings.Count(notice.Text, notice.Link) != 1 {
 		t.Error(notice)
 	}
 	s.Inbox.Next(ownerEmail, "change")
@@ -246,7 +266,9 @@ func TestAnIntruderCannotHideANoticeInAnotherLanguage(t *testing.T) {
 
 	owner := speaker(s, "en")
 	owner.Get(notice.Link).Press("Undo and freeze")
-	owner.Get(s.Inbox.Next(ownerEmail, "frozen").Link).Press("Continue").Press("Lift the freeze", "password", ownerPassword)
+	owner.Get(s.Inbox.Next(ownerEmail, "frozen").Link).
+		Press("Continue").
+		Press("Lift the freeze", "password", ownerPassword)
 	s.SignIn(owner, "owner").WantText("Your account")
 }
 
@@ -268,7 +290,8 @@ func TestOperatorAddsALanguageAndRewordsEnglish(t *testing.T) {
 	s := install(t)
 	tamil := strings.Replace(s.Run("messages", "ta"), `"Password" = "Password"`, `"Password" = "கடவுச்சொல்"`, 1)
 	s.Set("MESSAGES_DIR=" + folderOf(t, map[string]string{
-		"ta.toml": tamil, "en.toml": `"Sign in" = "Log on"` + "\n" + `"Reset your %s password" = "A new password for %s"`,
+		"ta.toml": tamil,
+		"en.toml": `"Sign in" = "Log on"` + "\n" + `"Reset your %s password" = "A new password for %s"`,
 	}))
 	s.Start()
 	s.AddOwner()
@@ -281,16 +304,23 @@ func TestOperatorAddsALanguageAndRewordsEnglish(t *testing.T) {
 	if subject := s.Inbox.Next(ownerEmail, "reset").Subject; subject != "A new password for Holdfast" {
 		t.Error(subject)
 	}
-	if printed, code := s.Try("", "messages", "not a language"); code == 0 || !strings.Contains(printed, "not a language tag") {
+	printed, code := s.Try("", "messages", "not a language")
+	if code == 0 || !strings.Contains(printed, "not a language tag") {
 		t.Error(printed)
 	}
 }
 
 func TestMistypedMessagesAreNamedWithTheNearest(t *testing.T) {
 	t.Parallel()
-	s := install(t, "MESSAGES_DIR="+folderOf(t, map[string]string{"hi.toml": `"Forgot your pasword" = "भूल गए?"` + "\n" + `"sign in" = "लॉग इन"`}))
+	const misspelt = `"Forgot your pasword" = "भूल गए?"` + "\n" + `"sign in" = "लॉग इन"`
+	s := install(t, "MESSAGES_DIR="+folderOf(t, map[string]string{"hi.toml": misspelt}))
 	printed, code := s.Try("", "serve")
-	for _, want := range []string{"hi.toml", `unknown message "Forgot your pasword"; the nearest is "Forgot your password?"`, `the nearest is "Sign in"`} {
+	wanted := []string{
+		"hi.toml",
+		`unknown message "Forgot your pasword"; the nearest is "Forgot your password?"`,
+		`the nearest is "Sign in"`,
+	}
+	for _, want := range wanted {
 		if code == 0 || !strings.Contains(printed, want) {
 			t.Errorf("want %q in:\n%s", want, printed)
 		}

@@ -53,7 +53,8 @@ func lifeOf(s *server) *life {
 // startSilentLife has no channel. That takes a public address, since a local server prints its messages.
 func startSilentLife(t *testing.T) *life {
 	t.Helper()
-	s := install(t, "BASE_URL=https://example.com", "SMS_GATEWAY=", "SMS_URL=", "SMS_SECRET=", "EMAIL_URL=", "EMAIL_FROM=")
+	s := install(t, "BASE_URL=https://example.com",
+		"SMS_GATEWAY=", "SMS_URL=", "SMS_SECRET=", "EMAIL_URL=", "EMAIL_FROM=")
 	behind, _ := url.Parse(s.URL)
 	front := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(behind))
 	t.Cleanup(front.Close)
@@ -87,7 +88,9 @@ func (s *life) count(query string, args ...any) (n int) {
 // delivered waits for the outbox to empty, so that a test can say what was not sent.
 func (s *life) delivered() *rig.Inbox {
 	s.t.Helper()
-	rig.Eventually(s.t, "the outbox empties", func() bool { return s.count("SELECT COUNT(*) FROM outbox WHERE state = 'queued'") == 0 })
+	rig.Eventually(s.t, "the outbox empties", func() bool {
+		return s.count("SELECT COUNT(*) FROM outbox WHERE state = 'queued'") == 0
+	})
 	return s.Inbox
 }
 
@@ -186,7 +189,9 @@ func (s *life) givePair(page *rig.Page, secret string) *rig.Page {
 // liftWithApp ends a freeze for a browser that has shown one other proof.
 func (s *life) liftWithApp(page *rig.Page, secret string) *rig.Page {
 	s.t.Helper()
-	return s.givePair(page.Press("Use an authenticator app"), secret).Press("Lift the freeze", "password", laterPassword).WantPath("/account")
+	return s.givePair(page.Press("Use an authenticator app"), secret).
+		Press("Lift the freeze", "password", laterPassword).
+		WantPath("/account")
 }
 
 func disputeAs(v *rig.Visitor, identifier string) *rig.Page {

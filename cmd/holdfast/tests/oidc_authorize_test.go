@@ -17,10 +17,17 @@ func TestOIDCLibraryCompletesASignIn(t *testing.T) {
 	t.Parallel()
 	r := startRelying(t)
 	provider, v := r.Provider(), r.Visitor()
-	config := oauth2.Config{ClientID: "wiki", ClientSecret: wikiSecret, Endpoint: provider.Endpoint(), RedirectURL: wikiCallback, Scopes: []string{"openid", "email", "unheard-of"}}
+	config := oauth2.Config{
+		ClientID:     "wiki",
+		ClientSecret: wikiSecret,
+		Endpoint:     provider.Endpoint(),
+		RedirectURL:  wikiCallback,
+		Scopes:       []string{"openid", "email", "unheard-of"},
+	}
 	config.Endpoint.AuthStyle = oauth2.AuthStyleInHeader
 	page := v.Get(config.AuthCodeURL("a state & more", oauth2.S256ChallengeOption(pkceVerifier), oidc.Nonce("once")))
-	token, err := config.Exchange(t.Context(), r.Answer(r.SignInFrom(v, page, "owner")).Get("code"), oauth2.VerifierOption(pkceVerifier))
+	answer := r.Answer(r.SignInFrom(v, page, "owner"))
+	token, err := config.Exchange(t.Context(), answer.Get("code"), oauth2.VerifierOption(pkceVerifier))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -43,7 +50,11 @@ func TestOIDCLibraryCompletesASignIn(t *testing.T) {
 
 	v.Post("/account/recovery-codes", "csrf", v.Get("/account").Form("Sign out").Values.Get("csrf"))
 	info, err := provider.UserInfo(t.Context(), oauth2.StaticTokenSource(token))
-	if err != nil || info.Subject != id.Subject || info.Claims(&claims) != nil || claims.Cooling != r.Clock.Now().Add(24*time.Hour).Unix() {
+	if err == nil {
+		err = info.Claims(&claims)
+	}
+	tomorrow := r.Clock.Now().Add(24 * time.Hour).Unix()
+	if err != nil || info.Subject != id.Subject || claims.Cooling != tomorrow {
 		t.Errorf("after a change, userinfo says %+v (%v)", claims, err)
 	}
 }
@@ -52,11 +63,22 @@ func TestOIDCRefusesBadAuthorizationRequests(t *testing.T) {
 	t.Parallel()
 	r := startRelying(t)
 	for _, near := range []string{
-		"", wikiCallback + "/", wikiCallback + "?a=b", wikiCallback + "#a", wikiCallback + "/../callback", wikiGoodbye,
-		"http://wiki.example.com/callback", "https://WIKI.example.com/callback", "https://wiki.example.com:443/callback",
-		"https://wiki.example.com.example.net/callback", "https://wiki.example.com/%63allback", "http://127.0.0.1:4000/wiki",
+		"",
+		wikiCallback + "/",
+		wikiCallback + "?a=b",
+		wikiCallback + "#a",
+		wikiCallback + "/../callback",
+		wikiGoodbye,
+		"http://wiki.example.com/callback",
+		"https://WIKI.example.com/callback",
+		"https://wiki.example.com:443/callback",
+		"https://wiki.example.com.example.net/callback",
+		"https://wiki.example.com/%63allback",
+		"http://127.0.0.1:4000/wiki",
 	} {
-		openOnSite(r.Owner, authorizeLink("redirect_uri", near)).WantStatus(http.StatusBadRequest).WantText("redirect_uris")
+		openOnSite(r.Owner, authorizeLink("redirect_uri", near)).
+			WantStatus(http.StatusBadRequest).
+			WantText("redirect_uris")
 	}
 	openOnSite(r.Owner, authorizeLink("client_id", "Wiki")).WantStatus(http.StatusBadRequest).WantText("client_id")
 	openOnSite(r.Owner, authorizeLink()+"&redirect_uri=https://example.net").WantStatus(http.StatusBadRequest)
@@ -119,14 +141,17 @@ func TestOIDCPromptsAndMaxAge(t *testing.T) {
 	}
 	r.Refresh(first.Refresh).Want("") // signing in again signs no app out
 
-	consent := r.Owner.Get(authorizeLink("prompt", "consent")).WantText("Continue to Wiki?", "See your email address").WantNoText("phone")
+	consent := r.Owner.Get(authorizeLink("prompt", "consent")).
+		WantText("Continue to Wiki?", "See your email address").
+		WantNoText("phone")
 	r.WantRefusal(pressOnSite(r.Owner, consent, "Cancel"), "access_denied")
 	r.Exchange(r.Answer(pressOnSite(r.Owner, consent, "Continue")).Get("code")).Want("")
 	r.Owner.Do(http.MethodPost, consent.Form("Continue").Action.String(), url.Values{}).WantStatus(http.StatusForbidden)
 
 	r.AddUser("admin", "--totp-secret", ownerTOTP, "--group", "staff")
 	other := r.Owner.Get(authorizeLink("prompt", "select_account")).WantText("owner").Follow("Use another account")
-	r.UserInfo(r.Exchange(r.Answer(r.SignInFrom(r.Owner, other, "admin")).Get("code")).Access).WantText(`"preferred_username":"admin"`)
+	r.UserInfo(r.Exchange(r.Answer(r.SignInFrom(r.Owner, other, "admin")).Get("code")).Access).
+		WantText(`"preferred_username":"admin"`)
 	r.WantRefusal(openOnSite(r.Owner, authorizeLink("prompt", "none", "id_token_hint", first.ID)), "login_required")
 }
 
@@ -142,7 +167,13 @@ func TestOIDCPublicClientsNeedAPress(t *testing.T) {
 		}
 		r.Exchange(r.Answer(page).Get("code"), append(notes, "client_secret", "")...).Want("")
 	}
-	for _, near := range []string{"http://127.0.0.1:80@example.net/callback", "http://127.0.0.2:80/callback", "http://localhost:80/callback", "http://127.0.0.1:80/callback/"} {
+	nearMisses := []string{
+		"http://127.0.0.1:80@example.net/callback",
+		"http://127.0.0.2:80/callback",
+		"http://localhost:80/callback",
+		"http://127.0.0.1:80/callback/",
+	}
+	for _, near := range nearMisses {
 		openOnSite(r.Owner, authorizeLink("client_id", "notes", "redirect_uri", near)).WantStatus(http.StatusBadRequest)
 	}
 }
@@ -151,7 +182,8 @@ func TestOIDCSignOutCannotBeForced(t *testing.T) {
 	t.Parallel()
 	r := startRelying(t)
 	logout := func(fields ...string) string {
-		return "/oidc/logout?" + withFields(url.Values{"post_logout_redirect_uri": {wikiGoodbye}, "state": {"s"}}, fields).Encode()
+		usual := url.Values{"post_logout_redirect_uri": {wikiGoodbye}, "state": {"s"}}
+		return "/oidc/logout?" + withFields(usual, fields).Encode()
 	}
 	elsewhere := *r
 	elsewhere.Owner = r.Visitor()
@@ -170,7 +202,9 @@ func TestOIDCSignOutCannotBeForced(t *testing.T) {
 	}
 	r.WantDead(own)
 	foreign = r.Refresh(foreign.Refresh).Want("")
-	elsewhere.Owner.Get(logout("client_id", "wiki", "post_logout_redirect_uri", "https://example.net/")).Press("Sign out").WantText("You have signed out")
+	elsewhere.Owner.Get(logout("client_id", "wiki", "post_logout_redirect_uri", "https://example.net/")).
+		Press("Sign out").
+		WantText("You have signed out")
 	r.WantDead(foreign)
 }
 

@@ -23,8 +23,10 @@ const (
 	pkceVerifier = "a-verifier-that-has-at-least-forty-three-characters"
 
 	wikiClient = `{name = "Wiki", client_id = "wiki", client_secret = "` + wikiSecret + `", groups = ["staff"], ` +
-		`redirect_uris = ["` + wikiCallback + `", "http://127.0.0.1/wiki"], post_logout_redirect_uris = ["` + wikiGoodbye + `"]}`
-	notesClient = `{name = "Notes", client_id = "notes", redirect_uris = ["com.example.notes:/callback", "http://127.0.0.1/callback"]}`
+		`redirect_uris = ["` + wikiCallback + `", "http://127.0.0.1/wiki"], ` +
+		`post_logout_redirect_uris = ["` + wikiGoodbye + `"]}`
+	notesClient = `{name = "Notes", client_id = "notes", ` +
+		`redirect_uris = ["com.example.notes:/callback", "http://127.0.0.1/callback"]}`
 )
 
 // relying is the wiki, with the owner's browser.
@@ -47,7 +49,8 @@ func startRelying(t *testing.T, settings ...string) *relying {
 // withFields applies pairs of name and value. An empty value removes the name.
 func withFields(values url.Values, changes []string) url.Values {
 	for i := 0; i < len(changes); i += 2 {
-		if values.Set(changes[i], changes[i+1]); changes[i+1] == "" {
+		values.Set(changes[i], changes[i+1])
+		if changes[i+1] == "" {
 			values.Del(changes[i])
 		}
 	}
@@ -56,8 +59,13 @@ func withFields(values url.Values, changes []string) url.Values {
 
 func authorizeQuery(changes ...string) url.Values {
 	return withFields(url.Values{
-		"client_id": {"wiki"}, "redirect_uri": {wikiCallback}, "response_type": {"code"}, "scope": {"openid profile email"},
-		"state": {"a state & more"}, "code_challenge": {oauth2.S256ChallengeFromVerifier(pkceVerifier)}, "code_challenge_method": {"S256"},
+		"client_id":             {"wiki"},
+		"redirect_uri":          {wikiCallback},
+		"response_type":         {"code"},
+		"scope":                 {"openid profile email"},
+		"state":                 {"a state & more"},
+		"code_challenge":        {oauth2.S256ChallengeFromVerifier(pkceVerifier)},
+		"code_challenge_method": {"S256"},
 	}, changes)
 }
 
@@ -147,7 +155,12 @@ func (r *relying) Call(path string, fields ...string) tokenReply {
 
 func (r *relying) Exchange(code string, changes ...string) tokenReply {
 	r.t.Helper()
-	fields := []string{"grant_type", "authorization_code", "code", code, "redirect_uri", wikiCallback, "code_verifier", pkceVerifier}
+	fields := []string{
+		"grant_type", "authorization_code",
+		"code", code,
+		"redirect_uri", wikiCallback,
+		"code_verifier", pkceVerifier,
+	}
 	return r.Call("/oidc/token", append(fields, changes...)...)
 }
 

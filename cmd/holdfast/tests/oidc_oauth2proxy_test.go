@@ -23,7 +23,9 @@ func TestOAuth2ProxySignsInWithChromium(t *testing.T) {
 	}
 	app := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "text/plain")
-		fmt.Fprintf(w, "%s is open to %s of %s", r.URL, r.Header.Get("X-Forwarded-Email"), r.Header.Get("X-Forwarded-Groups"))
+		email := r.Header.Get("X-Forwarded-Email")
+		groups := r.Header.Get("X-Forwarded-Groups")
+		fmt.Fprintf(w, "%s is open to %s of %s", r.URL, email, groups)
 	}))
 	t.Cleanup(app.Close)
 	address := "127.0.0.1:" + freePort(t)
@@ -34,10 +36,21 @@ func TestOAuth2ProxySignsInWithChromium(t *testing.T) {
 	s.Start()
 	s.AddOwner("--group", "staff")
 
-	proxy := exec.CommandContext(t.Context(), program, "--provider=oidc", "--oidc-issuer-url="+s.URL, "--client-id=wiki",
-		"--client-secret="+wikiSecret, "--redirect-url="+front+"/oauth2/callback", "--code-challenge-method=S256", "--email-domain=*",
-		"--insecure-oidc-skip-nonce=false", "--skip-provider-button", "--cookie-secure=false", "--cookie-secret="+strings.Repeat("c", 32),
-		"--http-address="+address, "--upstream="+app.URL)
+	proxy := exec.CommandContext(t.Context(), program,
+		"--provider=oidc",
+		"--oidc-issuer-url="+s.URL,
+		"--client-id=wiki",
+		"--client-secret="+wikiSecret,
+		"--redirect-url="+front+"/oauth2/callback",
+		"--code-challenge-method=S256",
+		"--email-domain=*",
+		"--insecure-oidc-skip-nonce=false",
+		"--skip-provider-button",
+		"--cookie-secure=false",
+		"--cookie-secret="+strings.Repeat("c", 32),
+		"--http-address="+address,
+		"--upstream="+app.URL,
+	)
 	proxy.Env, proxy.Stdout, proxy.Stderr = []string{}, s.Output, s.Output
 	if err := proxy.Start(); err != nil {
 		t.Fatal(err)

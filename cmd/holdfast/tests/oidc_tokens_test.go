@@ -102,13 +102,19 @@ func TestOIDCAccessEnds(t *testing.T) {
 			r.Run("user", "disable", "owner", "--reason", "left")
 			r.Run("user", "enable", "owner", "--reason", "came back")
 		},
-		"group removed": func(r *relying, _ tokenReply) { r.Run("user", "edit", "owner", "--group", "", "--reason", "moved") },
-		"freeze":        func(r *relying, _ tokenReply) { r.Owner.Get("/account/freeze").Press("Freeze my account") },
+		"group removed": func(r *relying, _ tokenReply) {
+			r.Run("user", "edit", "owner", "--group", "", "--reason", "moved")
+		},
+		"freeze": func(r *relying, _ tokenReply) { r.Owner.Get("/account/freeze").Press("Freeze my account") },
 		"new password": func(r *relying, _ tokenReply) {
 			r.Owner.Get("/account/password").Press("Save the password", "password", "four other unrelated words")
 		},
 		"revoked by the owner": func(r *relying, _ tokenReply) {
-			r.Owner.Get("/account/apps").WantText("Wiki", "Stay signed in").Press("Revoke").WantText("Access revoked").WantNoText("Wiki")
+			r.Owner.Get("/account/apps").
+				WantText("Wiki", "Stay signed in").
+				Press("Revoke").
+				WantText("Access revoked").
+				WantNoText("Wiki")
 		},
 		"revoked by the app": func(r *relying, tokens tokenReply) {
 			r.Call("/oidc/revoke", "token", tokens.Refresh, "client_id", "notes", "client_secret", "").Want("")
@@ -150,7 +156,8 @@ func TestOIDCSecretsAreLimitedWithoutLockingTheAppOut(t *testing.T) {
 	for _, wait := range []string{"1", "2", "4"} {
 		pause, _ := time.ParseDuration(wait + "s")
 		r.Clock.Advance(pause / 2)
-		r.Exchange(intruder.Code(), "client_secret", "a guess").Want("invalid_client").page.WantStatus(http.StatusUnauthorized)
+		refused := r.Exchange(intruder.Code(), "client_secret", "a guess").Want("invalid_client")
+		refused.page.WantStatus(http.StatusUnauthorized)
 		early := r.Exchange(intruder.Code()).page.WantStatus(http.StatusTooManyRequests)
 		if got := early.Header.Get("Retry-After"); got != wait {
 			t.Errorf("Retry-After is %q, want %s", got, wait)
@@ -164,7 +171,8 @@ func TestOIDCSecretsAreLimitedWithoutLockingTheAppOut(t *testing.T) {
 	for _, reply := range allAtOnce(len(codes), func(i int) tokenReply { return r.Exchange(codes[i]) }) {
 		reply.Want("")
 	}
-	r.backend.Header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte("wiki:"+wikiSecret))) // unescaped, as curl sends it
+	credentials := base64.StdEncoding.EncodeToString([]byte("wiki:" + wikiSecret)) // unescaped, as curl sends it
+	r.backend.Header.Set("Authorization", "Basic "+credentials)
 	r.Exchange(r.Code(), "client_secret", "").Want("")
 	if said := r.Output.String(); strings.Contains(said, "a guess") || strings.Contains(said, wikiSecret) {
 		t.Errorf("a secret was logged:\n%s", said)
@@ -182,7 +190,8 @@ func TestOIDCKeysRotate(t *testing.T) {
 		previous, tokens = tokens.ID, r.Refresh(tokens.Refresh).Want("")
 		before, _, _ := strings.Cut(previous, ".")
 		got := strings.Count(r.backend.Get("/oidc/keys").WantNoText(`"d"`).Body, `"kid"`)
-		if _, err := r.Verify(tokens.ID); err != nil || got != published || strings.HasPrefix(tokens.ID, before) == changed {
+		_, err := r.Verify(tokens.ID)
+		if err != nil || got != published || strings.HasPrefix(tokens.ID, before) == changed {
 			t.Fatalf("%d keys are published, want %d; want a new key: %t; verifying: %v", got, published, changed, err)
 		}
 		return previous
@@ -208,13 +217,21 @@ func TestOIDCServesBrowserApps(t *testing.T) {
 	script.Header.Set("Origin", "https://notes.example.com")
 	script.Header.Set("Access-Control-Request-Method", "POST")
 	script.Header.Set("Access-Control-Request-Headers", "authorization")
-	for path, want := range map[string]string{"/oidc/token": "*", "/oidc/userinfo": "*", "/oidc/revoke": "*", "/oidc/keys": "*", "/oidc/authorize": ""} {
+	cases := map[string]string{
+		"/oidc/token":     "*",
+		"/oidc/userinfo":  "*",
+		"/oidc/revoke":    "*",
+		"/oidc/keys":      "*",
+		"/oidc/authorize": "",
+	}
+	for path, want := range cases {
 		header := script.Do(http.MethodOptions, path, nil).Header
 		if header.Get("Access-Control-Allow-Origin") != want || header.Get("Access-Control-Allow-Credentials") != "" {
 			t.Errorf("%s: %v", path, header)
 		}
 	}
-	script.Get("/.well-known/openid-configuration").WantText(`"code_challenge_methods_supported":["S256"]`, `"response_types_supported":["code"]`).
+	script.Get("/.well-known/openid-configuration").
+		WantText(`"code_challenge_methods_supported":["S256"]`, `"response_types_supported":["code"]`).
 		WantNoText("implicit", "introspection", "device")
 	inQuery := script.Get("/oidc/userinfo?access_token=" + r.Tokens().Access).WantStatus(http.StatusUnauthorized)
 	if inQuery.Header.Get("WWW-Authenticate") != "Bearer" || inQuery.Header.Get("Cache-Control") != "no-store" {

@@ -23,7 +23,8 @@ import (
 func TestCheckNamesEachFix(t *testing.T) {
 	t.Parallel()
 	s := start(t, "TRUSTED_PROXIES=", "DATABASE_URL=", "REDIS_URL=")
-	s.wantExit(0, []string{"check", "--text", ownerPhone, "--mail", ownerEmail}, "ok    server and proxy", "ok    test through [sms]")
+	s.wantExit(0, []string{"check", "--text", ownerPhone, "--mail", ownerEmail},
+		"ok    server and proxy", "ok    test through [sms]")
 	s.Inbox.Next(ownerPhone, "test")
 	s.Inbox.Next(ownerEmail, "test")
 	s.wantExit(cli.ExitFailed, []string{"check", "--text", ownerPhone}, "try again in 30s")
@@ -72,7 +73,12 @@ func TestEventsArePostedInOrderThroughAnOutageAndARestart(t *testing.T) {
 func TestTheFallbackCarriesATextAndMetricsShowIt(t *testing.T) {
 	t.Parallel()
 	second, address := rig.NewInbox(t), "127.0.0.1:"+freePort(t)
-	s := start(t, "SMS_FALLBACK_GATEWAY=webhook", "SMS_FALLBACK_URL="+second.SMSURL, "SMS_FALLBACK_SECRET="+webhookSecret, "METRICS_LISTEN="+address)
+	s := start(t,
+		"SMS_FALLBACK_GATEWAY=webhook",
+		"SMS_FALLBACK_URL="+second.SMSURL,
+		"SMS_FALLBACK_SECRET="+webhookSecret,
+		"METRICS_LISTEN="+address,
+	)
 	s.AddUser("owner", "--phone", ownerPhone)
 	s.Inbox.FailSMS(http.StatusUnauthorized)
 	v := s.Visitor()
@@ -81,7 +87,13 @@ func TestTheFallbackCarriesATextAndMetricsShowIt(t *testing.T) {
 	v.Get("/link/INVENTED")
 	s.GivePassword(v, "owner").Press("Continue", "code", second.Next(ownerPhone, "code").Code).WantPath("/account")
 	page := rig.NewVisitor(t, "http://"+address).Get("/metrics").Body
-	for _, want := range []string{`fallback="false",result="failed"} 1`, `route="/link/:token"`, "holdfast_sms_budget_spent 2", "holdfast_database_up 1"} {
+	wanted := []string{
+		`fallback="false",result="failed"} 1`,
+		`route="/link/:token"`,
+		"holdfast_sms_budget_spent 2",
+		"holdfast_database_up 1",
+	}
+	for _, want := range wanted {
 		if !strings.Contains(page, want) || strings.Contains(page, "INVENTED") || strings.Contains(page, `"/metrics"`) {
 			t.Fatalf("want %s and no visitor's words in:\n%s", want, page)
 		}
@@ -125,7 +137,13 @@ func TestTheDemoLeadsToTheConsoleAndServeHasNoneOfIt(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	ended := make(chan int, 1)
 	go func() {
-		ended <- cli.Run(ctx, &cli.World{Args: []string{"demo", "--port", port}, Environ: s.environ, Stdout: printed, Stderr: printed, Clock: s.Clock.Now})
+		ended <- cli.Run(ctx, &cli.World{
+			Args:    []string{"demo", "--port", port},
+			Environ: s.environ,
+			Stdout:  printed,
+			Stderr:  printed,
+			Clock:   s.Clock.Now,
+		})
 	}()
 	defer func() { stop(); <-ended }()
 	for len(ended) == 0 && !strings.Contains(printed.String(), "is running at") {
@@ -142,8 +160,14 @@ func TestTheDemoLeadsToTheConsoleAndServeHasNoneOfIt(t *testing.T) {
 	}
 
 	second := &output{}
-	status := cli.Run(ctx, &cli.World{Args: []string{"demo", "--port", port}, Stdout: second, Stderr: second, Clock: s.Clock.Now})
-	if said := second.String(); status != cli.ExitFailed || !strings.Contains(said, "--port") || strings.Contains(said, "Ctrl+C") {
+	status := cli.Run(ctx, &cli.World{
+		Args:   []string{"demo", "--port", port},
+		Stdout: second,
+		Stderr: second,
+		Clock:  s.Clock.Now,
+	})
+	said := second.String()
+	if status != cli.ExitFailed || !strings.Contains(said, "--port") || strings.Contains(said, "Ctrl+C") {
 		t.Errorf("a second demo on the same port ended with %d, saying %q", status, said)
 	}
 }

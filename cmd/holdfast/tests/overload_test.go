@@ -30,7 +30,11 @@ func TestAFloodOfInventedNumbersStopsBeingStoredAndTheOwnerStillGetsIn(t *testin
 		return page.Status
 	}
 	for n := range 8 {
-		if got, want := invent(n), map[bool]int{true: http.StatusOK, false: http.StatusServiceUnavailable}[n < 5]; got != want {
+		want := http.StatusOK
+		if n >= 5 {
+			want = http.StatusServiceUnavailable
+		}
+		if got := invent(n); got != want {
 			t.Fatalf("invented number %d got %d, want %d", n+1, got, want)
 		}
 	}

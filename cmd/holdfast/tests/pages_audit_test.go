@@ -19,7 +19,8 @@ import (
 
 // This file checks a page. pages_test.go finds the pages to check.
 
-var screenshots = flag.String("screenshots", "", "a folder in which TestEveryPage saves a picture of each page and mail")
+var screenshots = flag.String("screenshots", "",
+	"a folder in which TestEveryPage saves a picture of each page and mail")
 
 //go:embed testdata/audit.js
 var auditScript string
@@ -131,9 +132,12 @@ func (w *walk) audit(mail bool) {
 	}
 	w.seen[likeness] = true
 	title := w.read(`document.querySelector("h1").innerText`)
-	w.Eval(w.axe+"\n"+auditScript+`; window.folded = document.querySelectorAll("details:not([open])"); folded.forEach(d => d.open = true)`, nil)
+	const unfold = `window.folded = document.querySelectorAll("details:not([open])"); ` +
+		`folded.forEach(d => d.open = true)`
+	w.Eval(w.axe+"\n"+auditScript+"; "+unfold, nil)
 
-	// The width decides the layout and the scheme decides the colours, so the second look at each width is at colours alone.
+	// The width decides the layout and the scheme decides the colours, so the second look at
+	// each width is at colours alone.
 	for i, look := range []struct {
 		width int
 		dark  bool

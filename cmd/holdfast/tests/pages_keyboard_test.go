@@ -18,7 +18,9 @@ func wantFocus(t *testing.T, b *rig.Browser, want string) {
 	}
 	b.Eval(`(e => ({
 		label: (e.labels?.[0] ?? e).innerText,
-		shows: getComputedStyle(e).outlineStyle == "solid" && parseFloat(getComputedStyle(e).outlineWidth) >= 2 && e.offsetWidth > 1,
+		shows: getComputedStyle(e).outlineStyle == "solid" &&
+			parseFloat(getComputedStyle(e).outlineWidth) >= 2 &&
+			e.offsetWidth > 1,
 	}))(document.activeElement)`, &focus)
 	if !strings.HasPrefix(focus.Label, want) || !focus.Shows {
 		t.Fatalf("want a visible focus on %q, got %+v", want, focus)
@@ -45,7 +47,8 @@ func TestSigningInByKeyboardAlone(t *testing.T) {
 
 	b.Open("/login")
 	wantFocus(t, b, "Username")
-	tabThrough("Password", "Show", "Stay signed in", "Continue", "Sign in with a passkey", "Forgot your password?", "This wasn't me")
+	tabThrough("Password", "Show", "Stay signed in", "Continue",
+		"Sign in with a passkey", "Forgot your password?", "This wasn't me")
 
 	b.Open("/login")
 	wantFocus(t, b, "Username")
@@ -77,7 +80,8 @@ func TestTheMainJourneysWithoutJavaScript(t *testing.T) {
 		t.Helper()
 		pressThrough(b, label, fields...)
 		b.WaitText(words)
-		b.WaitFor(`![...document.querySelectorAll("button[type=button], [data-passkey]")].some(e => e.checkVisibility())`)
+		const scripted = `[...document.querySelectorAll("button[type=button], [data-passkey]")]`
+		b.WaitFor(`!` + scripted + `.some(e => e.checkVisibility())`)
 	}
 
 	b.Open("/signup")

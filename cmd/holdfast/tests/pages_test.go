@@ -36,7 +36,8 @@ func TestEveryPage(t *testing.T) {
 	for _, journey := range journeys {
 		t.Run(journey.name, func(t *testing.T) {
 			w.t, w.s = t, nil
-			if journey.take(w); w.s != nil {
+			journey.take(w)
+			if w.s != nil {
 				w.checkMail()
 			}
 			finished++
@@ -159,7 +160,8 @@ func walkEnrolment(w *walk) {
 func walkAccount(w *walk) {
 	s := w.start()
 	// The address is long, to show that it wraps.
-	s.AddUser("owner", "--email", strings.Repeat("owner", 10)+"@example.com", "--phone", ownerPhone, "--totp-secret", ownerTOTP, "--group", "staff")
+	longEmail := strings.Repeat("owner", 10) + "@example.com"
+	s.AddUser("owner", "--email", longEmail, "--phone", ownerPhone, "--totp-secret", ownerTOTP, "--group", "staff")
 	w.signIn("owner")
 	var links []string
 	w.Eval(`[...document.querySelectorAll("main a:not([href$=export])")].map(a => a.href)`, &links)
@@ -226,7 +228,9 @@ func walkRecovery(w *walk) {
 }
 
 func walkApps(w *walk) {
-	s := w.start("APP=[" + notesClient + `, {name = "Shop", host = "shop.example.net", sensitive = ["/pay"]}, {name = "Wiki", host = "wiki.example.com", groups = ["staff"]}]`)
+	const shop = `{name = "Shop", host = "shop.example.net", sensitive = ["/pay"]}`
+	const wiki = `{name = "Wiki", host = "wiki.example.com", groups = ["staff"]}`
+	s := w.start("APP=[" + notesClient + ", " + shop + ", " + wiki + "]")
 	s.AddOwner()
 	w.signIn("owner")
 	w.visit("/account/apps", "Apps with access")
@@ -242,7 +246,8 @@ func walkApps(w *walk) {
 	phone := &relying{server: s.server, Owner: s.Visitor(), backend: s.Visitor()}
 	s.SignIn(phone.Owner, "owner")
 	code := phone.Answer(pressOnSite(phone.Owner, phone.Owner.Get(authorizeLink(notes...)), "Continue")).Get("code")
-	phone.Exchange(code, "client_id", "notes", "client_secret", "", "redirect_uri", "http://127.0.0.1/callback").Want("")
+	phone.Exchange(code, "client_id", "notes", "client_secret", "", "redirect_uri", "http://127.0.0.1/callback").
+		Want("")
 	w.visit("/account/apps", "Revoke")
 	w.visit("/account/sessions", "End all other sessions")
 	w.Open("/account/password")
@@ -251,7 +256,8 @@ func walkApps(w *walk) {
 }
 
 func walkWithNoChannel(w *walk) {
-	w.start("BASE_URL=https://example.com", "SMS_GATEWAY=", "SMS_URL=", "SMS_SECRET=", "EMAIL_URL=", "EMAIL_FROM=", `APP=[{host = "shop.example.net"}]`)
+	w.start("BASE_URL=https://example.com", `APP=[{host = "shop.example.net"}]`,
+		"SMS_GATEWAY=", "SMS_URL=", "SMS_SECRET=", "EMAIL_URL=", "EMAIL_FROM=")
 	w.visit("/reset", "Ask your administrator")
 	w.visit("/recover", "ask your administrator")
 	w.visit("/app/enter?to="+carried(shopURL+"/"), "This app needs https")
@@ -295,7 +301,12 @@ func walkDemo(w *walk) {
 	ctx, stop := context.WithCancel(w.t.Context())
 	clock := rig.NewClock(time.Date(2030, 3, 4, 15, 0, 0, 0, time.UTC))
 	go func() {
-		ended <- cli.Run(ctx, &cli.World{Args: []string{"demo", "--port", port}, Stdout: printed, Stderr: printed, Clock: clock.Now})
+		ended <- cli.Run(ctx, &cli.World{
+			Args:   []string{"demo", "--port", port},
+			Stdout: printed,
+			Stderr: printed,
+			Clock:  clock.Now,
+		})
 	}()
 	defer func() { stop(); <-ended }()
 	for len(ended) == 0 && !strings.Contains(printed.String(), "is running at") {

@@ -57,7 +57,10 @@ func TestPasskeyPassesAHold(t *testing.T) {
 	for range 3 {
 		s.tryPassword(v, thiefPassword)
 	}
-	s.tryPassword(v, ownerPassword).WantStatus(http.StatusTooManyRequests).PressWithPasskey("Use a passkey", key).WantPath("/account")
+	s.tryPassword(v, ownerPassword).
+		WantStatus(http.StatusTooManyRequests).
+		PressWithPasskey("Use a passkey", key).
+		WantPath("/account")
 }
 
 func TestPasskeyMayReportExtensionsThatNobodyAskedFor(t *testing.T) {
@@ -73,7 +76,8 @@ func TestPasskeyMayReportExtensionsThatNobodyAskedFor(t *testing.T) {
 		form.Values.Set("credential", string(text))
 		return form.Send()
 	}
-	volunteering(s.owner().Get("/account/passkey").PasskeyForm("Create a passkey", key)).WantText("Added to your account")
+	volunteering(s.owner().Get("/account/passkey").PasskeyForm("Create a passkey", key)).
+		WantText("Added to your account")
 	volunteering(s.Visitor().Get("/login").PasskeyForm("Sign in with a passkey", key)).WantPath("/account")
 }
 

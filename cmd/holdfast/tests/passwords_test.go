@@ -25,8 +25,20 @@ func TestAPasswordIsNotWhatAGuesserKnows(t *testing.T) {
 	s.pass(lifeDay)
 	s.SignIn(v, "owner")
 	change := v.Get("/account/password")
-	reset := resetting.Get(s.resetLink(resetting, ownerEmail)).Press("Continue").Press("Continue", "code", s.TOTPAt(ownerTOTP, 1))
-	for _, known := range []string{"password1", "Holdfast2030!", "2030-owner", ownerEmail, "HeadOfSales", ownerPhone, "202-555-0119", "localhost77"} {
+	reset := resetting.Get(s.resetLink(resetting, ownerEmail)).
+		Press("Continue").
+		Press("Continue", "code", s.TOTPAt(ownerTOTP, 1))
+	guessable := []string{
+		"password1",
+		"Holdfast2030!",
+		"2030-owner",
+		ownerEmail,
+		"HeadOfSales",
+		ownerPhone,
+		"202-555-0119",
+		"localhost77",
+	}
+	for _, known := range guessable {
 		change.Press("Save the password", "password", known).WantText("too easy to guess")
 		reset.Press("Save the password", "password", known).WantText("too easy to guess")
 	}
@@ -36,9 +48,11 @@ func TestPasswordBoxesAreMaskedAndOpenToManagers(t *testing.T) {
 	t.Parallel()
 	s := startLife(t)
 	v := s.owner()
-	for path, purpose := range map[string]string{"/login?again=1": "current-password", "/account/password": "new-password"} {
+	cases := map[string]string{"/login?again=1": "current-password", "/account/password": "new-password"}
+	for path, purpose := range cases {
 		box := v.Get(path).Doc.Find("input[name=password]")
-		if !box.Is("[type=password][autocomplete~="+purpose+"]") || box.Is("[maxlength], [pattern], [readonly], [onpaste]") {
+		hindersManagers := box.Is("[maxlength], [pattern], [readonly], [onpaste]")
+		if !box.Is("[type=password][autocomplete~="+purpose+"]") || hindersManagers {
 			t.Errorf("the box on %s has %v", path, box.Nodes[0].Attr)
 		}
 	}

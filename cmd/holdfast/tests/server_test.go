@@ -95,7 +95,8 @@ func install(t testing.TB, settings ...string) *server {
 		Clock: rig.NewClock(time.Date(2030, 3, 4, 9, 0, 0, 0, time.UTC)), Inbox: rig.NewInbox(t),
 	}
 	s.Set(
-		"LISTEN=127.0.0.1:"+port, "DATA_DIR="+s.DataDir, "TRUSTED_PROXIES=127.0.0.1", "DEFAULT_REGION=US", "PROOF_OF_WORK=false",
+		"LISTEN=127.0.0.1:"+port, "DATA_DIR="+s.DataDir, "TRUSTED_PROXIES=127.0.0.1",
+		"DEFAULT_REGION=US", "PROOF_OF_WORK=false",
 		"SMS_GATEWAY=webhook", "SMS_URL="+s.Inbox.SMSURL, "SMS_SECRET="+webhookSecret,
 		"EMAIL_URL=smtp+plain://"+s.Inbox.SMTPAddr, "EMAIL_FROM=sign-in@example.com",
 	)
@@ -137,7 +138,14 @@ func (s *server) Start() {
 	s.t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
 	starts, ended := strings.Count(s.Output.String(), "is running at"), make(chan int, 1)
-	w := &cli.World{Args: []string{"serve"}, Environ: s.environ, Stdout: s.Output, Stderr: s.Output, Clock: s.Clock.Now, ClockSteps: s.Clock.Steps}
+	w := &cli.World{
+		Args:       []string{"serve"},
+		Environ:    s.environ,
+		Stdout:     s.Output,
+		Stderr:     s.Output,
+		Clock:      s.Clock.Now,
+		ClockSteps: s.Clock.Steps,
+	}
 	go func() { ended <- cli.Run(ctx, w) }()
 	s.stop = sync.OnceFunc(func() {
 		cancel()
@@ -147,7 +155,8 @@ func (s *server) Start() {
 	})
 	stop := s.stop
 	s.t.Cleanup(func() {
-		if stop(); s.t.Failed() {
+		stop()
+		if s.t.Failed() {
 			s.t.Logf("the server said:\n%s", s.Output)
 		}
 	})
@@ -171,7 +180,12 @@ func (s *server) Restart() {
 func (s *server) Try(stdin string, args ...string) (string, int) {
 	printed := &output{}
 	code := cli.Run(context.Background(), &cli.World{
-		Args: args, Environ: s.environ, Stdin: strings.NewReader(stdin), Stdout: printed, Stderr: printed, Clock: s.Clock.Now,
+		Args:    args,
+		Environ: s.environ,
+		Stdin:   strings.NewReader(stdin),
+		Stdout:  printed,
+		Stderr:  printed,
+		Clock:   s.Clock.Now,
 	})
 	return printed.String(), code
 }
@@ -195,7 +209,8 @@ func (s *server) AddUser(name string, flags ...string) {
 // AddOwner adds "owner", who has an email address, a phone and an authenticator app.
 func (s *server) AddOwner(flags ...string) {
 	s.t.Helper()
-	s.AddUser("owner", append([]string{"--email", ownerEmail, "--phone", ownerPhone, "--totp-secret", ownerTOTP}, flags...)...)
+	usual := []string{"--email", ownerEmail, "--phone", ownerPhone, "--totp-secret", ownerTOTP}
+	s.AddUser("owner", append(usual, flags...)...)
 }
 
 // Visitor is a new browser at an address of its own.

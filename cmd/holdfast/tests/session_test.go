@@ -34,7 +34,8 @@ func TestSessionEndsWhenIdleOrOld(t *testing.T) {
 	s := start(t)
 	s.AddOwner()
 	busy, idle, staying := s.Visitor(), s.Visitor(), s.Visitor()
-	staying.Post("/login", "identifier", "owner", "password", ownerPassword, "remember", "yes").Press("Continue", "code", s.TOTP(ownerTOTP))
+	staying.Post("/login", "identifier", "owner", "password", ownerPassword, "remember", "yes").
+		Press("Continue", "code", s.TOTP(ownerTOTP))
 	s.SignIn(idle, "owner")
 	s.SignIn(busy, "owner")
 	for hour := 1; hour < 24; hour++ {
@@ -102,7 +103,8 @@ func TestDeviceTokens(t *testing.T) {
 	want("a replaced token", old, false, true)
 
 	signed, forger := heldCookie(t, v, "holdfast_device"), s.Visitor()
-	for _, value := range []string{signed[:20] + "AAAA" + signed[24:], signed[:len(signed)-8], heldCookie(t, v, "holdfast_session")} {
+	values := []string{signed[:20] + "AAAA" + signed[24:], signed[:len(signed)-8], heldCookie(t, v, "holdfast_session")}
+	for _, value := range values {
 		forger.SetCookie(&http.Cookie{Name: "holdfast_device", Value: value})
 		want("a changed cookie", forger, false, false)
 	}
@@ -153,7 +155,9 @@ func TestSecretsAreNeverStoredOrLoggedInTheClear(t *testing.T) {
 	link := s.Inbox.Next(ownerEmail, "link").Link
 	v.Post(link)
 	s.GivePassword(v, "other").Press("Text me a code")
-	rig.Eventually(t, "the failure to show", func() bool { return v.Get("/login/verify").Has("We could not send the text") })
+	rig.Eventually(t, "the failure to show", func() bool {
+		return v.Get("/login/verify").Has("We could not send the text")
+	})
 	stored := func() (all []byte) {
 		for _, name := range []string{"holdfast.db", "holdfast.db-wal"} {
 			content, err := os.ReadFile(filepath.Join(s.DataDir, name))
@@ -168,7 +172,8 @@ func TestSecretsAreNeverStoredOrLoggedInTheClear(t *testing.T) {
 	s.Inbox.RestoreSMS()
 	s.Clock.Advance(5 * time.Second)
 	code := s.textedCode()
-	secrets = append(secrets, code, path.Base(link), heldCookie(t, v, "holdfast_flow"), heldCookie(t, v, "holdfast_vouch"))
+	secrets = append(secrets, code, path.Base(link))
+	secrets = append(secrets, heldCookie(t, v, "holdfast_flow"), heldCookie(t, v, "holdfast_vouch"))
 	tryCode(v, code).WantPath("/account")
 	_, session, _ := strings.Cut(heldCookie(t, v, "holdfast_session"), ".")
 	secrets = append(secrets, session, heldCookie(t, v, "holdfast_device"))

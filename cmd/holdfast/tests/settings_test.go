@@ -17,6 +17,8 @@ func TestUnsafeOrMistakenStartsAreRefused(t *testing.T) {
 	const (
 		public  = "BASE_URL=https://auth.example.com TRUSTED_PROXIES=127.0.0.1 "
 		gateway = "SMS_GATEWAY=webhook SMS_URL=http://127.0.0.1:1 SMS_SECRET=" + webhookSecret
+
+		needsHTTPS = "set tls_cert and tls_key, or list the proxy in trusted_proxies"
 	)
 	for settings, want := range map[string]string{
 		"BASE_URL=http://auth.example.com":                           "base_url uses plain http off loopback",
@@ -24,7 +26,7 @@ func TestUnsafeOrMistakenStartsAreRefused(t *testing.T) {
 		"BASE_URL=http://auth.example.com TRUSTED_PROXIES=127.0.0.1": "base_url uses plain http off loopback",
 		"LISTEN=0.0.0.0:8080":                                        "would serve plain http off loopback",
 		"LISTEN=:8080":                                               "would serve plain http off loopback",
-		"BASE_URL=https://auth.example.com":                          "set tls_cert and tls_key, or list the proxy in trusted_proxies",
+		"BASE_URL=https://auth.example.com":                          needsHTTPS,
 		public + "TRUSTED_PROXIES=0.0.0.0/0":                         "trusted_proxies lists every address",
 		public + "TRUSTED_PROXIES=::/0":                              "trusted_proxies lists every address",
 		"TRUSTED_PROXIES=proxy":                                      "write an address or a network",
@@ -60,8 +62,15 @@ func TestUnsafeOrMistakenStartsAreRefused(t *testing.T) {
 		s.Set(strings.Fields(settings)...)
 		var printed bytes.Buffer
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second) // in case it does start
-		code := cli.Run(ctx, &cli.World{Args: []string{"serve"}, Environ: s.environ, Stdout: &printed, Stderr: &printed, Clock: time.Now})
-		if cancel(); code != cli.ExitFailed || !strings.Contains(printed.String(), want) {
+		code := cli.Run(ctx, &cli.World{
+			Args:    []string{"serve"},
+			Environ: s.environ,
+			Stdout:  &printed,
+			Stderr:  &printed,
+			Clock:   time.Now,
+		})
+		cancel()
+		if code != cli.ExitFailed || !strings.Contains(printed.String(), want) {
 			t.Errorf("%s: ended with %d, want %q in:\n%s", settings, code, want, &printed)
 		}
 	}
@@ -70,7 +79,8 @@ func TestUnsafeOrMistakenStartsAreRefused(t *testing.T) {
 func TestSecondServerOnOneFileIsRefused(t *testing.T) {
 	t.Parallel()
 	s := start(t, onlySQLite)
-	if printed, code := s.Try("", "serve"); code != cli.ExitFailed || !strings.Contains(printed, "another server is using") {
+	printed, code := s.Try("", "serve")
+	if code != cli.ExitFailed || !strings.Contains(printed, "another server is using") {
 		t.Errorf("it ended with %d:\n%s", code, printed)
 	}
 }

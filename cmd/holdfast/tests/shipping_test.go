@@ -31,17 +31,21 @@ func TestShippedProgramsSignInOutsideTheCheckout(t *testing.T) {
 	t.Parallel()
 	checkout, _ := filepath.Abs("../../..")
 	commit, work := shell(t, checkout, "git rev-parse HEAD"), t.TempDir()
-	shell(t, work, `git clone -q "file://$FROM" clone && cd clone && git checkout -q "$COMMIT"`, "FROM="+checkout, "COMMIT="+commit)
+	const cloneCommit = `git clone -q "file://$FROM" clone && cd clone && git checkout -q "$COMMIT"`
+	shell(t, work, cloneCommit, "FROM="+checkout, "COMMIT="+commit)
 	clone := filepath.Join(work, "clone")
 	shell(t, clone, "make dist", "PLATFORMS=linux/"+runtime.GOARCH, "DIST="+work)
-	shell(t, clone, "go install -trimpath -buildvcs=auto ./cmd/holdfast", "GOBIN="+filepath.Join(work, "installed"), "CGO_ENABLED=0")
+	installed := filepath.Join(work, "installed")
+	shell(t, clone, "go install -trimpath -buildvcs=auto ./cmd/holdfast", "GOBIN="+installed, "CGO_ENABLED=0")
 	if err := os.RemoveAll(clone); err != nil {
 		t.Fatal(err)
 	}
 
 	archive := shell(t, work, "ls holdfast-*.tar.gz")
 	content, _ := os.ReadFile(filepath.Join(work, archive))
-	if sums, want := shell(t, work, "cat SHA256SUMS"), fmt.Sprintf("%x  %s", sha256.Sum256(content), archive); sums != want {
+	sums := shell(t, work, "cat SHA256SUMS")
+	want := fmt.Sprintf("%x  %s", sha256.Sum256(content), archive)
+	if sums != want {
 		t.Errorf("SHA256SUMS is %q, want %q", sums, want)
 	}
 	shell(t, work, "mkdir unpacked && tar -xzf holdfast-*.tar.gz -C unpacked --strip-components=1")

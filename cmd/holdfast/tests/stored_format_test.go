@@ -75,11 +75,15 @@ func TestFormatFixtureStillWorks(t *testing.T) {
 		t.Error("the known browser cannot be told from a new one")
 	}
 	app := &relying{server: server, backend: visitor()}
-	app.backend.Do(http.MethodPost, "/oidc/userinfo", url.Values{"access_token": {out.Tokens.Access}}).WantText(ownerEmail)
+	app.backend.Do(http.MethodPost, "/oidc/userinfo", url.Values{"access_token": {out.Tokens.Access}}).
+		WantText(ownerEmail)
 	app.Refresh(out.Tokens.Refresh).Want("")
 
 	s.SignIn(visitor(), "owner")
-	s.tryPassword(visitor(), ownerPassword).Press("Text me a code").Press("Continue", "code", s.textedCode()).WantPath("/account")
+	s.tryPassword(visitor(), ownerPassword).
+		Press("Text me a code").
+		Press("Continue", "code", s.textedCode()).
+		WantPath("/account")
 	s.tryPassword(visitor(), ownerPassword).Press("Continue", "code", out.RecoveryCodes[0]).WantText("9 codes left")
 	byPasskey(visitor(), out.Passkey).WantPath("/account")
 
@@ -87,7 +91,9 @@ func TestFormatFixtureStillWorks(t *testing.T) {
 
 	s.Inbox.Next(laterPhone, "change")
 	changer := visitor()
-	changer.Post("/login", "identifier", "changed", "password", thiefPassword).Press("Continue", "code", s.TOTP(ownerTOTP)).WantText("cooling-off")
+	changer.Post("/login", "identifier", "changed", "password", thiefPassword).
+		Press("Continue", "code", s.TOTP(ownerTOTP)).
+		WantText("cooling-off")
 	s.liftWithApp(visitor().Get(out.UndoLink).Press("Undo and freeze"), ownerTOTP)
 	changer.Get("/account").WantPath("/login")
 

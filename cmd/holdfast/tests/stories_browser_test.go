@@ -115,5 +115,7 @@ func TestRecoveryToAPasskeyInChromium(t *testing.T) {
 		return s.count("SELECT COUNT(*) FROM sessions WHERE methods = 'passkey'") == 1
 	})
 	b.WaitPath("/account")
-	s.tryPassword(s.Visitor(), laterPassword).WantText("Use your passkey").WantNoText("authenticator app", "Text me a code")
+	s.tryPassword(s.Visitor(), laterPassword).
+		WantText("Use your passkey").
+		WantNoText("authenticator app", "Text me a code")
 }

@@ -39,7 +39,9 @@ func TestOwnerUndoesAPhishedSession(t *testing.T) {
 	s.tryPassword(intruder, thiefPassword).WantStatus(http.StatusBadRequest)
 	s.tryPassword(intruder, ownerPassword).WantStatus(http.StatusBadRequest)
 	wantDeadLinks(intruder, reset, undo, s.Inbox.Next(ownerPhone, "change").Link)
-	if devices, disputes := s.count("SELECT COUNT(*) FROM devices"), s.count("SELECT COUNT(*) FROM disputes"); devices != 1 || disputes != 1 {
+	devices := s.count("SELECT COUNT(*) FROM devices")
+	disputes := s.count("SELECT COUNT(*) FROM disputes")
+	if devices != 1 || disputes != 1 {
 		t.Errorf("%d known browsers and %d disputes, want one of each", devices, disputes)
 	}
 	s.signInWith(s.Visitor(), laterPassword, ownerTOTP).WantPath("/account")
@@ -49,7 +51,10 @@ func TestSIMSwapGetsNoResetAndNoQuickRecovery(t *testing.T) {
 	t.Parallel()
 	s := startLife(t)
 	owner, thief := s.owner(), s.Visitor()
-	thief.Get(s.resetLink(thief, ownerPhone)).Press("Continue").WantText("authenticator app").WantNoText("Text me a code")
+	thief.Get(s.resetLink(thief, ownerPhone)).
+		Press("Continue").
+		WantText("authenticator app").
+		WantNoText("Text me a code")
 	thief.Post("/login/verify/method", "factor", "sms").WantStatus(http.StatusNotFound)
 	thief.Post("/login/verify/resend").WantStatus(http.StatusNotFound)
 	thief.Post("/reset/password", "password", thiefPassword).WantPath("/login/verify")
@@ -58,7 +63,9 @@ func TestSIMSwapGetsNoResetAndNoQuickRecovery(t *testing.T) {
 	s.openRecovery(thief, ownerPhone)
 	s.pass(5 * time.Minute)
 	start := s.openRecovery(thief, ownerPhone).WantText("a wait of 7 days") // the same contact twice is one proof
-	start.Press("Add my password", "password", thiefPassword).WantStatus(http.StatusBadRequest).WantText("a wait of 7 days")
+	start.Press("Add my password", "password", thiefPassword).
+		WantStatus(http.StatusBadRequest).
+		WantText("a wait of 7 days")
 	countdown := start.Press("Start the wait").WantText("under way")
 	s.Inbox.Next(ownerEmail, "recovery_started")
 	owner.Get("/account").WantText("Someone is recovering your account", "Cancel the recovery")
@@ -102,8 +109,12 @@ func TestMailboxAloneRecoversInSevenDays(t *testing.T) {
 	s.Restart()
 	for range 2 { // while an undo could bring them back, and after
 		s.tryPassword(s.Visitor(), ownerPassword).WantStatus(http.StatusBadRequest)
-		s.signInWith(s.Visitor(), laterPassword, oldSecret).WantStatus(http.StatusBadRequest).WantNoText("Text me a code")
-		s.tryPassword(s.Visitor(), laterPassword).Press("Continue", "code", oldCodes[0]).WantStatus(http.StatusBadRequest)
+		s.signInWith(s.Visitor(), laterPassword, oldSecret).
+			WantStatus(http.StatusBadRequest).
+			WantNoText("Text me a code")
+		s.tryPassword(s.Visitor(), laterPassword).
+			Press("Continue", "code", oldCodes[0]).
+			WantStatus(http.StatusBadRequest)
 		byPasskey(s.Visitor(), oldKey).WantStatus(http.StatusBadRequest)
 		s.signInWith(v, laterPassword, secret).WantPath("/account")
 		s.pass(8 * lifeDay)
@@ -123,7 +134,8 @@ func TestReplacedNumberUndoesButGainsNothing(t *testing.T) {
 		t.Errorf("the newer number got a link: %v", told)
 	}
 
-	s.liftWithApp(owner.Get(s.Inbox.Next(ownerEmail, "frozen").Link).Press("Continue"), ownerTOTP).WantText("Not confirmed")
+	s.liftWithApp(owner.Get(s.Inbox.Next(ownerEmail, "frozen").Link).Press("Continue"), ownerTOTP).
+		WantText("Not confirmed")
 	if told := s.Inbox.Next(ownerPhone, "change"); told.Link != "" {
 		t.Errorf("the old number can freeze the account again: %v", told)
 	}
@@ -142,7 +154,9 @@ func TestReplacedNumberGainsNothingInCodeMode(t *testing.T) {
 	s := startLife(t, "SIGN_IN=code")
 	s.Run("user", "add", "owner", "--phone", ownerPhone, "--email", ownerEmail, "--totp-secret", ownerTOTP)
 	owner, holder := s.Visitor(), s.Visitor()
-	owner.Get("/login").Press("Continue", "identifier", ownerPhone).Press("Continue", "code", s.Inbox.Next(ownerPhone, "code").Code)
+	owner.Get("/login").
+		Press("Continue", "identifier", ownerPhone).
+		Press("Continue", "code", s.Inbox.Next(ownerPhone, "code").Code)
 	s.movePhone(owner, laterPhone)
 	holder.Get(s.Inbox.Next(ownerPhone, "change").Link).Press("Undo and freeze")
 	frozen := owner.Get(s.Inbox.Next(ownerEmail, "frozen").Link).Press("Continue")
@@ -183,7 +197,11 @@ func TestOrdinaryUseNeverCoolsOff(t *testing.T) {
 	s.pass(lifeDay - time.Second)
 	byPasskey(v, key).Get("/account/email").WantStatus(http.StatusForbidden)
 	s.pass(time.Second)
-	v.Get("/account").WantNoText("cooling-off").Get("/account/email").WantStatus(http.StatusOK).WantPath("/account/email")
+	v.Get("/account").
+		WantNoText("cooling-off").
+		Get("/account/email").
+		WantStatus(http.StatusOK).
+		WantPath("/account/email")
 }
 
 func TestLinksComeFromBaseURLAndOnlyTheirButtonsAct(t *testing.T) {
@@ -197,7 +215,10 @@ func TestLinksComeFromBaseURLAndOnlyTheirButtonsAct(t *testing.T) {
 	}
 	state := func() (counts string) {
 		s.delivered()
-		for _, table := range []string{"links", "flows", "events", "outbox", "changes", "credentials", "recoveries", "sessions", "accounts"} {
+		tables := []string{
+			"links", "flows", "events", "outbox", "changes", "credentials", "recoveries", "sessions", "accounts",
+		}
+		for _, table := range tables {
 			counts += fmt.Sprint(table, "=", s.count("SELECT COUNT(*) FROM "+table), " ")
 		}
 		return counts
@@ -262,7 +283,8 @@ func TestRealAndInventedAccountsGetOneAnswer(t *testing.T) {
 						v := s.Visitor()
 						page := v.Post(path, "identifier", typed)
 						body := strings.NewReplacer(`"`+typed+`"`, "TYPED", ">"+typed+"<", "TYPED").Replace(page.Body)
-						seen[i] = fmt.Sprint(page.Status, page.Path, page.Header.Get("Retry-After"), cookieNamesOf(v), body)
+						retryAfter := page.Header.Get("Retry-After")
+						seen[i] = fmt.Sprint(page.Status, page.Path, retryAfter, cookieNamesOf(v), body)
 					}
 					if seen[0] != seen[1] {
 						t.Fatalf("a real %s gets\n%s\nand an invented one\n%s", kind, seen[0], seen[1])

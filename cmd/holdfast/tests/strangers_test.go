@@ -99,8 +99,10 @@ func TestStrangersSeeTheSameForRealAndInventedAccounts(t *testing.T) {
 
 func compareStrangers(t *testing.T, mode string, random *rand.Rand) {
 	// Low limits, so that a short run reaches holds and long codes.
-	s := start(t, "SIGN_IN="+mode, "SIGN_UP=true", "PROOF_OF_WORK=true", "LIMITS_WORKLESS_A_MINUTE=10000", "SMS_DAILY_LIMIT=20",
-		"LIMITS_SHORT_HOLD_AFTER=3", "LIMITS_MEDIUM_HOLD_AFTER=6", "LIMITS_LONG_HOLD_AFTER=12", "LIMITS_LONG_CODES_AFTER=4", "LIMITS_SOURCE_FAILURES=8")
+	s := start(t, "SIGN_IN="+mode, "SIGN_UP=true", "PROOF_OF_WORK=true",
+		"LIMITS_WORKLESS_A_MINUTE=10000", "SMS_DAILY_LIMIT=20",
+		"LIMITS_SHORT_HOLD_AFTER=3", "LIMITS_MEDIUM_HOLD_AFTER=6", "LIMITS_LONG_HOLD_AFTER=12",
+		"LIMITS_LONG_CODES_AFTER=4", "LIMITS_SOURCE_FAILURES=8")
 	s.AddUser(realNames[0], "--email", realNames[1], "--phone", realNames[2], "--totp-secret", ownerTOTP)
 	for i := range 4 { // so that an invented name's stand-in is seldom the real account
 		s.Run("user", "add", fmt.Sprint("invited", i))
@@ -109,7 +111,8 @@ func compareStrangers(t *testing.T, mode string, random *rand.Rand) {
 	ownerSignsIn := func() {
 		s.Clock.Advance(time.Minute)
 		owner.Post("/login", "identifier", ownerPhone, "password", ownerPassword, "factor", "totp")
-		owner.Post("/login/verify", "code", s.TOTPAt(ownerTOTP, -1), "next_code", s.TOTP(ownerTOTP)).WantPath("/account")
+		owner.Post("/login/verify", "code", s.TOTPAt(ownerTOTP, -1), "next_code", s.TOTP(ownerTOTP)).
+			WantPath("/account")
 	}
 	ownerSignsIn()
 
@@ -122,21 +125,28 @@ func compareStrangers(t *testing.T, mode string, random *rand.Rand) {
 	var story []string
 	var holds int
 	for step := range 300 {
-		if s.Clock.Advance(pauses[random.IntN(len(pauses))]); step%50 == 49 {
+		s.Clock.Advance(pauses[random.IntN(len(pauses))])
+		if step%50 == 49 {
 			s.Clock.Advance(time.Duration(random.IntN(90)) * time.Minute)
 			ownerSignsIn()
 		}
-		request, browser, name := strangersRequests[random.IntN(len(strangersRequests))], random.IntN(4)/3, min(random.IntN(5), 2)
+		request := strangersRequests[random.IntN(len(strangersRequests))]
+		browser := random.IntN(4) / 3
+		name := min(random.IntN(5), 2)
 		switch random.IntN(12) { // extra guesses, and steps that lead to them
 		case 0, 1, 2:
 			request = "POST /login/verify code=000000&next_code=000000"
 		case 3:
-			request = map[string]string{"password": "POST /undo identifier=WHO", "code": "POST /login identifier=WHO"}[mode]
+			request = map[string]string{
+				"password": "POST /undo identifier=WHO",
+				"code":     "POST /login identifier=WHO",
+			}[mode]
 		}
 		story = append(story, fmt.Sprintln(s.Clock.Now().Format(time.TimeOnly), browser, name, request))
 		forReal := browsers[0][browser].Do(parseRequest(request, realNames[name]))
 		forInvented := browsers[1][browser].Do(parseRequest(request, inventedNames[name]))
-		if a, b := observed(forReal), observed(forInvented); a != b || forReal.Status >= http.StatusInternalServerError {
+		a, b := observed(forReal), observed(forInvented)
+		if a != b || forReal.Status >= http.StatusInternalServerError {
 			t.Fatalf("after\n%sthe real account got\n%s\nand the invented one\n%s", strings.Join(story, ""), a, b)
 		}
 		forInvented.WantNoText(realNames[:]...) // in case it is the stand-in
@@ -164,7 +174,11 @@ func BenchmarkReplyTimes(b *testing.B) {
 		{"vouch", "password", []string{"POST /login/link/recovery-code identifier=WHO&code=" + wrongRecoveryCode}},
 		{"number", "code", []string{"POST /login identifier=WHO"}},
 		{"text", "code", []string{"POST /login identifier=WHO", "POST /login/verify code=0000000000"}},
-		{"app", "code", []string{"POST /login identifier=WHO&factor=totp", "POST /login/verify code=000000&next_code=000000"}},
+		{
+			"app",
+			"code",
+			[]string{"POST /login identifier=WHO&factor=totp", "POST /login/verify code=000000&next_code=000000"},
+		},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			s := start(b, "SIGN_IN="+c.mode)
@@ -196,7 +210,10 @@ func BenchmarkReplyTimes(b *testing.B) {
 // timeLast uses a bare client, since reading the page would water the gap down.
 func (s *server) timeLast(requests []string, who string) (took time.Duration) {
 	jar, _ := cookiejar.New(nil) // cannot fail without options
-	client := http.Client{Jar: jar, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{
+		Jar:           jar,
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
 	for _, request := range requests {
 		_, target, form := parseRequest(request, who)
 		began := time.Now()
@@ -206,7 +223,8 @@ func (s *server) timeLast(requests []string, who string) (took time.Duration) {
 		}
 		_, err = io.Copy(io.Discard, reply.Body)
 		took = time.Since(began)
-		if reply.Body.Close(); err != nil || reply.StatusCode > http.StatusBadRequest {
+		reply.Body.Close()
+		if err != nil || reply.StatusCode > http.StatusBadRequest {
 			s.t.Fatalf("%s got %s (%v)", request, reply.Status, err)
 		}
 	}

@@ -20,7 +20,8 @@ func (s *life) ownerWithPasskey() (*rig.Visitor, *rig.Passkey) {
 
 func TestThiefCannotUndoTheirWayBackIn(t *testing.T) {
 	t.Parallel()
-	for name, defence := range map[string][2]string{"suspended": {"I lost it", "Suspend"}, "removed": {"Remove", "Remove"}} {
+	defences := map[string][2]string{"suspended": {"I lost it", "Suspend"}, "removed": {"Remove", "Remove"}}
+	for name, defence := range defences {
 		for _, way := range []string{"dispute", "session"} {
 			t.Run(name+" passkey by "+way, func(t *testing.T) {
 				t.Parallel()
@@ -35,7 +36,8 @@ func TestThiefCannotUndoTheirWayBackIn(t *testing.T) {
 				} else {
 					disputeAs(thief, "owner").PressWithPasskey("Use a passkey", stolen).Press("Undo and freeze")
 				}
-				s.liftWithApp(owner.Get(s.Inbox.Next(ownerEmail, "frozen").Link).Press("Continue"), ownerTOTP).WantText("Not confirmed")
+				s.liftWithApp(owner.Get(s.Inbox.Next(ownerEmail, "frozen").Link).Press("Continue"), ownerTOTP).
+					WantText("Not confirmed")
 
 				byPasskey(thief, stolen).WantStatus(http.StatusBadRequest)
 				disputeAs(thief, "owner").PressWithPasskey("Use a passkey", stolen).WantText("There is nothing to undo")
@@ -47,7 +49,11 @@ func TestThiefCannotUndoTheirWayBackIn(t *testing.T) {
 			})
 		}
 	}
-	for name, defence := range map[string][2]string{"suspended": {"I lost it", "Suspend"}, "silenced": {"Turn off codes", "Turn off codes"}} {
+	phoneDefences := map[string][2]string{
+		"suspended": {"I lost it", "Suspend"},
+		"silenced":  {"Turn off codes", "Turn off codes"},
+	}
+	for name, defence := range phoneDefences {
 		t.Run(name+" phone", func(t *testing.T) {
 			t.Parallel()
 			s := startLife(t)
@@ -172,9 +178,14 @@ func TestFreezeShowsOnlyAfterAFactorAndNeedsTwoKinds(t *testing.T) {
 	s.wantSent(1, ownerEmail, "recover")
 
 	disputeAs(owner, "owner").WantNoText("frozen").Press("Use a recovery code").Press("Continue", "code", codes[0])
-	owner.Post("/login/verify/method", "factor", "recovery").Press("Continue", "code", codes[1]).WantText("This account is frozen").
-		PressWithPasskey("Use a passkey", key).Press("Lift the freeze", "password", "password").WantStatus(http.StatusBadRequest).
-		Press("Lift the freeze", "password", laterPassword).WantText("Account unfrozen", "8 codes left")
+	owner.Post("/login/verify/method", "factor", "recovery").
+		Press("Continue", "code", codes[1]).
+		WantText("This account is frozen").
+		PressWithPasskey("Use a passkey", key).
+		Press("Lift the freeze", "password", "password").
+		WantStatus(http.StatusBadRequest).
+		Press("Lift the freeze", "password", laterPassword).
+		WantText("Account unfrozen", "8 codes left")
 }
 
 func TestFreezeWarnsAnOwnerWhoCouldNotLiftIt(t *testing.T) {
@@ -208,7 +219,9 @@ func TestSecondProofShortensRecovery(t *testing.T) {
 				t.Errorf("the number was kept: %v", kept)
 			}
 			// The old app can still undo a recovery that was an intruder's.
-			s.givePair(disputeAs(s.Visitor(), "owner"), ownerTOTP).WantText("Account recovered").Press("Undo and freeze")
+			s.givePair(disputeAs(s.Visitor(), "owner"), ownerTOTP).
+				WantText("Account recovered").
+				Press("Undo and freeze")
 			v.Get("/account").WantPath("/login")
 		})
 	}
@@ -237,7 +250,10 @@ func TestEveryWayOfEndingARecovery(t *testing.T) {
 	for _, end := range []func(countdown *rig.Page){
 		func(countdown *rig.Page) { countdown.Press("Cancel the recovery").WantText("is cancelled") },
 		func(*rig.Page) {
-			s.Visitor().Get(s.Inbox.Next(ownerPhone, "recovery_started").Link).Press("Cancel the recovery").WantText("is cancelled")
+			s.Visitor().
+				Get(s.Inbox.Next(ownerPhone, "recovery_started").Link).
+				Press("Cancel the recovery").
+				WantText("is cancelled")
 		},
 		func(*rig.Page) {
 			s.openRecovery(s.Visitor(), ownerPhone).Press("Start the wait").WantStatus(http.StatusConflict)
@@ -268,8 +284,11 @@ func TestIntruderCannotDisarmTheOwnersProofs(t *testing.T) {
 			s.movePhone(intruder, laterPhone)
 			onRow(intruder, "Authenticator app", "I lost it", "Suspend")
 			intruder.Get("/account/freeze").Press("Freeze my account")
-			intruder.Get(s.Inbox.Next(thiefEmail, "frozen").Link).Press("Continue").
-				PressWithPasskey("Use a passkey", key).Press("Lift the freeze", "password", thiefPassword).WantText("Not confirmed")
+			intruder.Get(s.Inbox.Next(thiefEmail, "frozen").Link).
+				Press("Continue").
+				PressWithPasskey("Use a passkey", key).
+				Press("Lift the freeze", "password", thiefPassword).
+				WantText("Not confirmed")
 
 			owner := s.Visitor()
 			if way == "link" {
@@ -289,6 +308,9 @@ func TestIntrudersHoldDoesNotOutliveTheUndo(t *testing.T) {
 	s.moveEmail(s.owner(), thiefEmail)
 	s.Clock.Advance(time.Minute)
 	burner := s.Visitor()
-	burner.Get(s.resetLink(burner, thiefEmail)).Press("Continue").Press("Continue", "code", "000000").WantText("Too many attempts")
+	burner.Get(s.resetLink(burner, thiefEmail)).
+		Press("Continue").
+		Press("Continue", "code", "000000").
+		WantText("Too many attempts")
 	s.liftWithApp(s.Visitor().Get(s.Inbox.Next(ownerEmail, "change").Link).Press("Undo and freeze"), ownerTOTP)
 }
