@@ -5,6 +5,7 @@ linters:
   enable:
     - bodyclose
     - errorlint
+    - lll
     - misspell
     - rowserrcheck
     - unconvert
@@ -12,6 +13,9 @@ linters:
     errcheck:
       exclude-functions:
         - (*database/sql.Tx).Rollback
+    lll:
+      line-length: 120
+      tab-width: 4
   exclusions:
     presets:
       - std-error-handling # unchecked Close, Flush and printing
@@ -19,6 +23,9 @@ linters:
       # Errors shown to people are sentences, and some start with a vendor's name.
       - linters: [staticcheck]
         text: ST1005
+      # A struct tag cannot be broken, and a translated message must be one literal.
+      - linters: [lll]
+        source: '`toml:"|\bT\("|^\s*".*",?\)*$'
 
 formatters:
   enable:

@@ -3,12 +3,16 @@ package auth
 import (
 	"context"
 
+	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
 	"holdfast/limits"
 )
 
+// A new address is proved by a link, and a new number by a code. Whoever asks is a stranger
+// to that contact, and shares its one counter.
+
 // ChangeEmail sends a link to a new address. Nothing changes until it is used.
-func (s *Service) ChangeEmail(ctx context.Context, c *Client, session *Session, typed string) error {
+func (s *Service) ChangeEmail(ctx context.Context, b *Browser, session *Session, typed string) error {
 	if !s.Abilities().Email {
 		return ErrNotOffered
 	}
@@ -16,32 +20,62 @@ func (s *Service) ChangeEmail(ctx context.Context, c *Client, session *Session, 
 	if err != nil {
 		return err
 	}
-	return s.sendToNewEmail(ctx, c, ConfirmLink, address, func(tx *db.WriteTx) (*Account, error) {
-		return s.guard(tx, session.ID, ChangeContact)
+	return s.sendToNewEmail(ctx, b, account.ConfirmLink, address, func(tx db.ReadTx) (*account.Account, error) {
+		return s.accounts.Guard(tx, session.ID, ChangeContact)
 	})
 }
 
-func (s *Service) useConfirmLink(tx *db.WriteTx, c *Client, l link, a *Account) (*Flow, error) {
-	endLinks(tx, a.ID, ConfirmLink)
+// sendToNewEmail sends a link to an address that nobody has proved yet, for the account that owner loads.
+func (s *Service) sendToNewEmail(
+	ctx context.Context, b *Browser, purpose LinkPurpose, address limits.Identifier,
+	owner func(db.ReadTx) (*account.Account, error),
+) error {
+	v, err := s.strangerTo(ctx, b, address)
+	if err != nil {
+		return err
+	}
+	return s.limits.TrySend(ctx, v, address, func(tx *db.WriteTx, send *limits.Send) error {
+		a, err := owner(tx)
+		if err != nil {
+			return err
+		}
+		l := account.Link{AccountID: a.ID, Purpose: purpose}
+		l.Email = address
+		l.Receipt, err = send.Charge(tx, string(purpose))
+		if err != nil {
+			return err
+		}
+		tx.Rehearse(func() (keep bool) {
+			n := account.Notice{Kind: "confirm", Life: s.policy.ProofLinkLife}
+			n.Link = s.accounts.NewLink(tx, l, n.Life)
+			s.accounts.Queue(tx, b.Origin, a, account.ContactOf(address), n)
+			return send.Reaches(tx, address)
+		})
+		return nil
+	})
+}
+
+func (s *Service) useConfirmLink(tx *db.WriteTx, b *Browser, l account.Link, a *account.Account) (*Flow, error) {
+	account.EndLinks(tx, a.ID, account.ConfirmLink)
 	if a.Email() == string(l.Email) {
 		return nil, nil
 	}
-	if err := ChangeContact.allowed(a, tx.Now()); err != nil {
+	if err := ChangeContact.CheckCoolingOff(a, tx.Now()); err != nil {
 		return nil, err
 	}
-	if err := contactFree(tx, l.Email, a.ID); err != nil {
+	if err := account.CheckContactFree(tx, l.Email, a.ID); err != nil {
 		return nil, err
 	}
-	s.addCredential(tx, c, a, contactOf(l.Email))
+	s.accounts.AddCredential(tx, b.Origin, a, account.ContactOf(l.Email))
 	return nil, nil
 }
 
 // ChangePhone texts a code to a signed-in person's new number.
-func (s *Service) ChangePhone(ctx context.Context, c *Client, session *Session, typed string) (*Flow, error) {
+func (s *Service) ChangePhone(ctx context.Context, b *Browser, session *Session, typed string) (*Flow, error) {
 	if err := s.Guard(ctx, session, ChangeContact); err != nil {
 		return nil, err
 	}
-	return s.proveNumber(ctx, c, &Flow{Purpose: Adding, AccountID: session.AccountID, SessionID: session.ID}, typed)
+	return s.proveNumber(ctx, b, &Flow{Purpose: Adding, AccountID: session.AccountID, SessionID: session.ID}, typed)
 }
 
 // CanEnrolPhone reports whether an enrolment may take a phone number now.
@@ -49,24 +83,31 @@ func (s *Service) CanEnrolPhone(f *Flow) bool {
 	if f.Purpose != Enrolling || !s.Abilities().SMS {
 		return false
 	}
-	return f.Step == StepPhone || f.Step == StepVerify && f.NewNumber || f.Step == StepFactor && !f.Draft.Admin
+	switch f.Step {
+	case StepPhone:
+		return true
+	case StepVerify: // to correct the number
+		return f.NewNumber
+	case StepFactor: // in place of an app
+		return !f.Draft.Admin
+	}
+	return false
 }
 
 // EnrolPhone texts a code to the number that an enrolment was given, or corrected to.
-func (s *Service) EnrolPhone(ctx context.Context, c *Client, typed string) (*Flow, error) {
-	f, err := s.Flow(ctx, c)
+func (s *Service) EnrolPhone(ctx context.Context, b *Browser, typed string) (*Flow, error) {
+	f, err := s.Flow(ctx, b)
 	if err != nil {
 		return nil, err
 	}
 	if !s.CanEnrolPhone(f) {
 		return nil, ErrNoFlow
 	}
-	return s.proveNumber(ctx, c, f, typed)
+	return s.proveNumber(ctx, b, f, typed)
 }
 
-// proveNumber begins f anew, waiting for a code sent to a number that nobody has
-// proved. Whoever asks is a stranger to that number, and shares its one counter.
-func (s *Service) proveNumber(ctx context.Context, c *Client, f *Flow, typed string) (*Flow, error) {
+// proveNumber begins f anew, waiting for a code sent to a number that nobody has proved.
+func (s *Service) proveNumber(ctx context.Context, b *Browser, f *Flow, typed string) (*Flow, error) {
 	if !s.Abilities().SMS {
 		return nil, ErrNotOffered
 	}
@@ -75,39 +116,47 @@ func (s *Service) proveNumber(ctx context.Context, c *Client, f *Flow, typed str
 		return nil, err
 	}
 	if _, textable := s.limits.Textable(phone); !textable {
-		return nil, ErrNotTextable
+		return nil, account.ErrNotTextable
 	}
-	if f.Visitor, err = s.strangerTo(ctx, c, phone); err != nil {
+	f.Visitor, err = s.strangerTo(ctx, b, phone)
+	if err != nil {
 		return nil, err
 	}
-	f.Step, f.Offers, f.Phone, f.NewNumber, f.Text = StepVerify, []limits.Factor{limits.SMS}, phone, true, Text{}
-	return s.text(ctx, c, f, true)
+	f.Step = StepVerify
+	f.Offers = []limits.Factor{limits.SMS}
+	f.Phone = phone
+	f.NewNumber = true
+	f.SMS = SMSChallenge{}
+	return s.beginWithCode(ctx, b, f)
 }
 
 // strangerTo is who a send to an unproved contact is counted as, unless it must wait.
 // The contact's owner, if it has one, is told of any hold.
-func (s *Service) strangerTo(ctx context.Context, c *Client, contact limits.Identifier) (limits.Visitor, error) {
-	v := limits.Visitor{Lane: limits.Stranger, Typed: contact, Source: c.Source}
+func (s *Service) strangerTo(ctx context.Context, b *Browser, contact limits.Identifier) (limits.Visitor, error) {
+	v := b.stranger(contact)
 	if err := s.limits.SendWait(v, contact); err != nil {
 		return v, err
 	}
 	err := s.db.Read(ctx, func(tx db.ReadTx) error {
-		v.Account = ownerOf(tx, contact)
+		v.Account = account.OwnerOf(tx, contact)
 		return nil
 	})
 	return v, err
 }
 
-func (s *Service) numberProved(tx *db.WriteTx, c *Client, f *Flow) error {
-	if err := contactFree(tx, f.Phone, f.AccountID); err != nil {
-		s.finish(tx, c, f)
+func (s *Service) numberProved(tx *db.WriteTx, b *Browser, f *Flow) error {
+	if err := account.CheckContactFree(tx, f.Phone, f.AccountID); err != nil {
+		s.finish(tx, b, f)
 		tx.CommitDespiteError()
 		return err
 	}
-	s.limits.SignedIn(tx, f.Visitor, f.id, "") // forgives this flow's typing errors
-	if f.Purpose == Adding {
-		return s.addToAccount(tx, c, f, contactOf(f.Phone))
+	s.limits.NumberProved(tx, f.Visitor, f.id)
+	switch f.Purpose {
+	case Adding:
+		return s.addToAccount(tx, b, f, account.ContactOf(f.Phone))
+	case Enrolling:
+		f.Draft.Phone = f.Phone
+		return s.advance(tx, b, f)
 	}
-	f.Draft.Phone = f.Phone
-	return s.advance(tx, c, f)
+	return ErrNotOffered
 }

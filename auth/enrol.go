@@ -2,14 +2,17 @@ package auth
 
 import (
 	"context"
-	"errors"
 	"slices"
 
+	"holdfast/auth/internal/account"
+	"holdfast/auth/internal/authenticator"
 	"holdfast/internal/db"
 	"holdfast/internal/events"
-	"holdfast/internal/secret"
 	"holdfast/limits"
 )
+
+// An enrolment gives an account its first factor: at sign-up, by invitation, for the first
+// administrator, or at the end of a recovery.
 
 // Draft is what an enrolment has gathered. None of it touches the account until a
 // factor is proved, and then all of it does at once.
@@ -26,6 +29,16 @@ type Draft struct {
 	RecoveryCodes []string          `json:",omitempty"`
 }
 
+// contacts returns the address and the number that have been proved, if any.
+func (d Draft) contacts() (proved []Credential) {
+	for _, contact := range []limits.Identifier{d.Email, d.Phone} {
+		if contact != "" {
+			proved = append(proved, account.ContactOf(contact))
+		}
+	}
+	return proved
+}
+
 // owner is the id that new factors are tied to.
 func (f *Flow) owner() string {
 	if f.AccountID == "" {
@@ -34,222 +47,219 @@ func (f *Flow) owner() string {
 	return f.AccountID
 }
 
-// FirstAdmin returns a link that creates the first administrator, or "" if there is one.
-func (s *Service) FirstAdmin(ctx context.Context) (address string, err error) {
-	err = s.db.Write(ctx, func(tx *db.WriteTx) error {
-		if !hasAdmin(tx) {
-			address = s.newLink(tx, link{purpose: FirstAdminLink}, s.policy.ProofLinkLife)
-		}
-		return nil
-	})
-	return address, err
-}
-
-func hasAdmin(tx db.ReadTx) bool {
-	return tx.Exists("SELECT 1 FROM accounts WHERE is_admin = 1 LIMIT 1")
-}
-
-func (s *Service) useFirstAdminLink(tx *db.WriteTx, c *Client, l link, _ *Account) (*Flow, error) {
-	if hasAdmin(tx) {
+func (s *Service) useInviteLink(tx *db.WriteTx, b *Browser, l account.Link, a *account.Account) (*Flow, error) {
+	if !s.accounts.NeedsSetUp(a) {
 		return nil, ErrLink
 	}
-	f := s.newAccountFlow()
-	f.Link, f.Draft.Admin = l.id, true
-	return f, s.advance(tx, c, f)
-}
-
-func (s *Service) newAccountFlow() *Flow {
-	return &Flow{Purpose: Enrolling, Visitor: limits.Visitor{Lane: limits.Stranger},
-		Draft: Draft{NewID: secret.NewID(), NeedsPassword: s.Mode == PasswordMode}}
-}
-
-// sendInvitation is for someone who gave the right password but has no factor: the
-// first one is never enrolled on a password alone.
-func (s *Service) sendInvitation(tx *db.WriteTx, c *Client, a *Account) {
-	contacts := s.contacts(a, Credential.takesLinks)
-	if len(contacts) > 0 && s.limits.MaySendLink(tx, a.ID, true) {
-		s.invite(tx, c, a, contacts)
-	}
-}
-
-// invite makes an invitation, and sends it to the contacts.
-func (s *Service) invite(tx *db.WriteTx, c *Client, a *Account, contacts []Credential) (address string) {
-	address = s.newLink(tx, link{accountID: a.ID, purpose: InviteLink}, s.policy.InviteLinkLife)
-	for _, to := range contacts {
-		s.queue(tx, c, a, to, notice{kind: "invite", link: address, life: s.policy.InviteLinkLife, share: limits.OwnersShare})
-	}
-	return address
-}
-
-func (s *Service) useInviteLink(tx *db.WriteTx, c *Client, l link, a *Account) (*Flow, error) {
-	if !s.needsSetUp(a) {
-		return nil, ErrLink
-	}
-	f := &Flow{Purpose: Enrolling, AccountID: a.ID, Visitor: s.vouch(tx, c, a.ID), Link: l.id,
-		Draft: Draft{Username: a.Username, Admin: a.Admin, NeedsPassword: s.Mode == PasswordMode && !a.HasPassword()}}
-	return f, s.advance(tx, c, f)
+	f := &Flow{Purpose: Enrolling, AccountID: a.ID, Link: l.ID}
+	f.Visitor = s.vouch(tx, b, a.ID)
+	f.Draft = Draft{Username: a.Username, Admin: a.Admin, NeedsPassword: s.Mode == PasswordMode && !a.HasPassword()}
+	return f, s.advance(tx, b, f)
 }
 
 // advance takes an enrolment to whatever it still lacks, or finishes it.
-func (s *Service) advance(tx *db.WriteTx, c *Client, f *Flow) error {
-	a, _ := s.account(tx, f.AccountID)
-	d, existing := &f.Draft, s.factorsOf(a)
-	phone := a.Phone()
-	if d.Recovered {
-		existing, phone = nil, keptPhone(tx, a)
-	}
-	if d.Admin {
-		existing = slices.DeleteFunc(existing, func(f limits.Factor) bool { return f == limits.SMS })
-	}
-	f.NewNumber, f.Phone, f.Text, f.Offers = false, "", Text{}, nil
+func (s *Service) advance(tx *db.WriteTx, b *Browser, f *Flow) error {
+	a, _ := account.Load(tx, f.AccountID)
+	d := &f.Draft
+	factors, phone := s.keptByEnrolment(tx, a, *d)
+	f.NewNumber = false
+	f.Phone = ""
+	f.SMS = SMSChallenge{}
+	f.Offers = nil
 	switch {
 	case d.Username == "" || d.NeedsPassword:
 		f.Step = StepDetails
 	case s.Mode == CodeMode && d.Phone == "" && phone == "":
 		f.Step = StepPhone
 	case d.Phone != "" && !d.Admin:
-		return s.finishEnrolment(tx, c, f, Credential{Kind: Phone})
-	case len(existing) > 0: // an administrator gave the account a factor
-		f.Visitor = s.vouch(tx, c, a.ID)
-		s.offer(tx, f, a, existing)
+		return s.finishEnrolment(tx, b, f, Credential{Kind: Phone})
+	case len(factors) > 0: // an administrator gave the account a factor
+		f.Visitor = s.vouch(tx, b, a.ID)
+		s.offer(tx, f, a, factors)
 	default:
-		if f.Step = StepFactor; d.TOTP == nil {
-			d.TOTP = secret.Bytes(20)
+		f.Step = StepFactor
+		if d.TOTP == nil {
+			d.TOTP = authenticator.NewSecret()
 		}
 	}
-	s.begin(tx, c, f)
+	s.begin(tx, b, f)
 	return nil
 }
 
+// keptByEnrolment returns the account's factors that could finish an enrolment, and the
+// number that it will still have afterwards.
+func (s *Service) keptByEnrolment(tx db.ReadTx, a *account.Account, d Draft) ([]limits.Factor, limits.Identifier) {
+	if d.Recovered {
+		return nil, a.RecoveredPhone(tx)
+	}
+	factors := s.accounts.FactorsOf(a)
+	if d.Admin {
+		factors = slices.DeleteFunc(factors, func(f limits.Factor) bool { return f == limits.SMS })
+	}
+	return factors, a.Phone()
+}
+
 // SetDetails takes the username and password that an enrolment asked for.
-func (s *Service) SetDetails(ctx context.Context, c *Client, username, plain string) (*Flow, error) {
-	f, err := s.Flow(ctx, c)
-	if err != nil || f.Step != StepDetails {
-		return nil, errors.Join(err, ErrNoFlow)
+func (s *Service) SetDetails(ctx context.Context, b *Browser, username, plain string) (*Flow, error) {
+	f, err := s.Flow(ctx, b, StepDetails)
+	if err != nil {
+		return nil, err
 	}
 	d := f.Draft
 	if f.AccountID == "" {
-		name, err := s.limits.ParseUsername(username)
-		if err == nil {
-			err = s.checkNameFree(ctx, c, name)
-		}
+		d.Username, err = s.freeUsername(ctx, b, username)
 		if err != nil {
 			return f, err
 		}
-		d.Username = string(name)
 	}
 	if d.NeedsPassword {
-		var draft *Account
-		if err := s.db.Read(ctx, func(tx db.ReadTx) error {
-			draft, _ = s.account(tx, f.AccountID) // an invitation or a recovery has one
-			return nil
-		}); err != nil {
+		d.PasswordHash, err = s.hashDraftPassword(ctx, f, d, plain)
+		if err != nil {
 			return f, err
 		}
-		draft.Username, draft.credentials = d.Username, append(draft.credentials, contactOf(d.Email), contactOf(d.Phone))
-		if d.PasswordHash, err = s.hashNewPassword(ctx, f.Visitor.Lane, plain, draft); err != nil {
-			return f, err
-		}
+		d.NeedsPassword = false
 	}
-	d.NeedsPassword = false
-	f, err = s.inFlow(ctx, c, []Step{StepDetails}, func(tx *db.WriteTx, f *Flow) error {
+	f, err = s.inFlow(ctx, b, []Step{StepDetails}, func(tx *db.WriteTx, f *Flow) error {
 		f.Draft = d
-		return s.advance(tx, c, f)
+		return s.advance(tx, b, f)
 	})
 	if err != nil {
 		return f, err
 	}
-	return s.textIfWaiting(ctx, c, f)
+	return s.sendCodeIfWaiting(ctx, b, f)
 }
 
-// checkNameFree counts a taken name against the source, so that one proved contact
-// does not buy the list of usernames.
-func (s *Service) checkNameFree(ctx context.Context, c *Client, name limits.Identifier) error {
-	var free bool
-	if err := s.db.Read(ctx, func(tx db.ReadTx) error {
-		free = ownerOf(tx, name) == ""
+// freeUsername reads a username, and refuses one that an account has.
+func (s *Service) freeUsername(ctx context.Context, b *Browser, typed string) (string, error) {
+	name, err := s.limits.ParseUsername(typed)
+	if err != nil {
+		return "", err
+	}
+	var isFree bool
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
+		isFree = account.OwnerOf(tx, name) == ""
 		return nil
-	}); err != nil {
-		return err
+	})
+	if err != nil {
+		return "", err
 	}
-	v := limits.Visitor{Lane: limits.Stranger, Typed: name, Source: c.Source}
-	err := s.limits.TryPassword(ctx, v, func() bool { return free })
-	if _, taken := errors.AsType[*limits.Wrong](err); taken {
-		return ErrNameTaken
+	err = s.limits.TryUsername(ctx, b.Source, name, isFree)
+	if limits.IsWrong(err) {
+		return "", ErrNameInUse
 	}
-	return err
+	return string(name), err
+}
+
+// hashDraftPassword judges a password against the account as it will be.
+func (s *Service) hashDraftPassword(ctx context.Context, f *Flow, d Draft, plain string) (string, error) {
+	var a *account.Account
+	err := s.db.Read(ctx, func(tx db.ReadTx) error {
+		a, _ = account.Load(tx, f.AccountID) // an invitation or a recovery has one
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	a.Username = d.Username
+	a.Credentials = append(a.Credentials, d.contacts()...)
+	return s.accounts.HashNewPassword(ctx, f.Visitor.Lane, plain, a)
 }
 
 // enrolFactor takes a proved authenticator app or passkey.
-func (s *Service) enrolFactor(tx *db.WriteTx, c *Client, f *Flow, factor Credential) error {
-	if f.Purpose == Enrolling {
-		return s.finishEnrolment(tx, c, f, factor)
+func (s *Service) enrolFactor(tx *db.WriteTx, b *Browser, f *Flow, factor Credential) error {
+	switch f.Purpose {
+	case Enrolling:
+		return s.finishEnrolment(tx, b, f, factor)
+	case Adding:
+		return s.addToAccount(tx, b, f, factor)
 	}
-	return s.addToAccount(tx, c, f, factor)
+	return ErrNotOffered
+}
+
+func (s *Service) finishEnrolmentWithOwnFactor(
+	tx *db.WriteTx, b *Browser, f *Flow, _ *account.Account, factor Credential,
+) error {
+	return s.finishEnrolment(tx, b, f, factor)
 }
 
 // finishEnrolment makes the draft real and signs in. The factor is a new one, one
 // that the account has, or just the kind Phone for the draft's number.
-func (s *Service) finishEnrolment(tx *db.WriteTx, c *Client, f *Flow, factor Credential) error {
+func (s *Service) finishEnrolment(tx *db.WriteTx, b *Browser, f *Flow, factor Credential) error {
 	d := f.Draft
-	if f.Link != "" && !useUp(tx, f.Link) || f.AccountID == "" && d.Admin && hasAdmin(tx) {
-		return ErrLink
+	if f.Link != "" {
+		usedNow := account.UseUpLink(tx, f.Link)
+		if !usedNow {
+			return ErrLink
+		}
 	}
-	a, err := s.enrolled(tx, f)
+	a, err := s.enrolledAccount(tx, f)
 	if err != nil {
 		return err
+	}
+	for _, contact := range d.contacts() {
+		if err := account.CheckContactFree(tx, limits.Identifier(contact.Value), a.ID); err != nil {
+			return err
+		}
 	}
 	var codes []string
 	apply := func() {
-		if d.PasswordHash != "" {
-			a.passwordHash = d.PasswordHash
-		}
-		for _, contact := range []limits.Identifier{d.Email, d.Phone} {
-			if contact != "" {
-				err = errors.Join(err, contactFree(tx, contact, a.ID))
-			}
-			if contact != "" && err == nil {
-				a.add(tx, contactOf(contact))
-			}
-		}
-		if factor.Kind == Phone {
-			factor, _ = a.One(Phone)
-		} else if factor.ID == "" {
-			factor = a.add(tx, factor)
-		}
+		factor = applyDraft(tx, a, d, factor)
 		codes = s.issueRecoveryCodes(tx, a)
 	}
 	if d.Recovered {
-		s.finishRecovery(tx, c, a, apply)
+		s.accounts.FinishRecovery(tx, b.Origin, a, apply)
 	} else {
 		apply()
-		a.setUpUntil = tx.Now().Add(s.policy.SetUpGrace)
-		a.save(tx)
-		endLinks(tx, a.ID, InviteLink)
-		c.record(tx, events.AccountSetUp, a.ID, string(factor.Kind))
+		s.accounts.FinishSetUp(tx, a)
+		b.Record(tx, events.AccountSetUp, a.ID, string(factor.Kind))
 	}
-	if err != nil {
-		return err
-	}
-	f.AccountID, f.Password = a.ID, d.PasswordHash != ""
-	s.signIn(tx, c, f, a, factor)
-	s.showRecoveryCodes(tx, c, f, codes)
+	f.AccountID = a.ID
+	f.Password = d.PasswordHash != ""
+	s.signIn(tx, b, f, a, factor)
+	s.showRecoveryCodes(tx, b, f, codes)
 	return nil
 }
 
-// enrolled loads, or creates, the account that an enrolment is for.
-func (s *Service) enrolled(tx *db.WriteTx, f *Flow) (*Account, error) {
-	if f.AccountID != "" {
-		a, err := s.flowAccount(tx, f)
-		if err == nil && !f.Draft.Recovered && !s.needsSetUp(a) {
-			err = ErrLink
-		}
-		return a, err
+// applyDraft gives the account what was gathered, and returns the factor as it is now stored.
+func applyDraft(tx *db.WriteTx, a *account.Account, d Draft, factor Credential) Credential {
+	if d.PasswordHash != "" {
+		a.PasswordHash = d.PasswordHash
 	}
-	if ownerOf(tx, limits.Identifier(f.Draft.Username)) != "" {
-		return nil, ErrNameTaken
+	for _, contact := range d.contacts() {
+		a.Add(tx, contact)
 	}
-	a := &Account{ID: f.Draft.NewID, Username: f.Draft.Username, Admin: f.Draft.Admin}
-	a.insert(tx)
+	switch {
+	case factor.Kind == Phone:
+		factor, _ = a.One(Phone)
+	case factor.ID == "":
+		factor = a.Add(tx, factor)
+	}
+	return factor
+}
+
+// enrolledAccount loads, or creates, the account that an enrolment is for.
+func (s *Service) enrolledAccount(tx *db.WriteTx, f *Flow) (*account.Account, error) {
+	if f.AccountID == "" {
+		return createAccount(tx, f.Draft)
+	}
+	a, err := flowAccount(tx, f)
+	if err != nil {
+		return nil, err
+	}
+	if !f.Draft.Recovered && !s.accounts.NeedsSetUp(a) {
+		return nil, ErrLink // it was set up meanwhile
+	}
+	return a, nil
+}
+
+func createAccount(tx *db.WriteTx, d Draft) (*account.Account, error) {
+	if d.Admin && hasAdmin(tx) {
+		return nil, ErrLink
+	}
+	if account.OwnerOf(tx, limits.Identifier(d.Username)) != "" {
+		return nil, account.ErrNameTaken
+	}
+	a := &account.Account{ID: d.NewID, Username: d.Username, Admin: d.Admin}
+	a.Insert(tx)
 	return a, nil
 }

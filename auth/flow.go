@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
 	"holdfast/internal/secret"
 	"holdfast/limits"
@@ -18,9 +19,9 @@ type Purpose string
 const (
 	SigningIn  Purpose = "sign_in"
 	Resetting  Purpose = "reset"
-	Enrolling  Purpose = "enrol" // sign-up, an invitation, or the end of a recovery
-	Adding     Purpose = "add"   // a phone or an authenticator app, from the account page
-	Disputing  Purpose = "dispute"
+	Enrolling  Purpose = "enrol"   // sign-up, an invitation, or the end of a recovery
+	Adding     Purpose = "add"     // a phone or an authenticator app, from the account page
+	Undoing    Purpose = "dispute" // undoing changes, or lifting a freeze
 	Recovering Purpose = "recover"
 )
 
@@ -36,7 +37,7 @@ const (
 	StepFactor        Step = "factor"
 	StepRecoveryCodes Step = "recovery_codes"
 	StepNewPassword   Step = "new_password"
-	StepDispute       Step = "dispute"
+	StepUndo          Step = "dispute"
 	StepRecover       Step = "recover"
 )
 
@@ -58,7 +59,7 @@ type Flow struct {
 	Factor    limits.Factor     `json:",omitempty"`
 	Phone     limits.Identifier `json:",omitempty"` // where codes go; empty if they go nowhere
 	NewNumber bool              `json:",omitempty"` // Phone is being proved, not used
-	Text      Text              `json:",omitzero"`
+	SMS       SMSChallenge      `json:"Text,omitzero"`
 	Prompt    limits.Challenge  `json:",omitzero"`  // for TOTP
 	Pair      bool              `json:",omitempty"` // TOTP takes two codes
 	Draft     Draft             `json:",omitzero"`
@@ -68,35 +69,37 @@ type Flow struct {
 	sealed  []byte // as last stored
 }
 
+func (s *Service) flowID(token string) string { return s.keys.Hash("flow", token) }
+
 // begin stores a flow under a new token, in place of whatever the browser had under way.
-func (s *Service) begin(tx *db.WriteTx, c *Client, f *Flow) {
-	if c.Flow != "" {
-		s.deleteFlow(tx, s.flowID(c.Flow))
+func (s *Service) begin(tx *db.WriteTx, b *Browser, f *Flow) {
+	if b.Flow != "" {
+		s.deleteFlow(tx, s.flowID(b.Flow))
 	}
 	token := secret.NewToken()
-	f.id, f.expires = s.flowID(token), tx.Now().Add(s.policy.StepsLife)
+	f.id = s.flowID(token)
+	f.expires = tx.Now().Add(s.policy.StepsLife)
 	f.sealed = s.keys.SealJSON(f.id, f)
 	tx.Exec("INSERT INTO flows (id, account_id, device_id, state, expires) VALUES ($1, $2, $3, $4, $5)",
 		f.id, f.AccountID, f.Visitor.Browser, f.sealed, f.expires)
-	s.remember(tx, f)
-	tx.AfterCommit(func() { c.Flow = token })
+	s.cacheFlow(tx, f)
+	tx.AfterCommit(func() { b.Flow = token })
 }
-
-func (s *Service) flowID(token string) string { return s.keys.Hash("flow", token) }
 
 func (s *Service) saveFlow(tx *db.WriteTx, f *Flow) {
 	f.sealed = s.keys.SealJSON(f.id, f)
 	tx.Exec("UPDATE flows SET state = $2 WHERE id = $1", f.id, f.sealed)
-	s.remember(tx, f)
+	s.cacheFlow(tx, f)
 }
 
-// remember keeps a copy from which a refusal can be answered without a query.
-func (s *Service) remember(tx *db.WriteTx, f *Flow) {
+// cacheFlow keeps a copy from which a refusal can be answered without a query.
+func (s *Service) cacheFlow(tx *db.WriteTx, f *Flow) {
 	if f.Step != StepVerify {
 		s.flows.Remove(f.id)
 		return
 	}
-	snapshot, stamp := *f, s.db.Stamp()
+	snapshot := *f
+	stamp := s.db.Stamp()
 	tx.AfterCommit(func() { s.flows.Put(snapshot.id, snapshot.id, stamp, snapshot) })
 }
 
@@ -105,48 +108,56 @@ func (s *Service) deleteFlow(tx *db.WriteTx, id string) {
 	s.flows.Remove(id)
 }
 
-// finish ends a flow.
-func (s *Service) finish(tx *db.WriteTx, c *Client, f *Flow) {
-	if f.Step = Done; f.id != "" {
+// finish ends a flow, which may never have been stored.
+func (s *Service) finish(tx *db.WriteTx, b *Browser, f *Flow) {
+	f.Step = Done
+	if f.id != "" {
 		s.deleteFlow(tx, f.id)
 	}
-	tx.AfterCommit(func() { c.Flow = "" })
-}
-
-func endFlows(tx *db.WriteTx, accountID string) {
-	tx.Exec("DELETE FROM flows WHERE account_id = $1", accountID)
+	tx.AfterCommit(func() { b.Flow = "" })
 }
 
 // flow loads the browser's flow, which must be at one of the steps if any are given.
-func (s *Service) flow(tx db.ReadTx, c *Client, steps ...Step) (*Flow, error) {
-	if c.Flow == "" {
+func (s *Service) flow(tx db.ReadTx, b *Browser, steps ...Step) (*Flow, error) {
+	if b.Flow == "" {
 		return nil, ErrNoFlow
 	}
-	f := &Flow{id: s.flowID(c.Flow)}
-	if !tx.Row("SELECT state, expires FROM flows WHERE id = $1 AND expires > $2", f.id, tx.Now()).Scan(&f.sealed, &f.expires) {
+	f := &Flow{id: s.flowID(b.Flow)}
+	found := tx.Row("SELECT state, expires FROM flows WHERE id = $1 AND expires > $2", f.id, tx.Now()).
+		Scan(&f.sealed, &f.expires)
+	if !found {
 		return nil, ErrNoFlow
 	}
-	// Decoding costs more than the query, so a copy that is still the stored one is used.
-	if seen, ok := s.flows.Get(f.id); ok && bytes.Equal(seen.sealed, f.sealed) {
-		*f = seen
-		f.Proofs = slices.Clone(f.Proofs)
-	} else if err := s.keys.OpenJSON(f.id, f.sealed, f); err != nil {
+	if err := s.openFlow(f); err != nil {
 		return nil, err
 	}
 	if len(steps) > 0 && !slices.Contains(steps, f.Step) {
 		return nil, ErrNoFlow
 	}
-	f.Visitor.Source = c.Source
+	f.Visitor.Source = b.Source
 	return f, nil
 }
 
-// Flow returns what is under way in a browser, or ErrNoFlow.
-func (s *Service) Flow(ctx context.Context, c *Client) (f *Flow, err error) {
-	if c.Flow == "" {
+// openFlow fills a flow in from its stored form. Decoding costs more than the query
+// did, so a cached copy is used if it is still the stored one.
+func (s *Service) openFlow(f *Flow) error {
+	cached, ok := s.flows.Get(f.id)
+	if !ok || !bytes.Equal(cached.sealed, f.sealed) {
+		return s.keys.OpenJSON(f.id, f.sealed, f)
+	}
+	*f = cached
+	f.Proofs = slices.Clone(f.Proofs)
+	return nil
+}
+
+// Flow returns what is under way in a browser, or ErrNoFlow. It must be at one of the
+// steps, if any are given.
+func (s *Service) Flow(ctx context.Context, b *Browser, steps ...Step) (f *Flow, err error) {
+	if b.Flow == "" {
 		return nil, ErrNoFlow
 	}
 	err = s.db.Read(ctx, func(tx db.ReadTx) error {
-		f, err = s.flow(tx, c)
+		f, err = s.flow(tx, b, steps...)
 		return err
 	})
 	return f, err
@@ -154,44 +165,42 @@ func (s *Service) Flow(ctx context.Context, c *Client) (f *Flow, err error) {
 
 // lastSeenFlow returns the flow that waits for a factor, as this process last saw it.
 // That is enough to refuse a request; anything more must load it again in a write.
-func (s *Service) lastSeenFlow(ctx context.Context, c *Client) (*Flow, error) {
-	if f, ok := s.flows.Get(s.flowID(c.Flow)); ok && s.db.Now().Before(f.expires) {
-		f.Visitor.Source = c.Source
+func (s *Service) lastSeenFlow(ctx context.Context, b *Browser) (*Flow, error) {
+	if f, ok := s.flows.Get(s.flowID(b.Flow)); ok && s.db.Now().Before(f.expires) {
+		f.Visitor.Source = b.Source
 		return &f, nil
 	}
 	stamp := s.db.Stamp()
-	f, err := s.Flow(ctx, c)
+	f, err := s.Flow(ctx, b, StepVerify)
 	if err != nil {
 		return nil, err
-	}
-	if f.Step != StepVerify {
-		return nil, ErrNoFlow
 	}
 	s.flows.Put(f.id, f.id, stamp, *f)
 	return f, nil
 }
 
-// inFlow runs fn in a write on the browser's flow, and returns the flow as fn left it.
-func (s *Service) inFlow(ctx context.Context, c *Client, steps []Step, fn func(*db.WriteTx, *Flow) error) (f *Flow, err error) {
-	if c.Flow == "" {
-		return nil, ErrNoFlow
-	}
-	seen, err := s.Flow(ctx, c) // invented cookies stay away from the writer
+// flowWork changes a flow, within a write.
+type flowWork func(*db.WriteTx, *Flow) error
+
+// inFlow runs work on the browser's flow, and returns the flow as work left it.
+func (s *Service) inFlow(ctx context.Context, b *Browser, steps []Step, work flowWork) (f *Flow, err error) {
+	seen, err := s.Flow(ctx, b) // invented cookies stay away from the writer
 	if err != nil {
 		return nil, err
 	}
 	err = s.limits.Write(ctx, seen.Visitor, func(tx *db.WriteTx) error {
-		if f, err = s.flow(tx, c, steps...); err != nil {
+		f, err = s.flow(tx, b, steps...)
+		if err != nil {
 			return err
 		}
-		return fn(tx, f)
+		return work(tx, f)
 	})
 	return f, err
 }
 
 // flowAccount loads the account that a flow is acting on.
-func (s *Service) flowAccount(tx db.ReadTx, f *Flow) (*Account, error) {
-	a, found := s.account(tx, f.AccountID)
+func flowAccount(tx db.ReadTx, f *Flow) (*account.Account, error) {
+	a, found := account.Load(tx, f.AccountID)
 	switch {
 	case !found:
 		return nil, ErrNoFlow
@@ -199,6 +208,19 @@ func (s *Service) flowAccount(tx db.ReadTx, f *Flow) (*Account, error) {
 		return nil, ErrDisabled
 	}
 	return a, nil
+}
+
+// flowAndAccount reads the browser's flow, which must be at a step, and its account.
+func (s *Service) flowAndAccount(ctx context.Context, b *Browser, step Step) (f *Flow, a *account.Account, err error) {
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
+		f, err = s.flow(tx, b, step)
+		if err != nil {
+			return err
+		}
+		a, err = flowAccount(tx, f)
+		return err
+	})
+	return f, a, err
 }
 
 // newChallenge starts a challenge that promises no more time than its flow has left.
@@ -211,8 +233,8 @@ func (s *Service) newChallenge(tx db.ReadTx, f *Flow) limits.Challenge {
 }
 
 // proven returns the credentials that a flow has shown and the account still knows.
-func (f *Flow) proven(a *Account) []Credential {
-	return a.where(func(c Credential) bool { return slices.Contains(f.Proofs, c.ID) })
+func (f *Flow) proven(a *account.Account) []Credential {
+	return a.Where(func(c Credential) bool { return slices.Contains(f.Proofs, c.ID) })
 }
 
 func (f *Flow) prove(credentialID string) {
@@ -222,9 +244,9 @@ func (f *Flow) prove(credentialID string) {
 }
 
 // Abandon ends whatever is under way in a browser.
-func (s *Service) Abandon(ctx context.Context, c *Client) error {
-	_, err := s.inFlow(ctx, c, nil, func(tx *db.WriteTx, f *Flow) error {
-		s.finish(tx, c, f)
+func (s *Service) Abandon(ctx context.Context, b *Browser) error {
+	_, err := s.inFlow(ctx, b, nil, func(tx *db.WriteTx, f *Flow) error {
+		s.finish(tx, b, f)
 		return nil
 	})
 	return err

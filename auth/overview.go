@@ -2,78 +2,65 @@ package auth
 
 import (
 	"context"
-	"strings"
 	"time"
 
+	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
 	"holdfast/internal/events"
 )
 
-// longestList bounds each list on an account's pages.
-const longestList = 100
-
 // Overview is an account with what is happening to it.
 type Overview struct {
-	*Account
-	Changes  []Change // those of a running cooling-off
-	Recovery Recovery // zero unless one is pending
+	*account.Account
+	Changes  []Change         // those of a running cooling-off
+	Recovery account.Recovery // zero unless one is pending
 	// ProofKinds is how many kinds of proof would count towards lifting a freeze begun now.
 	ProofKinds int
-	Sessions   []SessionEntry
-	Devices    []Device
-	Events     []events.Event
 }
 
-func (s *Service) overview(tx db.ReadTx, a *Account, mostEvents int) Overview {
-	o := Overview{Account: a}
-	if a.Cooling(tx.Now()) {
-		o.Changes = changesFrom(tx, a.ID, a.coolingFrom)
-	}
-	kinds := map[Kind]bool{}
-	for _, c := range a.credentials {
-		if c.olderThan(a.freezeVersion(tx.Now())) && s.canProve(c) {
-			kinds[c.Kind] = true
-		}
-	}
-	o.ProofKinds = len(kinds)
-	o.Recovery, _ = recoveryOf(tx, a.ID)
-	if mostEvents > 0 {
-		o.Sessions, o.Devices, o.Events = s.sessionsOf(tx, a.ID), devicesOf(tx, a.ID), events.OfAccount(tx, a.ID, mostEvents)
-	}
-	return o
+// Activity is where and how an account has been used.
+type Activity struct {
+	Sessions []SessionEntry
+	Devices  []account.Device
+	Events   []events.Event
 }
 
-// Overview describes a signed-in person's account, with or without its sessions,
-// browsers and recent activity.
-func (s *Service) Overview(ctx context.Context, session *Session, withActivity bool) (Overview, error) {
-	if withActivity {
-		return s.ownOverview(ctx, session, longestList)
-	}
-	return s.ownOverview(ctx, session, 0)
-}
-
-func (s *Service) ownOverview(ctx context.Context, session *Session, mostEvents int) (o Overview, err error) {
-	err = s.db.Read(ctx, func(tx db.ReadTx) error {
-		a, found := s.account(tx, session.AccountID)
+// readOwn calls read with a signed-in person's account.
+func (s *Service) readOwn(ctx context.Context, session *Session, read func(db.ReadTx, *account.Account)) error {
+	return s.db.Read(ctx, func(tx db.ReadTx) error {
+		a, found := account.Load(tx, session.AccountID)
 		if !found {
 			return ErrNoSession
 		}
-		o = s.overview(tx, a, mostEvents)
+		read(tx, a)
 		return nil
+	})
+}
+
+// Overview describes a signed-in person's account.
+func (s *Service) Overview(ctx context.Context, session *Session) (o Overview, err error) {
+	err = s.readOwn(ctx, session, func(tx db.ReadTx, a *account.Account) {
+		o = Overview{Account: a, Changes: a.CoolingChanges(tx), ProofKinds: s.accounts.ProofKinds(a, tx.Now())}
+		o.Recovery, _ = account.RecoveryOf(tx, a.ID)
 	})
 	return o, err
 }
 
-// SetName sets the name that apps show for a signed-in person.
-func (s *Service) SetName(ctx context.Context, session *Session, name string) error {
-	if name = strings.TrimSpace(name); !isText(name, 100) {
-		return ErrName
-	}
-	return s.act(ctx, session, Tidy, func(tx *db.WriteTx, a *Account) error {
-		a.Name = name
-		a.save(tx)
+// Activity lists a signed-in person's sessions, browsers and recent events.
+func (s *Service) Activity(ctx context.Context, session *Session) (activity Activity, err error) {
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
+		activity = s.activity(tx, session.AccountID, account.LongestList)
 		return nil
 	})
+	return activity, err
+}
+
+func (s *Service) activity(tx db.ReadTx, accountID string, mostEvents int) Activity {
+	return Activity{
+		Sessions: s.accounts.SessionsOf(tx, accountID),
+		Devices:  account.DevicesOf(tx, accountID),
+		Events:   events.OfAccount(tx, accountID, mostEvents),
+	}
 }
 
 // Export is what is stored about a person, without secrets.
@@ -87,8 +74,8 @@ type Export struct {
 	Created     time.Time            `json:"created"`
 	Credentials []ExportedCredential `json:"contacts_and_factors"`
 	Sessions    []SessionEntry       `json:"sessions"`
-	Devices     []Device             `json:"known_browsers"`
-	Apps        []AppEntry           `json:"apps"`
+	Devices     []account.Device     `json:"known_browsers"`
+	Apps        []account.AppEntry   `json:"apps"`
 	Events      []events.Event       `json:"activity"`
 }
 
@@ -104,24 +91,40 @@ type ExportedCredential struct {
 const mostExportedEvents = 10_000
 
 // Export gathers a signed-in person's data.
-func (s *Service) Export(ctx context.Context, session *Session) (Export, error) {
-	o, err := s.ownOverview(ctx, session, mostExportedEvents)
-	if err != nil {
-		return Export{}, err
-	}
-	e := Export{ID: o.ID, Username: o.Username, Name: o.Name, Language: o.Language, Groups: o.Groups, Admin: o.Admin,
-		Created: o.Created, Sessions: o.Sessions, Devices: o.Devices, Events: o.Events}
-	if e.Apps, err = s.AppsOf(ctx, session); err != nil {
-		return Export{}, err
-	}
-	for _, c := range o.where(Credential.live) {
-		e.Credentials = append(e.Credentials, ExportedCredential{Kind: c.Kind, Value: c.Value, Label: c.Label, State: c.State, Added: c.Created})
-	}
-	for i := range e.Events {
-		// Counters' keys and administrators' notes are the operator's, not the person's.
-		if e.Events[i].Key = ""; e.Events[i].Actor != "" {
-			e.Events[i].Actor, e.Events[i].Detail = "administrator", ""
+func (s *Service) Export(ctx context.Context, session *Session) (e Export, err error) {
+	err = s.readOwn(ctx, session, func(tx db.ReadTx, a *account.Account) {
+		activity := s.activity(tx, a.ID, mostExportedEvents)
+		e = Export{
+			ID:       a.ID,
+			Username: a.Username,
+			Name:     a.Name,
+			Language: a.Language,
+			Groups:   a.Groups,
+			Admin:    a.Admin,
+			Created:  a.Created,
+			Sessions: activity.Sessions,
+			Devices:  activity.Devices,
+			Apps:     s.accounts.AppsOf(tx, a.ID),
+			Events:   withoutOperatorsNotes(activity.Events),
+		}
+		for _, c := range a.Where(Credential.Live) {
+			exported := ExportedCredential{Kind: c.Kind, Value: c.Value, Label: c.Label, State: c.State, Added: c.Created}
+			e.Credentials = append(e.Credentials, exported)
+		}
+	})
+	return e, err
+}
+
+// withoutOperatorsNotes drops counters' keys, and who administered and why. Those are
+// the operator's, not the person's.
+func withoutOperatorsNotes(all []events.Event) []events.Event {
+	for i := range all {
+		e := &all[i]
+		e.Key = ""
+		if e.Actor != "" {
+			e.Actor = "administrator"
+			e.Detail = ""
 		}
 	}
-	return e, nil
+	return all
 }

@@ -1,37 +1,35 @@
 package auth
 
 import (
-	"context"
 	"encoding/base64"
-	"errors"
-	"slices"
 	"time"
 
 	"github.com/go-webauthn/webauthn/protocol"
 	"github.com/go-webauthn/webauthn/webauthn"
 
+	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
 	"holdfast/internal/secret"
-	"holdfast/limits"
 )
 
-const (
-	ceremonyLife = 10 * time.Minute
-	maxPasskeys  = 20
-)
+// This file has what using a passkey and making one share.
 
-// newWebAuthn returns nil for a host that cannot have passkeys, such as an IP address
-// or a name with no dot.
-func newWebAuthn(o Options) (*webauthn.WebAuthn, error) {
-	if usable := protocol.ValidateRPID(o.BaseURL.Hostname()) == nil; !usable {
+const ceremonyLife = 10 * time.Minute
+
+// newWebAuthn returns nil where passkeys cannot work.
+func newWebAuthn(accounts *account.Store) (*webauthn.WebAuthn, error) {
+	if !accounts.Abilities().Passkeys {
 		return nil, nil
 	}
 	return webauthn.New(&webauthn.Config{
-		RPID: o.BaseURL.Hostname(), RPDisplayName: o.Name, RPOrigins: []string{o.BaseURL.String()},
+		RPID:          accounts.BaseURL.Hostname(),
+		RPDisplayName: accounts.Name,
+		RPOrigins:     []string{accounts.BaseURL.String()},
 		AuthenticatorSelection: protocol.AuthenticatorSelection{
-			ResidentKey: protocol.ResidentKeyRequirementPreferred, UserVerification: protocol.VerificationPreferred,
+			ResidentKey:      protocol.ResidentKeyRequirementPreferred,
+			UserVerification: protocol.VerificationPreferred,
 		},
-		// No extension is read, so one that a client volunteers is no reason to refuse its passkey.
+		// No extension is read, so one that a browser volunteers is no reason to refuse its passkey.
 		ExtensionsUnsolicitedOutputPolicy: protocol.UnsolicitedOutputPolicyIgnore,
 	})
 }
@@ -43,26 +41,46 @@ type Ceremony struct {
 	State   string `json:"state"`
 }
 
+// PasskeyForm is a browser's answer to a Ceremony.
+type PasskeyForm struct {
+	State    string
+	Response string // JSON
+}
+
 type ceremonyState struct {
 	Session webauthn.SessionData
 	Expires time.Time
 }
 
-func (s *Service) ceremony(c *Client, purpose string, options any, session *webauthn.SessionData) Ceremony {
-	if c.Nonce == "" {
-		c.Nonce = secret.NewToken()
+func (s *Service) ceremony(b *Browser, purpose string, options any, session *webauthn.SessionData) Ceremony {
+	if b.Nonce == "" {
+		b.Nonce = secret.NewToken()
 	}
-	sealed := s.keys.SealJSON(purpose+" "+c.Nonce, ceremonyState{Session: *session, Expires: s.db.Now().Add(ceremonyLife)})
+	state := ceremonyState{Session: *session, Expires: s.db.Now().Add(ceremonyLife)}
+	sealed := s.keys.SealJSON(purpose+" "+b.Nonce, state)
 	return Ceremony{Options: options, State: base64.RawURLEncoding.EncodeToString(sealed)}
 }
 
-func (s *Service) openCeremony(c *Client, purpose, text string) (webauthn.SessionData, error) {
+func (s *Service) openCeremony(b *Browser, purpose, encoded string) (webauthn.SessionData, error) {
+	sealed, err := base64.RawURLEncoding.DecodeString(encoded)
+	if err != nil {
+		return webauthn.SessionData{}, ErrPasskey
+	}
 	var state ceremonyState
-	sealed, err := base64.RawURLEncoding.DecodeString(text)
-	if err != nil || s.keys.OpenJSON(purpose+" "+c.Nonce, sealed, &state) != nil || !s.db.Now().Before(state.Expires) {
-		return state.Session, ErrPasskey
+	err = s.keys.OpenJSON(purpose+" "+b.Nonce, sealed, &state)
+	if err != nil || !s.db.Now().Before(state.Expires) {
+		return webauthn.SessionData{}, ErrPasskey
 	}
 	return state.Session, nil
+}
+
+// useUpCeremony refuses an answer that has been accepted before.
+func (s *Service) useUpCeremony(tx *db.WriteTx, session webauthn.SessionData) error {
+	firstUse := s.limits.Once(tx, session.Challenge, ceremonyLife)
+	if !firstUse {
+		return ErrPasskey
+	}
+	return nil
 }
 
 // passkeyUser is an account as the library sees it.
@@ -76,12 +94,20 @@ func (u passkeyUser) WebAuthnName() string                       { return u.name
 func (u passkeyUser) WebAuthnDisplayName() string                { return u.name }
 func (u passkeyUser) WebAuthnCredentials() []webauthn.Credential { return u.keys }
 
+func (u passkeyUser) descriptors() []protocol.CredentialDescriptor {
+	return webauthn.Credentials(u.keys).CredentialDescriptors()
+}
+
 func (s *Service) passkeyUser(tx db.ReadTx, accountID string, passkeys []Credential) passkeyUser {
 	u := passkeyUser{id: accountID, keys: make([]webauthn.Credential, len(passkeys))}
 	for i, c := range passkeys {
-		tx.Fail(s.keys.OpenJSON("passkey "+accountID, c.secret, &u.keys[i]))
+		tx.Fail(s.keys.OpenJSON("passkey "+accountID, c.Secret, &u.keys[i]))
 	}
 	return u
+}
+
+func (s *Service) sealPasskey(accountID string, key *webauthn.Credential) []byte {
+	return s.keys.SealJSON("passkey "+accountID, key)
 }
 
 func passkeyValue(id []byte) string { return "passkey:" + base64.RawURLEncoding.EncodeToString(id) }
@@ -89,159 +115,4 @@ func passkeyValue(id []byte) string { return "passkey:" + base64.RawURLEncoding.
 func passkeyOwner(tx db.ReadTx, id []byte) (accountID string) {
 	tx.Row("SELECT account_id FROM credentials WHERE value = $1 AND value <> ''", passkeyValue(id)).Scan(&accountID)
 	return accountID
-}
-
-// signInPurpose ties a prompt to the browser's flow, or to signing in with nothing else.
-func signInPurpose(c *Client, alone bool) string {
-	if alone {
-		return "passkey alone"
-	}
-	return "passkey in " + c.Flow
-}
-
-// PromptPasskey begins using a passkey, alone or as the factor of the browser's flow.
-func (s *Service) PromptPasskey(ctx context.Context, c *Client, alone bool) (Ceremony, error) {
-	if s.webauthn == nil {
-		return Ceremony{}, ErrNotOffered
-	}
-	verification := protocol.VerificationPreferred
-	if alone {
-		verification = protocol.VerificationRequired
-	}
-	options, session, err := s.webauthn.BeginDiscoverableLogin(webauthn.WithUserVerification(verification))
-	if err == nil && !alone {
-		err = s.db.Read(ctx, func(tx db.ReadTx) error {
-			f, err := s.flow(tx, c, StepVerify, StepDispute)
-			if err == nil && f.Visitor.Lane != limits.Stranger { // strangers' prompts list nothing
-				accountID, passkeys, _ := s.candidates(tx, f, Passkey)
-				options.Response.AllowedCredentials = webauthn.Credentials(s.passkeyUser(tx, accountID, passkeys).keys).CredentialDescriptors()
-			}
-			return err
-		})
-	}
-	if err != nil {
-		return Ceremony{}, err
-	}
-	return s.ceremony(c, signInPurpose(c, alone), options, session), nil
-}
-
-// UsePasskey finishes a prompt. No hold covers it, since it cannot be guessed.
-func (s *Service) UsePasskey(ctx context.Context, c *Client, alone, remember bool, state, response string) (*Flow, error) {
-	f, err := s.usePasskey(ctx, c, alone, remember, state, response)
-	if errors.Is(err, ErrPasskey) {
-		err = errors.Join(err, s.limits.Miss(ctx, c.Source))
-	}
-	return f, err
-}
-
-func (s *Service) usePasskey(ctx context.Context, c *Client, alone, remember bool, state, response string) (f *Flow, err error) {
-	if s.webauthn == nil {
-		return nil, ErrNotOffered
-	}
-	session, err := s.openCeremony(c, signInPurpose(c, alone), state)
-	if err != nil {
-		return nil, err
-	}
-	answer, err := protocol.ParseCredentialRequestResponseBytes([]byte(response))
-	if err != nil {
-		return nil, ErrPasskey
-	}
-	// The signature is checked outside the write, where a flood of bad ones holds up nobody.
-	var user passkeyUser
-	rows := func(tx db.ReadTx) []Credential {
-		return slices.DeleteFunc(credentialsOf(tx, user.id), func(c Credential) bool { return c.Value != passkeyValue(answer.RawID) })
-	}
-	if err := s.db.Read(ctx, func(tx db.ReadTx) error {
-		user.id = passkeyOwner(tx, answer.RawID)
-		user = s.passkeyUser(tx, user.id, rows(tx))
-		return nil
-	}); err != nil {
-		return nil, err
-	}
-	session.UserID = user.WebAuthnID()
-	key, err := s.webauthn.ValidateLogin(user, session, answer)
-	if err != nil || key.Authenticator.CloneWarning {
-		return nil, ErrPasskey
-	}
-
-	err = s.db.Write(ctx, func(tx *db.WriteTx) error {
-		if alone {
-			f = &Flow{Purpose: SigningIn, AccountID: user.id, Visitor: s.visitor(tx, c, "", user.id), Remember: remember}
-		} else if f, err = s.flow(tx, c, StepVerify, StepDispute); err != nil {
-			return err
-		}
-		usable := slices.DeleteFunc(rows(tx), func(c Credential) bool { return !s.accepts(f, c) })
-		if len(usable) == 0 || f.AccountID != user.id || !alone && !f.offers(limits.Passkey) ||
-			!s.limits.Once(tx, session.Challenge, ceremonyLife) {
-			return ErrPasskey
-		}
-		tx.Exec("UPDATE credentials SET secret = $3 WHERE account_id = $1 AND value = $2",
-			user.id, usable[0].Value, s.keys.SealJSON("passkey "+user.id, key))
-		oldest := slices.MinFunc(usable, func(a, b Credential) int { return int(a.addedIn - b.addedIn) })
-		return s.passed(tx, c, f, oldest.ID)
-	})
-	return f, err
-}
-
-// PromptNewPasskey begins making a passkey for a session or, if that is nil, for the
-// browser's enrolment.
-func (s *Service) PromptNewPasskey(ctx context.Context, c *Client, session *Session) (Ceremony, error) {
-	if s.webauthn == nil {
-		return Ceremony{}, ErrNotOffered
-	}
-	var user passkeyUser
-	err := s.db.Read(ctx, func(tx db.ReadTx) error {
-		if session == nil {
-			f, err := s.flow(tx, c, StepFactor)
-			if err == nil {
-				user = passkeyUser{id: f.owner(), name: f.Draft.Username}
-			}
-			return err
-		}
-		a, err := s.guard(tx, session.ID, AddPasskey)
-		if err == nil {
-			user = s.passkeyUser(tx, a.ID, a.Live(Passkey))
-			user.name = a.Username
-		}
-		return err
-	})
-	if err != nil {
-		return Ceremony{}, err
-	}
-	options, data, err := s.webauthn.BeginRegistration(user, webauthn.WithExclusions(webauthn.Credentials(user.keys).CredentialDescriptors()))
-	if err != nil {
-		return Ceremony{}, err
-	}
-	return s.ceremony(c, "new passkey", options, data), nil
-}
-
-// SaveNewPasskey finishes PromptNewPasskey. For a session it returns a finished flow.
-func (s *Service) SaveNewPasskey(ctx context.Context, c *Client, session *Session, state, response string) (f *Flow, err error) {
-	data, err := s.openCeremony(c, "new passkey", state)
-	if err != nil {
-		return nil, err
-	}
-	answer, err := protocol.ParseCredentialCreationResponseBytes([]byte(response))
-	if err != nil {
-		return nil, ErrPasskey
-	}
-	owner := string(data.UserID)
-	key, err := s.webauthn.CreateCredential(passkeyUser{id: owner}, data, answer)
-	if err != nil {
-		return nil, ErrPasskey
-	}
-	passkey := Credential{Kind: Passkey, Value: passkeyValue(key.ID), Label: c.browser(), secret: s.keys.SealJSON("passkey "+owner, key)}
-	err = s.db.Write(ctx, func(tx *db.WriteTx) error {
-		if session != nil {
-			f = &Flow{Purpose: Adding, AccountID: session.AccountID, SessionID: session.ID}
-		} else if f, err = s.flow(tx, c, StepFactor); err != nil {
-			return err
-		}
-		other := passkeyOwner(tx, key.ID)
-		if f.owner() != owner || other != "" || !s.limits.Once(tx, data.Challenge, ceremonyLife) {
-			return ErrPasskey
-		}
-		return s.enrolFactor(tx, c, f, passkey)
-	})
-	return f, err
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
 	"holdfast/internal/secret"
 	"holdfast/limits"
@@ -15,8 +16,8 @@ import (
 // Spending edits that row, so no undo can bring a code back.
 const (
 	codesInSet     = 10
-	codeCharacters = 24 // 120 bits
-	codeHashSize   = 32
+	codeBytes      = 15 // 120 bits
+	codeCharacters = 24
 )
 
 // Crockford's alphabet leaves out the letters that look like digits.
@@ -27,10 +28,7 @@ var (
 	lookAlikes = strings.NewReplacer("O", "0", "I", "1", "L", "1")
 )
 
-// CodesLeft is how many codes of a set are unspent.
-func (c Credential) CodesLeft() int { return len(c.secret) / codeHashSize }
-
-func tidyRecoveryCode(typed string) (string, bool) {
+func parseRecoveryCode(typed string) (string, bool) {
 	if len(typed) < codeCharacters {
 		return "", false
 	}
@@ -38,25 +36,35 @@ func tidyRecoveryCode(typed string) (string, bool) {
 	return code, len(code) == codeCharacters && strings.Trim(code, codeAlphabet) == ""
 }
 
+func (s *Service) recoveryCodeHash(accountID, code string) string {
+	return s.keys.Hash("recovery code", accountID, code)
+}
+
 // issueRecoveryCodes replaces the account's set, and returns the codes for showing once.
-func (s *Service) issueRecoveryCodes(tx *db.WriteTx, a *Account) []string {
-	set, shown := Credential{Kind: RecoveryCodes}, make([]string, codesInSet)
-	for i := range shown {
-		code := codeBase32.EncodeToString(secret.Bytes(15))
-		set.secret = append(set.secret, s.keys.Hash("recovery code", a.ID, code)...)
-		for group := range slices.Chunk([]byte(code), 4) {
-			shown[i] += "-" + string(group)
-		}
-		shown[i] = shown[i][1:]
+func (s *Service) issueRecoveryCodes(tx *db.WriteTx, a *account.Account) (shown []string) {
+	set := Credential{Kind: RecoveryCodes}
+	for range codesInSet {
+		code := codeBase32.EncodeToString(secret.Bytes(codeBytes))
+		set.Secret = append(set.Secret, s.recoveryCodeHash(a.ID, code)...)
+		shown = append(shown, inGroupsOfFour(code))
 	}
-	a.add(tx, set)
+	a.Add(tx, set)
 	return shown
 }
 
-// without returns the set less one code, and whether it had that code.
+func inGroupsOfFour(code string) string {
+	var groups []string
+	for group := range slices.Chunk([]byte(code), 4) {
+		groups = append(groups, string(group))
+	}
+	return strings.Join(groups, "-")
+}
+
+// without returns the secret of a set less one code, and whether it had that code.
 func (s *Service) without(set Credential, accountID, code string) (rest []byte, had bool) {
-	hash, rest := s.keys.Hash("recovery code", accountID, code), []byte{}
-	for stored := range slices.Chunk(set.secret, codeHashSize) {
+	hash := s.recoveryCodeHash(accountID, code)
+	rest = []byte{}
+	for stored := range slices.Chunk(set.Secret, account.CodeHashSize) {
 		if secret.Equal(string(stored), hash) {
 			had = true
 		} else {
@@ -66,31 +74,39 @@ func (s *Service) without(set Credential, accountID, code string) (rest []byte, 
 	return rest, had
 }
 
-func (s *Service) checkRecoveryCode(tx *db.WriteTx, try *limits.CodeTry, f *Flow, code, _ string) (setID string, err error) {
-	err = try.Compare(tx, nil, false, func() bool {
-		accountID, sets, accepted := s.candidates(tx, f, RecoveryCodes)
-		for _, set := range sets {
-			if rest, had := s.without(set, accountID, code); had && accepted {
-				setID = set.ID
-				tx.Exec("UPDATE credentials SET secret = $3 WHERE account_id = $1 AND id = $2", accountID, setID, rest)
+func (s *Service) checkRecoveryCode(tx *db.WriteTx, try *limits.CodeTry, f *Flow, form CodeForm) (string, error) {
+	var used Credential
+	err := try.Compare(tx, nil, false, func() bool {
+		sets := s.candidates(tx, f, RecoveryCodes)
+		for _, set := range sets.credentials {
+			if rest, had := s.without(set, sets.accountID, form.Code); had {
+				used = Credential{ID: set.ID, Secret: rest}
 			}
 		}
-		return setID != ""
+		return sets.real && used.ID != ""
 	})
-	return setID, err
+	if err != nil {
+		return "", err
+	}
+	tx.Exec("UPDATE credentials SET secret = $3 WHERE account_id = $1 AND id = $2", f.AccountID, used.ID, used.Secret)
+	return used.ID, nil
 }
 
 // showRecoveryCodes keeps new codes on a page of their own until the person moves on.
-func (s *Service) showRecoveryCodes(tx *db.WriteTx, c *Client, f *Flow, codes []string) {
+func (s *Service) showRecoveryCodes(tx *db.WriteTx, b *Browser, f *Flow, codes []string) {
 	*f = Flow{Purpose: f.Purpose, Step: StepRecoveryCodes, AccountID: f.AccountID, Draft: Draft{RecoveryCodes: codes}}
-	s.begin(tx, c, f)
+	s.begin(tx, b, f)
 }
 
 // NewRecoveryCodes replaces a signed-in person's codes.
-func (s *Service) NewRecoveryCodes(ctx context.Context, c *Client, session *Session) (*Flow, error) {
+func (s *Service) NewRecoveryCodes(ctx context.Context, b *Browser, session *Session) (*Flow, error) {
 	f := &Flow{Purpose: Adding, AccountID: session.AccountID}
-	return f, s.act(ctx, session, ReplaceRecoveryCodes, func(tx *db.WriteTx, a *Account) error {
-		s.change(tx, c, a, RecoveryCodesChanged, func() { s.showRecoveryCodes(tx, c, f, s.issueRecoveryCodes(tx, a)) })
+	err := s.accounts.Act(ctx, session, ReplaceRecoveryCodes, func(tx *db.WriteTx, a *account.Account) error {
+		s.accounts.Change(tx, b.Origin, a, account.RecoveryCodesChanged, func() {
+			codes := s.issueRecoveryCodes(tx, a)
+			s.showRecoveryCodes(tx, b, f, codes)
+		})
 		return nil
 	})
+	return f, err
 }

@@ -3,110 +3,98 @@ package auth
 import (
 	"context"
 	"slices"
-	"time"
 
+	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
 	"holdfast/limits"
 )
 
 // BeginReset sends a reset link. The answer is the same for every identifier.
-func (s *Service) BeginReset(ctx context.Context, c *Client, identifier string) error {
+func (s *Service) BeginReset(ctx context.Context, b *Browser, identifier string) error {
 	if s.Mode != PasswordMode {
 		return ErrNotOffered
 	}
-	return s.sendProofLink(ctx, c, identifier, ResetLink, func(*Account) bool { return true })
+	return s.sendProofLink(ctx, b, identifier, account.ResetLink, func(*account.Account) bool { return true })
 }
 
 // useResetLink asks for a factor other than where the link went, so that a stolen
 // number alone resets nothing.
-func (s *Service) useResetLink(tx *db.WriteTx, c *Client, l link, a *Account) (*Flow, error) {
-	f := &Flow{Purpose: Resetting, AccountID: a.ID, Visitor: s.vouch(tx, c, a.ID), Link: l.id, Draft: Draft{Username: a.Username}}
-	factors := s.factorsOf(a)
-	if sentTo, found := a.credential(l.Contact); found {
+func (s *Service) useResetLink(tx *db.WriteTx, b *Browser, l account.Link, a *account.Account) (*Flow, error) {
+	f := &Flow{Purpose: Resetting, AccountID: a.ID, Link: l.ID, Draft: Draft{Username: a.Username}}
+	f.Visitor = s.vouch(tx, b, a.ID)
+	factors := s.accounts.FactorsOf(a)
+	if sentTo, found := a.Credential(l.Contact); found {
 		f.prove(sentTo.ID)
-		factors = slices.DeleteFunc(factors, func(f limits.Factor) bool { return f == factorOf[sentTo.Kind] })
+		factors = slices.DeleteFunc(factors, func(f limits.Factor) bool { return f == sentTo.Kind.Factor() })
 	}
 	s.offer(tx, f, a, factors)
-	s.begin(tx, c, f)
+	s.begin(tx, b, f)
 	return f, nil
 }
 
+func (s *Service) askForNewPassword(tx *db.WriteTx, _ *Browser, f *Flow, _ *account.Account, _ Credential) error {
+	f.Step = StepNewPassword
+	s.saveFlow(tx, f)
+	return nil
+}
+
 // hashForFlow checks and hashes the new password of the account that a flow is at a step for.
-func (s *Service) hashForFlow(ctx context.Context, c *Client, step Step, plain string) (string, error) {
-	var a *Account
-	if err := s.db.Read(ctx, func(tx db.ReadTx) error {
-		f, err := s.flow(tx, c, step)
-		if err == nil {
-			a, err = s.flowAccount(tx, f)
-		}
-		return err
-	}); err != nil {
+func (s *Service) hashForFlow(ctx context.Context, b *Browser, step Step, plain string) (string, error) {
+	_, a, err := s.flowAndAccount(ctx, b, step)
+	if err != nil {
 		return "", err
 	}
-	return s.hashNewPassword(ctx, limits.Vouched, plain, a)
+	return s.accounts.HashNewPassword(ctx, limits.Vouched, plain, a)
 }
 
 // FinishReset sets the password, now that the link and a factor have both passed.
-func (s *Service) FinishReset(ctx context.Context, c *Client, plain string) (*Flow, error) {
-	hash, err := s.hashForFlow(ctx, c, StepNewPassword, plain)
+func (s *Service) FinishReset(ctx context.Context, b *Browser, plain string) (*Flow, error) {
+	hash, err := s.hashForFlow(ctx, b, StepNewPassword, plain)
 	if err != nil {
 		return nil, err
 	}
-	return s.inFlow(ctx, c, []Step{StepNewPassword}, func(tx *db.WriteTx, f *Flow) error {
-		a, err := s.flowAccount(tx, f)
+	return s.inFlow(ctx, b, []Step{StepNewPassword}, func(tx *db.WriteTx, f *Flow) error {
+		a, err := flowAccount(tx, f)
 		if err != nil {
 			return err
 		}
-		factor, found := a.credential(f.Proofs[len(f.Proofs)-1])
-		if !found || !s.signsIn(factor) && factor.Kind != RecoveryCodes || !factor.live() || !useUp(tx, f.Link) {
+		factor, found := a.Find(f.Proofs[len(f.Proofs)-1])
+		// A set of recovery codes no longer signs in if this reset spent its last one.
+		stillCounts := s.accounts.SignsIn(factor) || factor.Kind == RecoveryCodes
+		if !found || !stillCounts {
 			return ErrLink
 		}
-		a.setUpUntil = endedAt(a.setUpUntil, tx.Now())
-		s.change(tx, c, a, PasswordChanged, func() { s.setPassword(tx, a, hash, "", s.knownDevice(tx, c, a.ID)) })
+		usedNow := account.UseUpLink(tx, f.Link)
+		if !usedNow {
+			return ErrLink
+		}
+		a.EndSetUpGrace(tx.Now())
+		s.setPassword(tx, b, a, hash, account.Spared{Device: s.accounts.KnownDevice(tx, b.Devices, a.ID)})
 		f.Password = true
-		s.signIn(tx, c, f, a, factor)
+		s.signIn(tx, b, f, a, factor)
 		return nil
 	})
-}
-
-// endedAt cuts a period short.
-func endedAt(until, now time.Time) time.Time {
-	if until.After(now) {
-		return now
-	}
-	return until
 }
 
 // ChangePassword sets a signed-in person's password.
-func (s *Service) ChangePassword(ctx context.Context, c *Client, session *Session, plain string) error {
+func (s *Service) ChangePassword(ctx context.Context, b *Browser, session *Session, plain string) error {
 	if s.Mode != PasswordMode {
 		return ErrNotOffered
 	}
-	var self *Account
-	if err := s.db.Read(ctx, func(tx db.ReadTx) (err error) {
-		self, err = s.guard(tx, session.ID, ChangePassword)
-		return err
-	}); err != nil {
-		return err
-	}
-	hash, err := s.hashNewPassword(ctx, limits.Vouched, plain, self)
+	self, err := s.guardedAccount(ctx, session, ChangePassword)
 	if err != nil {
 		return err
 	}
-	return s.act(ctx, session, ChangePassword, func(tx *db.WriteTx, a *Account) error {
-		s.change(tx, c, a, PasswordChanged, func() { s.setPassword(tx, a, hash, session.ID, session.DeviceID) })
+	hash, err := s.accounts.HashNewPassword(ctx, limits.Vouched, plain, self)
+	if err != nil {
+		return err
+	}
+	return s.accounts.Act(ctx, session, ChangePassword, func(tx *db.WriteTx, a *account.Account) error {
+		s.setPassword(tx, b, a, hash, account.Spared{Session: session.ID, Device: session.DeviceID})
 		return nil
 	})
 }
 
-// setPassword ends everything that the old password may have earned, but for one
-// session and one device.
-func (s *Service) setPassword(tx *db.WriteTx, a *Account, hash, keepSession, keepDevice string) {
-	a.passwordHash = hash
-	endSessions(tx, a.ID, keepSession)
-	endGrants(tx, a.ID, "")
-	revokeDevices(tx, a.ID, keepDevice)
-	endFlows(tx, a.ID)
-	endLinks(tx, a.ID, ResetLink, ConfirmLink, InviteLink, RecoverLink)
-	s.limits.NewPassword(tx, a.ID, a.Phone())
+func (s *Service) setPassword(tx *db.WriteTx, b *Browser, a *account.Account, hash string, spared account.Spared) {
+	s.accounts.Change(tx, b.Origin, a, account.PasswordChanged, func() { s.accounts.SetPassword(tx, a, hash, spared) })
 }

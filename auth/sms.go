@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
 	"holdfast/internal/outbox"
 	"holdfast/internal/secret"
@@ -22,8 +23,8 @@ const (
 	longDigits  = 10
 )
 
-// Text is a flow's SMS challenge.
-type Text struct {
+// SMSChallenge is the code that a flow has texted.
+type SMSChallenge struct {
 	limits.Challenge
 	Code    string
 	OldCode string         `json:",omitempty"` // the one before, so that a late text gets a clear answer
@@ -33,9 +34,9 @@ type Text struct {
 }
 
 // Sent reports whether a code has been asked for at all.
-func (t Text) Sent() bool { return t.Code != "" }
+func (c SMSChallenge) Sent() bool { return c.Code != "" }
 
-func (t Text) short() bool { return len(t.Code) == shortDigits }
+func (c SMSChallenge) short() bool { return len(c.Code) == shortDigits }
 
 func newCode(digits int) string {
 	n, err := rand.Int(rand.Reader, big.NewInt(int64(math.Pow10(digits))))
@@ -47,138 +48,186 @@ func newCode(digits int) string {
 
 func allDigits(code string) bool { return strings.Trim(code, "0123456789") == "" }
 
-func tidyText(typed string) (string, bool) {
+func parseSMSCode(typed string) (string, bool) {
 	code := limits.Digits(typed)
 	return code, allDigits(code) && (len(code) == shortDigits || len(code) == longDigits)
 }
 
 // Resend texts the live code again, or a new one if that is dead or nearly so.
-func (s *Service) Resend(ctx context.Context, c *Client) (*Flow, error) {
-	f, err := s.lastSeenFlow(ctx, c)
+func (s *Service) Resend(ctx context.Context, b *Browser) (*Flow, error) {
+	f, err := s.lastSeenFlow(ctx, b)
 	if err != nil {
 		return nil, err
 	}
 	if !f.offers(limits.SMS) {
 		return f, ErrNotOffered
 	}
-	return s.text(ctx, c, f, false)
+	return s.sendCode(ctx, b, f)
 }
 
-// textIfWaiting sends a code to a flow that waits for one and has none live.
-func (s *Service) textIfWaiting(ctx context.Context, c *Client, f *Flow) (*Flow, error) {
-	if f.Step != StepVerify || f.Factor != limits.SMS || f.Text.Live(s.db.Now()) {
+// sendCodeIfWaiting sends a code to a flow that waits for one and has none live.
+func (s *Service) sendCodeIfWaiting(ctx context.Context, b *Browser, f *Flow) (*Flow, error) {
+	waitsForText := f.Step == StepVerify && f.Factor == limits.SMS
+	if !waitsForText || f.SMS.Live(s.db.Now()) {
 		return f, nil
 	}
-	return s.text(ctx, c, f, false)
+	return s.sendCode(ctx, b, f)
 }
 
-// textWait returns the refusal that a text would meet, as far as memory knows. It asks
+// sendCodeWait returns the refusal that a text would meet, as far as memory knows. It asks
 // in the order that queueCode does, so the answer is the same with or without a query.
-func (s *Service) textWait(v limits.Visitor, to limits.Identifier) error {
+func (s *Service) sendCodeWait(v limits.Visitor, to limits.Identifier) error {
 	return cmp.Or(s.limits.CodeWait(v, limits.SMS), s.limits.SendWait(v, to))
 }
 
-// text sends a flow's code. A new flow is stored only if the send is allowed.
-func (s *Service) text(ctx context.Context, c *Client, f *Flow, isNew bool) (*Flow, error) {
+// trySendCode runs queue in a write, unless the flow's text is refused before that.
+func (s *Service) trySendCode(
+	ctx context.Context, b *Browser, f *Flow, queue func(*db.WriteTx, *limits.Send) error,
+) error {
+	if err := s.sendCodeWait(f.Visitor, f.Phone); err != nil {
+		return err
+	}
+	if err := s.limits.Admit(ctx, f.Visitor, b.Work); err != nil {
+		return err
+	}
+	return s.limits.TrySend(ctx, f.Visitor, f.Phone, queue)
+}
+
+// beginWithCode texts the first code of a new flow, which is stored only if the send is allowed.
+func (s *Service) beginWithCode(ctx context.Context, b *Browser, f *Flow) (*Flow, error) {
 	f.Factor = limits.SMS
-	err := s.textWait(f.Visitor, f.Phone)
-	if err == nil {
-		err = s.limits.Admit(ctx, f.Visitor, c.Work)
-	}
-	if err == nil {
-		err = s.limits.TrySend(ctx, f.Visitor, f.Phone, func(tx *db.WriteTx, send *limits.Send) (err error) {
-			if isNew {
-				s.begin(tx, c, f)
-			} else if f, err = s.flow(tx, c, StepVerify); err != nil {
-				return err
-			}
-			f.Factor = limits.SMS
-			return s.queueCode(tx, c, send, f)
-		})
-	}
-	if err != nil && isNew {
+	err := s.trySendCode(ctx, b, f, func(tx *db.WriteTx, send *limits.Send) error {
+		s.begin(tx, b, f)
+		return s.queueCode(tx, b, send, f)
+	})
+	if err != nil {
 		return nil, err
 	}
+	return f, nil
+}
+
+// sendCode texts a stored flow's code. After a refusal, the flow says when to ask again.
+func (s *Service) sendCode(ctx context.Context, b *Browser, f *Flow) (*Flow, error) {
+	f.Factor = limits.SMS
+	err := s.trySendCode(ctx, b, f, func(tx *db.WriteTx, send *limits.Send) (err error) {
+		f, err = s.flow(tx, b, StepVerify)
+		if err != nil {
+			return err
+		}
+		f.Factor = limits.SMS
+		return s.queueCode(tx, b, send, f)
+	})
 	if refusal, ok := errors.AsType[*limits.Refusal](err); ok {
-		f.Text.Again = *refusal
+		f.SMS.Again = *refusal
 	}
 	return f, err
 }
 
-func (s *Service) queueCode(tx *db.WriteTx, c *Client, send *limits.Send, f *Flow) (err error) {
-	v, t := f.Visitor, f.Text
+func (s *Service) queueCode(tx *db.WriteTx, b *Browser, send *limits.Send, f *Flow) error {
 	// A text during a hold could only be paid for and refused.
-	if err := s.limits.CodeHold(tx, v, limits.SMS); err != nil {
+	if err := s.limits.CodeHold(tx, f.Visitor, limits.SMS); err != nil {
 		return err
 	}
-	a, share := &Account{}, limits.StrangersShare
-	if v.Lane != limits.Stranger {
-		a, _ = s.account(tx, f.AccountID)
-		share = s.policy.ShareOf(v.Lane.Share(), a.Created, tx.Now())
-		if f.Phone == "" || !s.policy.Affords(s.limits.Budget(tx), share) {
-			return ErrNoTexts
-		}
-	} else {
-		a.Language = languageOf(tx, f.AccountID)
-	}
-	if f.NewNumber {
-		t.Receipt, err = send.ChargeNewNumber(tx, f.id, f.Phone)
-	} else {
-		t.Receipt, err = send.Charge(tx, f.id)
-	}
+	a, share, err := s.codeRecipient(tx, f)
 	if err != nil {
 		return err
 	}
-
-	digits := shortDigits
-	if s.limits.LongCodes(tx, v, limits.SMS) {
-		digits = longDigits
+	receipt, err := chargeCode(tx, send, f)
+	if err != nil {
+		return err
 	}
-	outgrown := len(t.Code) < digits
-	// A stranger's challenge keeps its time and tries even when its code must grow,
-	// or the page would show that an account is behind it.
-	if !s.policy.Repeats(t.Challenge, tx.Now()) || outgrown && v.Lane != limits.Stranger {
-		t.Challenge, t.OldCode, t.Code = s.newChallenge(tx, f), t.Code, newCode(digits)
-	} else if outgrown {
-		t.Code = newCode(digits)
-	}
+	s.refreshCode(tx, f)
+	f.SMS.Receipt = receipt
 
 	to := f.Phone
-	if v.Lane == limits.Stranger {
-		to = v.Typed
+	if f.Visitor.Lane == limits.Stranger {
+		to = f.Visitor.Typed
 	}
-	minutes := max(1, int(t.Expires.Sub(tx.Now()).Minutes()))
-	m := s.message(c, a, contactOf(to), "code", map[string]string{"code": t.Code, "minutes": strconv.Itoa(minutes)})
-	if m.Share, m.Expires = string(share), t.Expires; !send.Reaches(tx, to) || f.Phone == "" {
-		m.To = ""
+	minutes := max(1, int(f.SMS.Expires.Sub(tx.Now()).Minutes()))
+	vars := map[string]string{"code": f.SMS.Code, "minutes": strconv.Itoa(minutes)}
+	m := s.accounts.Message(b.Origin, a, account.ContactOf(to), "code", vars)
+	m.Share = string(share)
+	m.Expires = f.SMS.Expires
+	reaches := send.Reaches(tx, to)
+	if !reaches || f.Phone == "" {
+		m.To = "" // a pretend text
 	}
-	t.Message = s.outbox.Add(tx, m)
-	t.Again = s.limits.NextSend(tx, v, f.Phone)
-	f.Text = t
+	f.SMS.Message = s.accounts.Outbox.Add(tx, m)
+	f.SMS.Again = s.limits.NextSend(tx, f.Visitor, f.Phone)
 	s.saveFlow(tx, f)
 	return nil
 }
 
-func (s *Service) checkText(tx *db.WriteTx, try *limits.CodeTry, f *Flow, code, _ string) (string, error) {
-	t := &f.Text
-	err := try.Compare(tx, &t.Challenge, t.short(), func() bool { return secret.Equal(code, t.Code) && f.Phone != "" })
+// codeRecipient returns the account that a code is worded for, and the share that pays for it.
+// Only someone who is no stranger is told that the text cannot go.
+func (s *Service) codeRecipient(tx db.ReadTx, f *Flow) (*account.Account, limits.Share, error) {
+	if f.Visitor.Lane == limits.Stranger {
+		return &account.Account{Language: account.LanguageOf(tx, f.AccountID)}, limits.StrangersShare, nil
+	}
+	a, _ := account.Load(tx, f.AccountID)
+	share := s.policy.ShareOf(f.Visitor.Lane.Share(), a.Created, tx.Now())
+	if f.Phone == "" || !s.policy.Affords(s.limits.Budget(tx), share) {
+		return nil, "", ErrNoTexts
+	}
+	return a, share, nil
+}
+
+func chargeCode(tx *db.WriteTx, send *limits.Send, f *Flow) (limits.Receipt, error) {
+	if f.NewNumber {
+		return send.ChargeNewNumber(tx, f.id, f.Phone)
+	}
+	return send.Charge(tx, f.id)
+}
+
+// refreshCode leaves a flow with the code to send: the live one, or else a new one.
+func (s *Service) refreshCode(tx db.ReadTx, f *Flow) {
+	digits := shortDigits
+	if s.limits.LongCodes(tx, f.Visitor, limits.SMS) {
+		digits = longDigits
+	}
+	repeats := s.policy.Repeats(f.SMS.Challenge, tx.Now())
+	outgrown := len(f.SMS.Code) < digits
+	switch {
+	case repeats && !outgrown:
+	case repeats && f.Visitor.Lane == limits.Stranger:
+		// The challenge keeps its time and tries, or the page would show that an account is behind it.
+		f.SMS.Code = newCode(digits)
+	default:
+		f.SMS.Challenge = s.newChallenge(tx, f)
+		f.SMS.OldCode = f.SMS.Code
+		f.SMS.Code = newCode(digits)
+	}
+}
+
+// endOutgrownCode shows a short code as dead once the account needs long ones.
+func (s *Service) endOutgrownCode(tx db.ReadTx, f *Flow) {
+	if f.SMS.short() && s.limits.LongCodes(tx, f.Visitor, limits.SMS) {
+		f.SMS.Tries = 0
+	}
+}
+
+func (s *Service) checkSMSCode(tx *db.WriteTx, try *limits.CodeTry, f *Flow, form CodeForm) (string, error) {
+	sms := &f.SMS
+	err := try.Compare(tx, &sms.Challenge, sms.short(), func() bool {
+		return secret.Equal(form.Code, sms.Code) && f.Phone != ""
+	})
 	wrong, isWrong := errors.AsType[*limits.Wrong](err)
 	switch {
 	case errors.Is(err, limits.ErrNeedsLong):
-		t.Tries = 0
+		sms.Tries = 0
 		return "", limits.ErrDead
-	case isWrong && wrong.Long && t.short():
-		t.Tries = 0
-	case isWrong && secret.Equal(code, t.OldCode):
-		return "", errors.Join(err, ErrOldCode)
+	case isWrong && wrong.Long && sms.short():
+		sms.Tries = 0
+	case isWrong && secret.Equal(form.Code, sms.OldCode):
+		return "", errors.Join(ErrOldCode, err)
 	}
 	if err != nil {
 		return "", err
 	}
-	s.limits.Answered(tx, t.Receipt)
-	outbox.Answered(tx, t.Message)
-	for _, c := range credentialsOf(tx, f.AccountID) {
-		if c.Value == string(f.Phone) && s.signsIn(c) {
+	s.limits.Answered(tx, sms.Receipt)
+	outbox.Answered(tx, sms.Message)
+	for _, c := range account.CredentialsOf(tx, f.AccountID) {
+		if c.Value == string(f.Phone) && s.accounts.SignsIn(c) {
 			return c.ID, nil
 		}
 	}

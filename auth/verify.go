@@ -3,27 +3,35 @@ package auth
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
+	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
 	"holdfast/internal/events"
 	"holdfast/internal/outbox"
 	"holdfast/limits"
 )
 
+// CodeForm is a typed code. Next is the second of a pair from an authenticator app.
+type CodeForm struct {
+	Factor     limits.Factor // if empty, the flow's present one
+	Code, Next string
+}
+
 // codeFactor is how one kind of typed code is checked. A new one is a file that
 // fills this in, and a line in codeFactors.
 type codeFactor struct {
-	// tidy respells a typed code, and reports whether it has the right form.
-	tidy func(typed string) (string, bool)
-	// check has try compare the code, and returns the credential that it proves.
-	check func(s *Service, tx *db.WriteTx, try *limits.CodeTry, f *Flow, code, next string) (credentialID string, err error)
+	// parse respells a typed code, and reports whether it has the right form.
+	parse func(typed string) (string, bool)
+	// check has try compare the code, and returns the id of the credential that it proves.
+	check func(s *Service, tx *db.WriteTx, try *limits.CodeTry, f *Flow, form CodeForm) (string, error)
 }
 
 var codeFactors = map[limits.Factor]codeFactor{
-	limits.SMS:          {tidy: tidyText, check: (*Service).checkText},
-	limits.TOTP:         {tidy: tidyTOTP, check: (*Service).checkTOTP},
-	limits.RecoveryCode: {tidy: tidyRecoveryCode, check: (*Service).checkRecoveryCode},
+	limits.SMS:          {parse: parseSMSCode, check: (*Service).checkSMSCode},
+	limits.TOTP:         {parse: parseTOTPCode, check: (*Service).checkTOTP},
+	limits.RecoveryCode: {parse: parseRecoveryCode, check: (*Service).checkRecoveryCode},
 }
 
 // everyFactor is the list for visitors who must not learn what an account has.
@@ -38,8 +46,10 @@ func (s *Service) everyFactor(first ...limits.Factor) []limits.Factor {
 func (f *Flow) offers(factor limits.Factor) bool { return slices.Contains(f.Offers, factor) }
 
 // offer makes a flow wait for one of the factors. The list may be empty.
-func (s *Service) offer(tx db.ReadTx, f *Flow, a *Account, factors []limits.Factor) {
-	f.Step, f.Offers, f.Factor = StepVerify, factors, ""
+func (s *Service) offer(tx db.ReadTx, f *Flow, a *account.Account, factors []limits.Factor) {
+	f.Step = StepVerify
+	f.Offers = factors
+	f.Factor = ""
 	if f.offers(limits.SMS) {
 		f.Phone = a.Phone()
 	}
@@ -50,7 +60,8 @@ func (s *Service) offer(tx db.ReadTx, f *Flow, a *Account, factors []limits.Fact
 
 // prompt turns a flow to a factor. Returning to a live prompt renews nothing.
 func (s *Service) prompt(tx db.ReadTx, f *Flow, factor limits.Factor) {
-	if f.Factor = factor; factor != limits.TOTP {
+	f.Factor = factor
+	if factor != limits.TOTP {
 		return
 	}
 	if !f.Prompt.Live(tx.Now()) {
@@ -61,8 +72,8 @@ func (s *Service) prompt(tx db.ReadTx, f *Flow, factor limits.Factor) {
 
 // Choose turns to another factor, or starts a dead challenge again. It sends a
 // text only if no code is live.
-func (s *Service) Choose(ctx context.Context, c *Client, factor limits.Factor) (*Flow, error) {
-	f, err := s.inFlow(ctx, c, []Step{StepVerify, StepDispute}, func(tx *db.WriteTx, f *Flow) error {
+func (s *Service) Choose(ctx context.Context, b *Browser, factor limits.Factor) (*Flow, error) {
+	f, err := s.inFlow(ctx, b, []Step{StepVerify, StepUndo}, func(tx *db.WriteTx, f *Flow) error {
 		if !f.offers(factor) {
 			return ErrNotOffered
 		}
@@ -74,7 +85,7 @@ func (s *Service) Choose(ctx context.Context, c *Client, factor limits.Factor) (
 	if err != nil {
 		return f, err
 	}
-	return s.textIfWaiting(ctx, c, f)
+	return s.sendCodeIfWaiting(ctx, b, f)
 }
 
 // Standing is what a code page needs beyond the flow itself.
@@ -84,22 +95,21 @@ type Standing struct {
 }
 
 // Verifying returns the browser's flow, brought up to date for showing. It writes nothing.
-func (s *Service) Verifying(ctx context.Context, c *Client) (f *Flow, standing Standing, err error) {
+func (s *Service) Verifying(ctx context.Context, b *Browser) (f *Flow, standing Standing, err error) {
 	err = s.db.Read(ctx, func(tx db.ReadTx) error {
-		if f, err = s.flow(tx, c); err != nil || f.Step != StepVerify {
+		f, err = s.flow(tx, b)
+		if err != nil || f.Step != StepVerify {
 			return err
 		}
-		errors.As(s.limits.CodeHold(tx, f.Visitor, f.Factor), &standing.Hold)
+		standing.Hold, _ = errors.AsType[*limits.Refusal](s.limits.CodeHold(tx, f.Visitor, f.Factor))
 		switch f.Factor {
 		case limits.TOTP:
 			f.Pair = s.needsPair(tx, f)
 		case limits.SMS:
-			f.Text.Again = s.limits.NextSend(tx, f.Visitor, f.Phone)
+			f.SMS.Again = s.limits.NextSend(tx, f.Visitor, f.Phone)
 			if f.Visitor.Lane != limits.Stranger {
-				standing.TextTrouble = outbox.Troubled(tx, f.Text.Message)
-				if f.Text.short() && s.limits.LongCodes(tx, f.Visitor, limits.SMS) {
-					f.Text.Tries = 0
-				}
+				standing.TextTrouble = outbox.Troubled(tx, f.SMS.Message)
+				s.endOutgrownCode(tx, f)
 			}
 		}
 		return nil
@@ -107,97 +117,150 @@ func (s *Service) Verifying(ctx context.Context, c *Client) (f *Flow, standing S
 	return f, standing, err
 }
 
-// Verify checks a typed code for a factor, or for the flow's present one if that is
-// empty. It returns the flow, moved on or not, unless there is none.
-func (s *Service) Verify(ctx context.Context, c *Client, factor limits.Factor, code, next string) (*Flow, error) {
-	f, err := s.lastSeenFlow(ctx, c)
+// Verify checks a typed code. It returns the flow, moved on or not, unless there is none.
+func (s *Service) Verify(ctx context.Context, b *Browser, typed CodeForm) (*Flow, error) {
+	f, err := s.lastSeenFlow(ctx, b)
 	if err != nil {
 		return nil, err
 	}
-	if factor == "" {
-		factor = f.Factor
-	}
-	if _, isOne := tidyRecoveryCode(code); isOne && f.offers(limits.RecoveryCode) {
-		factor = limits.RecoveryCode // whichever box it was pasted into
-	}
-	kind, typed := codeFactors[factor]
-	if !typed || !f.offers(factor) {
-		return f, ErrNotOffered
-	}
-	f.Factor = factor
-	code, wellFormed := kind.tidy(code)
-	if next != "" && wellFormed {
-		next, wellFormed = kind.tidy(next)
-	}
-	if !wellFormed {
-		return f, ErrCodeForm
+	form, err := f.parseCode(typed)
+	if err != nil {
+		return f, err
 	}
 	var replaced bool
-	err = s.limits.TryCode(ctx, f.Visitor, f.id, factor, func(tx *db.WriteTx, try *limits.CodeTry) error {
-		if f, err = s.flow(tx, c, StepVerify); err != nil {
-			return err
-		}
-		if f.Factor = factor; !f.offers(factor) {
-			return ErrNotOffered
-		}
-		proof, err := kind.check(s, tx, try, f, code, next)
-		replaced = errors.Is(err, ErrOldCode)
-		if _, wrong := errors.AsType[*limits.Wrong](err); wrong {
-			s.saveFlow(tx, f)
-			events.Record(tx, events.Event{Kind: events.WrongCode, AccountID: f.Visitor.Account,
-				Address: c.address(), Key: try.Key(), Detail: string(factor)})
-		}
+	err = s.limits.TryCode(ctx, f.Visitor, f.id, form.Factor, func(tx *db.WriteTx, try *limits.CodeTry) error {
+		f, err = s.flow(tx, b, StepVerify)
 		if err != nil {
 			return err
 		}
-		return s.passed(tx, c, f, proof)
+		err = s.checkCode(tx, b, try, f, form)
+		replaced = errors.Is(err, ErrOldCode)
+		return err
 	})
-	if _, wrong := errors.AsType[*limits.Wrong](err); wrong && replaced { // the limiter returns its own verdict alone
-		err = errors.Join(err, ErrOldCode)
+	if replaced && limits.IsWrong(err) { // the limiter returns its own verdict alone
+		err = errors.Join(ErrOldCode, err)
 	}
 	return f, err
 }
 
-// passed moves a flow on after one of its factors was right.
-func (s *Service) passed(tx *db.WriteTx, c *Client, f *Flow, credentialID string) error {
-	if f.NewNumber {
-		return s.numberProved(tx, c, f)
+// parseCode settles which factor a code is for, turns the flow to it and respells the code.
+func (f *Flow) parseCode(form CodeForm) (CodeForm, error) {
+	if form.Factor == "" {
+		form.Factor = f.Factor
 	}
-	a, err := s.flowAccount(tx, f)
+	if _, isOne := parseRecoveryCode(form.Code); isOne && f.offers(limits.RecoveryCode) {
+		form.Factor = limits.RecoveryCode // whichever box it was pasted into
+	}
+	kind, isTyped := codeFactors[form.Factor]
+	if !isTyped || !f.offers(form.Factor) {
+		return form, ErrNotOffered
+	}
+	f.Factor = form.Factor
+	var wellFormed bool
+	form.Code, wellFormed = kind.parse(form.Code)
+	if wellFormed && form.Next != "" {
+		form.Next, wellFormed = kind.parse(form.Next)
+	}
+	if !wellFormed {
+		return form, ErrCodeForm
+	}
+	return form, nil
+}
+
+func (s *Service) checkCode(tx *db.WriteTx, b *Browser, try *limits.CodeTry, f *Flow, form CodeForm) error {
+	f.Factor = form.Factor
+	if !f.offers(form.Factor) {
+		return ErrNotOffered
+	}
+	credentialID, err := codeFactors[form.Factor].check(s, tx, try, f, form)
+	if limits.IsWrong(err) {
+		s.saveFlow(tx, f)
+		events.Record(tx, events.Event{
+			Kind:      events.WrongCode,
+			AccountID: f.Visitor.Account,
+			Address:   b.Address(),
+			Key:       try.Key(),
+			Detail:    string(form.Factor),
+		})
+	}
 	if err != nil {
 		return err
 	}
-	factor, found := a.credential(credentialID)
+	return s.passed(tx, b, f, credentialID)
+}
+
+// afterFactor moves a flow on once a factor of its account has been shown.
+type afterFactor func(s *Service, tx *db.WriteTx, b *Browser, f *Flow, a *account.Account, factor Credential) error
+
+// afterFactorFor names what a right factor leads to for each purpose that asks for one.
+// Any other purpose is refused, so that a new one signs nobody in by accident.
+func afterFactorFor(purpose Purpose) (afterFactor, error) {
+	switch purpose {
+	case SigningIn:
+		return (*Service).finishSignIn, nil
+	case Resetting:
+		return (*Service).askForNewPassword, nil
+	case Enrolling:
+		return (*Service).finishEnrolmentWithOwnFactor, nil
+	case Undoing:
+		return (*Service).reviewUndoAfterFactor, nil
+	}
+	return nil, fmt.Errorf("a flow for %q takes no factor: %w", purpose, ErrNotOffered)
+}
+
+// passed moves a flow on after one of its factors was right.
+func (s *Service) passed(tx *db.WriteTx, b *Browser, f *Flow, credentialID string) error {
+	if f.NewNumber {
+		return s.numberProved(tx, b, f)
+	}
+	next, err := afterFactorFor(f.Purpose)
+	if err != nil {
+		return err
+	}
+	a, err := flowAccount(tx, f)
+	if err != nil {
+		return err
+	}
+	factor, found := a.Credential(credentialID)
 	if !found {
 		return ErrNoFlow
 	}
 	f.prove(credentialID)
-	f.Text, f.Prompt = Text{}, limits.Challenge{}
-	switch {
-	case f.Purpose == Disputing || a.Frozen():
-		s.beginDispute(tx, c, f)
-	case f.Purpose == Enrolling:
-		return s.finishEnrolment(tx, c, f, factor)
-	case f.Purpose == Resetting:
-		f.Step = StepNewPassword
-		s.saveFlow(tx, f)
-	default:
-		s.signIn(tx, c, f, a, factor)
+	f.SMS = SMSChallenge{}
+	f.Prompt = limits.Challenge{}
+	if a.Frozen() { // whatever the flow was for, the factor now counts only towards lifting the freeze
+		next = (*Service).reviewUndoAfterFactor
 	}
+	return next(s, tx, b, f, a, factor)
+}
+
+func (s *Service) finishSignIn(tx *db.WriteTx, b *Browser, f *Flow, a *account.Account, factor Credential) error {
+	s.signIn(tx, b, f, a, factor)
 	return nil
 }
 
-// candidates loads the credentials of a kind that this flow would accept. A
-// dispute takes those that were removed or suspended too: that may be the very
-// thing disputed. A pretend flow loads a stand-in's and accepts none.
-func (s *Service) candidates(tx db.ReadTx, f *Flow, kind Kind) (accountID string, found []Credential, accepted bool) {
-	a := &Account{ID: f.AccountID}
-	if accepted = true; f.Visitor.Lane == limits.Stranger {
-		a, accepted = s.accountOrStandIn(tx, f.AccountID, f.Visitor.Typed)
-	} else {
-		a.credentials = credentialsOf(tx, a.ID)
-	}
-	return a.ID, a.where(func(c Credential) bool { return c.Kind == kind && s.accepts(f, c) }), accepted
+// candidates are the credentials that a code or a passkey is compared with.
+type candidates struct {
+	accountID   string
+	credentials []Credential
+	real        bool // if not, they are a stand-in's, and none may be accepted
 }
 
-func (s *Service) accepts(f *Flow, c Credential) bool { return f.Purpose == Disputing || s.signsIn(c) }
+// candidates loads those of a kind that this flow would accept.
+func (s *Service) candidates(tx db.ReadTx, f *Flow, kind Kind) candidates {
+	a := &account.Account{ID: f.AccountID}
+	exists := true
+	if f.Visitor.Lane == limits.Stranger {
+		a, exists = s.accounts.LoadOrStandIn(tx, f.AccountID, f.Visitor.Typed)
+	} else {
+		a.Credentials = account.CredentialsOf(tx, a.ID)
+	}
+	accepted := a.Where(func(c Credential) bool { return c.Kind == kind && s.accepts(f, c) })
+	return candidates{accountID: a.ID, credentials: accepted, real: exists}
+}
+
+// accepts lets an undo take a factor that was removed or suspended too: that may be the
+// very change that it is to undo.
+func (s *Service) accepts(f *Flow, c Credential) bool {
+	return f.Purpose == Undoing || s.accounts.SignsIn(c)
+}

@@ -5,163 +5,171 @@ import (
 	"slices"
 	"time"
 
+	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
 	"holdfast/internal/events"
 	"holdfast/limits"
 )
 
-// vouching returns the id of the client's vouching for an account, or "".
-func (s *Service) vouching(tx db.ReadTx, c *Client, accountID string) string {
-	if c.Vouch == "" {
+// vouching returns the id of the browser's vouching for an account, or "".
+func (s *Service) vouching(tx db.ReadTx, b *Browser, accountID string) string {
+	if b.Vouch == "" {
 		return ""
 	}
-	id := s.linkID(c.Vouch)
-	if !tx.Exists("SELECT 1 FROM links WHERE id = $1 AND purpose = $2 AND account_id = $3 AND expires > $4", id, vouching, accountID, tx.Now()) {
+	const query = "SELECT 1 FROM links WHERE id = $1 AND purpose = $2 AND account_id = $3 AND expires > $4"
+	id := s.accounts.LinkID(b.Vouch)
+	if !tx.Exists(query, id, account.Vouching, accountID, tx.Now()) {
 		return ""
 	}
 	return id
 }
 
 // vouch moves a browser out of the lanes that strangers can fill. It signs nobody in.
-func (s *Service) vouch(tx *db.WriteTx, c *Client, accountID string) limits.Visitor {
-	v := s.visitor(tx, c, "", accountID)
-	if v.Lane == limits.Known {
+func (s *Service) vouch(tx *db.WriteTx, b *Browser, accountID string) limits.Visitor {
+	v := s.visitor(tx, b, "", accountID)
+	switch v.Lane {
+	case limits.Known:
 		return v
-	}
-	if v.Lane == limits.Vouched {
+	case limits.Vouched:
 		tx.Exec("UPDATE links SET expires = $2 WHERE id = $1", v.Browser, tx.Now().Add(s.policy.VouchLife))
 		return v
 	}
-	token := s.storeLink(tx, link{accountID: accountID, purpose: vouching}, s.policy.VouchLife)
-	tx.AfterCommit(func() { c.Vouch = token })
-	c.record(tx, events.BrowserVouched, accountID, "")
-	v.Lane, v.Browser = limits.Vouched, s.linkID(token)
+	token := s.accounts.StoreLink(tx, account.Link{AccountID: accountID, Purpose: account.Vouching}, s.policy.VouchLife)
+	tx.AfterCommit(func() { b.Vouch = token })
+	b.Record(tx, events.BrowserVouched, accountID, "")
+	v.Lane, v.Browser = limits.Vouched, s.accounts.LinkID(token)
 	return v
 }
 
-// useVouchLink also carries over a sign-in that the browser has under way, so that
-// the link is the only extra step.
-func (s *Service) useVouchLink(tx *db.WriteTx, c *Client, _ link, a *Account) (*Flow, error) {
-	v := s.vouch(tx, c, a.ID)
-	f, err := s.flow(tx, c, StepVerify)
-	if err != nil || f.AccountID != a.ID || f.NewNumber {
-		return nil, nil
+func (s *Service) useVouchLink(tx *db.WriteTx, b *Browser, _ account.Link, a *account.Account) (*Flow, error) {
+	return s.vouchAndCarryOn(tx, b, a.ID), nil
+}
+
+// vouchAndCarryOn also carries over a sign-in that the browser has under way, so that the
+// link is the only extra step. It returns that sign-in, or nil.
+func (s *Service) vouchAndCarryOn(tx *db.WriteTx, b *Browser, accountID string) *Flow {
+	v := s.vouch(tx, b, accountID)
+	f, err := s.flow(tx, b, StepVerify)
+	if err != nil || f.AccountID != accountID || f.NewNumber {
+		return nil
 	}
 	if f.Visitor.Lane != v.Lane {
 		v.Typed = f.Visitor.Typed
 		f.Visitor = v
 		s.prompt(tx, f, f.Factor)
-		s.begin(tx, c, f)
+		s.begin(tx, b, f)
 	}
-	return f, nil
+	return f
 }
 
-// tellOfHold is the limiter's hook. A hold on an invented name costs the same work.
-func (s *Service) tellOfHold(tx *db.WriteTx, v limits.Visitor, h limits.Hold) {
-	if h.Reason == limits.SourceFailures {
-		return
-	}
-	a, exists := s.accountOrStandIn(tx, v.Account, v.Typed)
-	cause := "attempts"
-	if v.Lane == limits.Password {
-		cause = "password"
-	}
-	tx.Rehearse(func() bool {
-		for _, to := range s.contacts(a, Credential.live) {
-			n := notice{kind: "hold", vars: map[string]string{"cause": cause}, life: s.policy.HoldLinkLife, share: v.Lane.Share()}
-			if to.takesLinks() {
-				n.link = s.newLink(tx, link{accountID: a.ID, purpose: VouchLink}, s.policy.HoldLinkLife)
-			}
-			s.queue(tx, &Client{Source: v.Source}, a, to, n)
-		}
-		return s.limits.MayTellOfHold(tx, a.ID, v.Lane) && exists && !a.Disabled
-	})
-	if h.Reason == limits.ManyWrongCodes && exists {
-		s.alert(tx, "long_hold", a.Username, "/admin/holds")
-	}
+// LinkForm is "send me a link".
+type LinkForm struct {
+	Identifier string // if empty, the link is for the account of the browser's flow
+	Undoing    bool   // the link is to prove an older contact, as it always does for a frozen account
 }
 
-// linkMargin is the least life that makes a link worth calling live.
-const linkMargin = 30 * time.Minute
-
-// SendLink is "send me a link", for a typed identifier or else the browser's flow. It
-// passes every limit that others could fill, and its reply is the same for everyone.
-// Where a freeze or a change is disputed, the link proves an older contact instead.
-func (s *Service) SendLink(ctx context.Context, c *Client, identifier string, disputing bool) error {
+// SendLink passes every limit that others could fill, and its reply is the same for everyone.
+func (s *Service) SendLink(ctx context.Context, b *Browser, form LinkForm) error {
 	if !s.Abilities().Links() {
 		return ErrNotOffered
 	}
-	typed, parseErr := s.limits.Parse(identifier)
-	if parseErr != nil && (identifier != "" || c.Flow == "") {
-		return limits.ErrIdentifier
-	}
-	return s.limits.Write(ctx, limits.Visitor{Lane: limits.Stranger}, func(tx *db.WriteTx) error {
-		id := ownerOf(tx, typed)
-		if disputing {
-			id = formerOwnerOf(tx, typed)
+	var typed limits.Identifier
+	if form.Identifier != "" || b.Flow == "" {
+		var err error
+		typed, err = s.parseIdentifier(form.Identifier)
+		if err != nil {
+			return err
 		}
-		if identifier == "" {
-			f, err := s.flow(tx, c)
+	}
+	return s.limits.Write(ctx, b.stranger(typed), func(tx *db.WriteTx) error {
+		id := account.OwnerOf(tx, typed)
+		if form.Undoing {
+			id = account.FormerOwnerOf(tx, typed)
+		}
+		if typed == "" {
+			f, err := s.flow(tx, b)
 			if err != nil {
 				return limits.ErrIdentifier
 			}
 			id, typed = f.AccountID, f.Visitor.Typed
 		}
-		a, exists := s.accountOrStandIn(tx, id, typed)
-		purpose, contacts := VouchLink, s.contacts(a, Credential.takesLinks)
-		if disputing || a.Frozen() {
-			purpose, contacts = DisputeLink, s.disputeContacts(tx, a)
-		}
-		tx.Rehearse(func() bool {
-			hasLive := tx.Exists("SELECT 1 FROM links WHERE account_id = $1 AND purpose = $2 AND expires > $3",
-				a.ID, purpose, tx.Now().Add(min(linkMargin, s.policy.HoldLinkLife/2)))
-			for _, to := range contacts {
-				l := link{accountID: a.ID, purpose: purpose, linkDetails: linkDetails{Contact: to.ID}}
-				s.queue(tx, c, a, to, notice{kind: "link", vars: map[string]string{"purpose": string(purpose)},
-					link: s.newLink(tx, l, s.policy.HoldLinkLife), life: s.policy.HoldLinkLife, share: limits.StrangersShare})
-			}
-			return s.limits.MaySendLink(tx, a.ID, hasLive) && exists && !a.Disabled
+		a, exists := s.accounts.LoadOrStandIn(tx, id, typed)
+		tx.Rehearse(func() (keep bool) {
+			due := s.queueAskedLinks(tx, b, a, form.Undoing)
+			return due && exists && !a.Disabled
 		})
 		return nil
 	})
 }
 
+// linkMargin is the least life that makes a link worth calling live.
+const linkMargin = 30 * time.Minute
+
+// queueAskedLinks queues a link for each contact, and reports whether they were due.
+func (s *Service) queueAskedLinks(tx *db.WriteTx, b *Browser, a *account.Account, undoing bool) (due bool) {
+	purpose, contacts := account.VouchLink, s.accounts.Contacts(a, Credential.TakesLinks)
+	if undoing || a.Frozen() {
+		purpose, contacts = account.OlderContactLink, s.undoingContacts(tx, a)
+	}
+	life := s.policy.HoldLinkLife
+	hasLive := tx.Exists("SELECT 1 FROM links WHERE account_id = $1 AND purpose = $2 AND expires > $3",
+		a.ID, purpose, tx.Now().Add(min(linkMargin, life/2)))
+	for _, to := range contacts {
+		s.accounts.Queue(tx, b.Origin, a, to, account.Notice{
+			Kind:  "link",
+			Vars:  map[string]string{"purpose": string(purpose)},
+			Link:  s.accounts.NewLink(tx, account.Link{AccountID: a.ID, Purpose: purpose}.SentTo(to), life),
+			Life:  life,
+			Share: limits.StrangersShare,
+		})
+	}
+	return s.limits.MaySendLink(tx, a.ID, hasLive)
+}
+
 // VouchWithRecoveryCode is the link's stand-in for an owner whom nothing can reach.
 // The code is not spent, so that it can be the factor as well.
-func (s *Service) VouchWithRecoveryCode(ctx context.Context, c *Client, identifier, typedCode string) (f *Flow, err error) {
-	typed, err := s.limits.Parse(identifier)
+func (s *Service) VouchWithRecoveryCode(ctx context.Context, b *Browser, identifier, typedCode string) (*Flow, error) {
+	typed, err := s.parseIdentifier(identifier)
 	if err != nil {
-		return nil, limits.ErrIdentifier
+		return nil, err
 	}
-	code, wellFormed := tidyRecoveryCode(typedCode)
+	code, wellFormed := parseRecoveryCode(typedCode)
 	if !wellFormed {
 		return nil, ErrCodeForm
 	}
-	var a *Account
-	var right bool
-	if err := s.db.Read(ctx, func(tx db.ReadTx) error {
-		var exists bool
-		a, exists = s.accountOrStandIn(tx, ownerOf(tx, typed), typed)
-		right = slices.ContainsFunc(a.Live(RecoveryCodes), func(set Credential) bool {
-			_, had := s.without(set, a.ID, code)
-			return had
-		}) && exists && !a.Disabled
-		return nil
-	}); err != nil {
+	owner, err := s.ownerOfRecoveryCode(ctx, typed, code)
+	if err != nil {
 		return nil, err
 	}
-	if !right {
-		if err := s.limits.Miss(ctx, c.Source); err != nil {
+	if owner == "" {
+		if err := s.limits.Miss(ctx, b.Source); err != nil {
 			return nil, err
 		}
 		return nil, &limits.Wrong{}
 	}
+	var f *Flow
 	err = s.db.Write(ctx, func(tx *db.WriteTx) error {
-		f, err = s.useVouchLink(tx, c, link{}, a)
-		return err
+		f = s.vouchAndCarryOn(tx, b, owner)
+		return nil
 	})
 	if err != nil || f == nil {
 		return nil, err
 	}
-	return s.textIfWaiting(ctx, c, f)
+	return s.sendCodeIfWaiting(ctx, b, f)
+}
+
+// ownerOfRecoveryCode returns the id of the account that was typed, if it has the code, or "".
+func (s *Service) ownerOfRecoveryCode(ctx context.Context, typed limits.Identifier, code string) (id string, err error) {
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
+		a, exists := s.accounts.LoadOrStandIn(tx, account.OwnerOf(tx, typed), typed)
+		hasCode := slices.ContainsFunc(a.Live(RecoveryCodes), func(set Credential) bool {
+			_, had := s.without(set, a.ID, code)
+			return had
+		})
+		if hasCode && exists && !a.Disabled {
+			id = a.ID
+		}
+		return nil
+	})
+	return id, err
 }

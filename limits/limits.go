@@ -28,9 +28,9 @@ const (
 	Password Lane = "password" // gave the right password
 	Stranger Lane = "stranger"
 
-	// App is for an app's secret, given with a live code or token. Such tries have
+	// appLane is for an app's secret, given with a live code or token. Such tries have
 	// a delay under the key in Browser, and no source, so no stranger can hold them.
-	App Lane = "app"
+	appLane Lane = "app"
 )
 
 // Factor is a way of proving oneself.

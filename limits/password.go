@@ -10,7 +10,7 @@ import (
 // The password step is never held on an identifier alone: anyone can type one.
 func (l *Limiter) passwordTry(v Visitor) *try {
 	t := &try{l: l, visitor: v, at: l.db.Now(), sources: l.sources(v)}
-	if v.trusted() || v.Lane == App {
+	if v.trusted() || v.Lane == appLane {
 		t.delayID = l.keys.Hash("password delay", v.Browser)
 	} else {
 		t.delayID = l.keys.Hash("password delay", t.sources[0].name, string(v.Typed))

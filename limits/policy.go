@@ -29,7 +29,7 @@ import (
 type Policy struct {
 	CodeLife       time.Duration `toml:"code_life" default:"5m" doc:"How long a code works, from its creation."`
 	CodeRenewUnder time.Duration `toml:"code_renew_under" default:"2m" doc:"A resend starts a new code when less than this is left."`
-	CodeTries      int           `toml:"code_tries" default:"5" doc:"Wrong codes that kill a challenge."`
+	CodeTries      int           `toml:"code_tries" default:"5" doc:"Wrong tries after which a code stops working."`
 
 	DelayFirst   time.Duration `toml:"delay_first" default:"1s" doc:"The wait after a failure. It doubles with each one in a row."`
 	DelayLongest time.Duration `toml:"delay_longest" default:"1m" doc:"The longest such wait."`
@@ -41,11 +41,11 @@ type Policy struct {
 	LongHoldAfter   int           `toml:"long_hold_after" default:"30" doc:"Wrong codes in a day that start a long hold and alert administrators."`
 	LongHold        time.Duration `toml:"long_hold" default:"24h" doc:"The length of a long hold."`
 
-	LongCodesAfter      int           `toml:"long_codes_after" default:"20" doc:"Unforgiven wrong codes on an account after which its codes are long."`
-	LongCodesKnownAfter int           `toml:"long_codes_known_after" default:"5" doc:"Unforgiven wrong codes of its own before a known browser gets long codes too."`
+	LongCodesAfter      int           `toml:"long_codes_after" default:"20" doc:"Wrong codes on an account after which it needs 10-digit texts or two app codes. Typos in a completed sign-in do not count."`
+	LongCodesKnownAfter int           `toml:"long_codes_known_after" default:"5" doc:"Wrong codes of its own after which a known browser needs long codes too."`
 	LongCodesWindow     time.Duration `toml:"long_codes_window" default:"365d" doc:"How long a wrong code counts towards long codes."`
 
-	KnownFailures    int `toml:"known_failures" default:"20" doc:"Failures without a complete sign-in that revoke a known browser."`
+	KnownFailures    int `toml:"known_failures" default:"20" doc:"Failures without a sign-in after which a browser stops being known."`
 	VouchedPasswords int `toml:"vouched_passwords" default:"10" doc:"Wrong passwords an hour that an account's vouched browsers share."`
 
 	SendWaits        []time.Duration `toml:"send_waits" default:"30s,1m,2m,4m,10m" doc:"The waits after each send in an hour, per destination and lane."`
@@ -56,13 +56,13 @@ type Policy struct {
 	SourceFailures   int           `toml:"source_failures" default:"50" doc:"Failures in source_window that hold an IPv4 address or IPv6 /64."`
 	SourceWindow     time.Duration `toml:"source_window" default:"15m" doc:"How long a failure counts against its source."`
 	SourceHold       time.Duration `toml:"source_hold" default:"15m" doc:"The length of a source's hold."`
-	SourceUnanswered int           `toml:"source_unanswered" default:"200" doc:"Unanswered sends an hour from one source."`
+	SourceUnanswered int           `toml:"source_unanswered" default:"200" doc:"Messages an hour from one source whose code or link is never used."`
 	SourceSends      int           `toml:"source_sends" default:"1000" doc:"Sends an hour from one source."`
 	SourceWideTimes  int           `toml:"source_wide_times" default:"10" doc:"How many times a source's limits an IPv6 /48 gets."`
 	Networks         []Network     `toml:"network" doc:"Networks where many people share an address."`
 
 	RangeUnanswered int `toml:"range_unanswered" default:"10" doc:"Unanswered texts an hour to new numbers that differ only in their last four digits."`
-	RangeSends      int `toml:"range_sends" default:"40" doc:"Texts an hour to such numbers."`
+	RangeSends      int `toml:"range_sends" default:"40" doc:"Texts an hour, answered or not, to new numbers that differ only in their last four digits."`
 
 	StrangersPercent int           `toml:"strangers_percent" default:"60" doc:"The part of the day's texts that strangers and young accounts may cause."`
 	KnownPercent     int           `toml:"known_percent" default:"15" doc:"The part of the day's texts that is kept for known and vouched browsers."`
@@ -72,12 +72,12 @@ type Policy struct {
 	HoldNoticeWait  time.Duration `toml:"hold_notice_wait" default:"1h" doc:"The wait between hold notices, per account and lane."`
 	HoldNoticesADay int           `toml:"hold_notices_a_day" default:"3" doc:"Hold notices a day, per account and lane."`
 	LinkWait        time.Duration `toml:"link_wait" default:"2m" doc:"The wait between links that were asked for, per account."`
-	LinksADay       int           `toml:"links_a_day" default:"5" doc:"Such links a day. One more goes out whenever none is live."`
+	LinksADay       int           `toml:"links_a_day" default:"5" doc:"Links that were asked for, per account and day. One more is allowed whenever no earlier link still works."`
 	ChangeTextsADay int           `toml:"change_texts_a_day" default:"10" doc:"Notices a day by text, per account, beyond the one that starts a cooling-off."`
 
-	WorkEasiest      int `toml:"work_easiest" default:"100" doc:"The most key derivations that a proof of work takes when all is calm."`
-	WorkHardest      int `toml:"work_hardest" default:"12800" doc:"The most that it takes under attack."`
-	WorkNameFailures int `toml:"work_name_failures" default:"3" doc:"Each this many failures on one identifier, in source_window, double the work."`
+	WorkEasiest      int `toml:"work_easiest" default:"100" doc:"The size of the proof of work when there is no attack, in hash computations."`
+	WorkHardest      int `toml:"work_hardest" default:"12800" doc:"Its greatest size under attack."`
+	WorkNameFailures int `toml:"work_name_failures" default:"3" doc:"The proof of work doubles each time one typed name has this many failures in source_window."`
 	WorkAllFailures  int `toml:"work_all_failures" default:"200" doc:"Failures on the server, in source_window, that double the work. So does each doubling of them. Ten unanswered sends count as one."`
 	WorklessAMinute  int `toml:"workless_a_minute" default:"30" doc:"Requests a minute, on the whole server, that strangers may make without a proof of work."`
 
@@ -101,12 +101,12 @@ type Policy struct {
 	InviteLinkLife time.Duration `toml:"invite_link_life" default:"7d" doc:"The life of an invitation."`
 
 	FreshSignIn    time.Duration `toml:"fresh_sign_in" default:"5m" doc:"How recent a sign-in must be to make a change."`
-	SetUpGrace     time.Duration `toml:"set_up_grace" default:"1h" doc:"How long after first set-up adding a factor or contact is not a change."`
+	SetUpGrace     time.Duration `toml:"set_up_grace" default:"1h" doc:"How long after set-up a factor or contact can be added without starting a cooling-off."`
 	CoolingOff     time.Duration `toml:"cooling_off" default:"24h" doc:"The cooling-off after a change."`
 	UndoLife       time.Duration `toml:"undo_life" default:"7d" doc:"How long a change can be undone."`
 	DeletionWait   time.Duration `toml:"deletion_wait" default:"7d" doc:"The wait before an account is deleted."`
 	RecoveryQuick  time.Duration `toml:"recovery_quick" default:"3d" doc:"The wait for a recovery with a second proof."`
-	RecoverySlow   time.Duration `toml:"recovery_slow" default:"7d" doc:"The wait for a recovery without one."`
+	RecoverySlow   time.Duration `toml:"recovery_slow" default:"7d" doc:"The wait for a recovery with only one contact as proof."`
 	RecoveryFinish time.Duration `toml:"recovery_finish" default:"7d" doc:"How long a recovery that is ready can be finished."`
 }
 

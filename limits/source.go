@@ -18,7 +18,7 @@ type source struct {
 // sources returns where a visitor is counted, the narrowest first. Known and
 // vouched browsers have none, so a neighbour cannot hold them.
 func (l *Limiter) sources(v Visitor) []source {
-	if v.trusted() || v.Lane == App {
+	if v.trusted() || v.Lane == appLane {
 		return nil
 	}
 	address := v.Source.Unmap().WithZone("")

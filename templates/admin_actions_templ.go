@@ -205,7 +205,7 @@ func AdminInvitePage(form url.Values) templ.Component {
 }
 
 // isUnprovenPhone is true of a number that an undo put back, which gets no codes for now.
-func (h AdminHolding) isUnprovenPhone() bool {
+func (h AdminCredential) isUnprovenPhone() bool {
 	return h.Kind == "phone" && h.State == "unproven" && !h.Removed
 }
 
@@ -327,7 +327,7 @@ func AdminActionPage(p AdminProfile, action AdminAction, form url.Values) templ.
 						}
 					case "unfreeze":
 						hint = "Say how you checked their identity."
-						for _, h := range p.Holdings {
+						for _, h := range p.Credentials {
 							if h.isUnprovenPhone() {
 								templ_7745c5c3_Err = Checkbox(Field{
 									Name:  "trust_phone",
@@ -409,8 +409,8 @@ func AdminActionPage(p AdminProfile, action AdminAction, form url.Values) templ.
 	})
 }
 
-// AdminHandoverPage shows a link, once.
-func AdminHandoverPage(u AdminUser, done, link string, from, until time.Time) templ.Component {
+// AdminOwnerLinkPage shows a link, once.
+func AdminOwnerLinkPage(u AdminUser, done, link string, from, until time.Time) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -461,7 +461,7 @@ func AdminDisputePage(d AdminDispute, p AdminProfile, form url.Values) templ.Com
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
 						}
-						for _, h := range p.Holdings {
+						for _, h := range p.Credentials {
 							hint := "Added " + PageOf(ctx).Printer.Time(h.Added)
 							if h.Removed {
 								hint += ". Removed, but it can still undo changes."

@@ -33,8 +33,8 @@ type AdminUsers struct {
 	Paging AdminPaging
 }
 
-// AdminHolding is a contact or factor.
-type AdminHolding struct {
+// AdminCredential is a contact or factor.
+type AdminCredential struct {
 	ID, Kind, Label, State string
 	Added                  time.Time
 	Removed                bool
@@ -49,12 +49,12 @@ type AdminAction struct {
 // AdminProfile is everything about one account.
 type AdminProfile struct {
 	AdminUser
-	Holdings []AdminHolding
-	Sessions []Browser
-	Holds    []AdminHold
-	Disputes []AdminDispute
-	Events   []AdminEvent
-	Actions  []AdminAction
+	Credentials []AdminCredential
+	Sessions    []Browser
+	Holds       []AdminHold
+	Disputes    []AdminDispute
+	Events      []AdminEvent
+	Actions     []AdminAction
 }
 
 var userStateOptions = []Option{
@@ -364,7 +364,7 @@ func AdminUsersPage(v AdminUsers) templ.Component {
 	})
 }
 
-func holdingBadge(h AdminHolding) templ.Component {
+func credentialBadge(h AdminCredential) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -632,7 +632,7 @@ func AdminUserPage(p AdminProfile, done string) templ.Component {
 							return templ_7745c5c3_Err
 						}
 					}
-					for _, h := range p.Holdings {
+					for _, h := range p.Credentials {
 						templ_7745c5c3_Var28 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 							templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 							templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -662,7 +662,7 @@ func AdminUserPage(p AdminProfile, done string) templ.Component {
 							if templ_7745c5c3_Err != nil {
 								return templ_7745c5c3_Err
 							}
-							templ_7745c5c3_Err = holdingBadge(h).Render(ctx, templ_7745c5c3_Buffer)
+							templ_7745c5c3_Err = credentialBadge(h).Render(ctx, templ_7745c5c3_Buffer)
 							if templ_7745c5c3_Err != nil {
 								return templ_7745c5c3_Err
 							}

@@ -15,8 +15,8 @@ import (
 
 var noon = time.Date(2030, 1, 2, 12, 0, 0, 0, time.UTC)
 
-func samplePage(problems ...Problem) *Page {
-	return &Page{Printer: translate.English(), Name: "Holdfast", Now: noon, CSRF: "token", Problems: problems}
+func samplePage(problem Problem) *Page {
+	return &Page{Printer: translate.English(), Name: "Holdfast", Now: noon, CSRF: "token", Problem: problem}
 }
 
 // nest is templ's @parent { children }.
@@ -58,7 +58,7 @@ func TestAProblemShowsInTitleSummaryAndField(t *testing.T) {
 }
 
 func TestSayKeepsTypedTextAsText(t *testing.T) {
-	doc := parse(t, samplePage(), say("%s asked %d times for %s.", "<i>\x002\x00", 3, Strong("<u>")))
+	doc := parse(t, samplePage(Problem{}), say("%s asked %d times for %s.", "<i>\x002\x00", 3, Strong("<u>")))
 	if got := doc.Text(); got != "<i>2 asked 3 times for <u>." || doc.Find("strong").Length() != 1 {
 		t.Errorf("%q", got)
 	}

@@ -47,7 +47,7 @@ func (f Field) attributes(ctx context.Context, autocomplete string) templ.Ordere
 		add("autocomplete", value)
 	}
 	add("required", !f.Optional)
-	add("autofocus", f.Autofocus && len(p.Problems) == 0)
+	add("autofocus", f.Autofocus && !p.hasProblem())
 	add("data-work-for", f.WorkFor)
 
 	var descriptions []string

@@ -19,7 +19,7 @@ import (
 	"holdfast/templates/translate"
 )
 
-// Page is what every page knows about its request.
+// Page is what every page knows about its request. It must stay comparable: see stencilKey.
 type Page struct {
 	Printer  *translate.Printer
 	Browser  *translate.Printer // the browser's language, which an account's overrides
@@ -34,8 +34,8 @@ type Page struct {
 	Next     string // where to go once signed in; each tab carries its own
 	Has      Features
 	Wait     Wait
+	Problem  Problem   // shown at the top, and again beside its field
 	Stencils *Stencils // may be nil
-	Problems []Problem // layouts sum them up, and each field shows its own
 }
 
 // Wait is how long the visitor must wait before sending this page's form again.
@@ -94,13 +94,13 @@ func (p *Page) logo() string {
 	return p.LogoURL
 }
 
+func (p *Page) hasProblem() bool { return p.Problem.Message != "" }
+
 func (p *Page) problem(id string) string {
-	for _, problem := range p.Problems {
-		if problem.Field == id {
-			return problem.Message
-		}
+	if p.Problem.Field != id {
+		return ""
 	}
-	return ""
+	return p.Problem.Message
 }
 
 // secondsUntil rounds up, so that a countdown never ends early.

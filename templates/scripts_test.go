@@ -39,7 +39,7 @@ func (s site) page(path string, content ...templ.Component) {
 	s.HandleFunc("GET "+path, func(w http.ResponseWriter, r *http.Request) {
 		const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'"
 		w.Header().Set("Content-Security-Policy", policy)
-		_ = nest(Card("Sample"), content...).Render(WithPage(r.Context(), samplePage()), w)
+		_ = nest(Card("Sample"), content...).Render(WithPage(r.Context(), samplePage(Problem{})), w)
 	})
 }
 

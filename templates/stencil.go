@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"github.com/a-h/templ"
-
-	"holdfast/templates/translate"
 )
 
 // A flood asks for the same few pages thousands of times a second, differing only in
@@ -28,14 +26,12 @@ type Stencils struct {
 	pages  map[stencilKey][]string
 }
 
-// stencilKey is all that such a page depends on, besides what is fixed for the site.
+// stencilKey is the whole of a Page and of its view, and a stencil is drawn from nothing
+// else. So two visitors share one only if all their fields are equal, whatever fields are
+// added later. One that cannot be compared stops the program from compiling.
 type stencilKey struct {
-	printer *translate.Printer
-	path    string
-	hasNext bool
-	wait    Wait
-	problem Problem
-	view    any
+	page Page
+	view any
 }
 
 // Holes are letters and digits, so escaping leaves them as they are.
@@ -56,47 +52,60 @@ type stencilled[V any] interface {
 func fromStencil[V stencilled[V]](view V, draw func(V) templ.Component) templ.Component {
 	return templ.ComponentFunc(func(ctx context.Context, w io.Writer) error {
 		p := PageOf(ctx)
-		if p.Stencils == nil || p.Username != "" || len(p.Problems) > 1 {
+		if p.Stencils == nil || p.Username != "" {
 			return draw(view).Render(ctx, w)
 		}
-		// Pages count whole seconds, so moving every time back to the start of this one
-		// changes no countdown.
-		second := p.Now.Truncate(time.Second)
-		round := func(t time.Time) time.Time {
-			if !t.After(p.Now) {
-				return time.Time{}
-			}
-			return second.Add((t.Sub(p.Now) + time.Second - 1).Truncate(time.Second))
-		}
-		typed, general := view.general(p.Wait.Held, round)
-		key := stencilKey{printer: p.Printer, path: p.Path, hasNext: p.Next != "", wait: p.Wait, view: general}
-		if key.wait.Until = round(p.Wait.Until); len(p.Problems) == 1 {
-			key.problem = p.Problems[0]
-		}
-		parts := p.Stencils.get(second, key)
+		typed, generalView := view.general(p.Wait.Held, p.fromStartOfSecond)
+		key := stencilKey{page: p.general(), view: generalView}
+		parts := p.Stencils.get(key)
 		if parts == nil {
-			blank := *p
-			if blank.Now, blank.Wait = second, key.wait; key.hasNext {
-				blank.Next = nextHole
-			}
-			var page strings.Builder
-			if err := draw(general).Render(WithPage(ctx, &blank), &page); err != nil {
+			var err error
+			parts, err = cut(key.page, draw(generalView))
+			if err != nil {
 				return err
 			}
-			parts = strings.Split(page.String(), hole)
-			p.Stencils.put(second, key, parts)
+			p.Stencils.put(key, parts)
 		}
 		return fill(w, parts, typed, p.Next)
 	})
 }
 
+// general returns the page as at the start of this second, with a hole for where to go next.
+func (p *Page) general() Page {
+	general := *p
+	general.Now = p.Now.Truncate(time.Second)
+	general.Wait.Until = p.fromStartOfSecond(p.Wait.Until)
+	if p.Next != "" {
+		general.Next = nextHole
+	}
+	return general
+}
+
+// fromStartOfSecond moves a time so that a countdown from the start of this second shows
+// what one from now would. Pages count whole seconds, rounded up.
+func (p *Page) fromStartOfSecond(t time.Time) time.Time {
+	if !t.After(p.Now) {
+		return time.Time{}
+	}
+	countdown := (t.Sub(p.Now) + time.Second - 1).Truncate(time.Second)
+	return p.Now.Truncate(time.Second).Add(countdown)
+}
+
+// cut draws a page, and splits it at its holes. The request's context is kept out of reach.
+func cut(p Page, view templ.Component) ([]string, error) {
+	var html strings.Builder
+	err := view.Render(WithPage(context.Background(), &p), &html)
+	return strings.Split(html.String(), hole), err
+}
+
 func fill(w io.Writer, parts []string, typed, next string) error {
-	typed, next = templ.EscapeString(typed), url.QueryEscape(next)
 	for i, part := range parts {
-		if isHole := i%2 == 1; isHole && part == "typed" {
-			part = typed
-		} else if isHole {
-			part = next
+		isHole := i%2 == 1
+		switch {
+		case isHole && part == "typed":
+			part = templ.EscapeString(typed)
+		case isHole:
+			part = url.QueryEscape(next)
 		}
 		if _, err := io.WriteString(w, part); err != nil {
 			return err
@@ -105,20 +114,18 @@ func fill(w io.Writer, parts []string, typed, next string) error {
 	return nil
 }
 
-func (s *Stencils) get(second time.Time, key stencilKey) []string {
+func (s *Stencils) get(key stencilKey) []string {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if !second.Equal(s.second) {
-		return nil
-	}
 	return s.pages[key]
 }
 
-func (s *Stencils) put(second time.Time, key stencilKey, parts []string) {
+func (s *Stencils) put(key stencilKey, parts []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !second.Equal(s.second) {
-		s.second, s.pages = second, map[stencilKey][]string{}
+	if !key.page.Now.Equal(s.second) {
+		s.second = key.page.Now
+		s.pages = map[stencilKey][]string{}
 	}
 	if len(s.pages) < mostStencils {
 		s.pages[key] = parts
@@ -147,7 +154,9 @@ func (v Verify) Page() templ.Component { return fromStencil(v, VerifyPage) }
 
 func (v Verify) general(held bool, round func(time.Time) time.Time) (string, Verify) {
 	typed := v.Typed
-	v.Typed, v.Expires, v.ResendAt = withHole(typed), round(v.Expires), round(v.ResendAt)
+	v.Typed = withHole(typed)
+	v.Expires = round(v.Expires)
+	v.ResendAt = round(v.ResendAt)
 	if held && !v.Sending {
 		v.Expires, v.ResendAt, v.Phone = time.Time{}, time.Time{}, "" // the hold page shows none of them
 	} else if v.Stranger && v.Phone == typed {

@@ -162,8 +162,8 @@ func passwordIsVoided() templ.Component {
 	})
 }
 
-// BeginDisputePage is "this wasn't me".
-func BeginDisputePage(identifier string) templ.Component {
+// BeginUndoPage is "this wasn't me".
+func BeginUndoPage(identifier string) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -265,15 +265,15 @@ func BeginDisputePage(identifier string) templ.Component {
 	})
 }
 
-// Dispute is where someone stands who has shown at least one proof.
-type Dispute struct {
+// UndoReview is where someone stands who has shown at least one proof.
+type UndoReview struct {
 	Username        string
 	Frozen, Enough  bool
 	Undoable        []Change
 	Proven, Missing []string
 }
 
-func (d Dispute) title(ctx context.Context) string {
+func (d UndoReview) title(ctx context.Context) string {
 	switch {
 	case d.Enough:
 		return t(ctx, "Lift the freeze")
@@ -307,8 +307,8 @@ func kindNames(ctx context.Context, kinds []string) string {
 	return strings.Join(names, ", ")
 }
 
-// DisputePage undoes changes, gathers proofs, and lifts the freeze.
-func DisputePage(d Dispute) templ.Component {
+// UndoReviewPage undoes changes, gathers proofs, and lifts the freeze.
+func UndoReviewPage(d UndoReview) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -536,7 +536,7 @@ func DisputePage(d Dispute) templ.Component {
 	})
 }
 
-func moreProof(d Dispute) templ.Component {
+func moreProof(d UndoReview) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

@@ -9,7 +9,9 @@ import (
 )
 
 func credentialView(c auth.Credential) templates.Credential {
-	view := templates.Credential{ID: c.ID, Kind: string(c.Kind), Label: c.Label, State: string(c.State), Added: c.Created}
+	view := templates.Credential{
+		ID: c.ID, Kind: string(c.Kind), Label: c.Label, State: string(c.State), Added: c.Created,
+	}
 	switch c.Kind {
 	case auth.Email, auth.Phone:
 		view.Label = c.Value
@@ -21,13 +23,25 @@ func credentialView(c auth.Credential) templates.Credential {
 
 func alertsOf(r *site.Request, o auth.Overview) templates.Alerts {
 	return templates.Alerts{
-		Done: r.QueryParam("done"), Changes: changeViews(o.Changes), CoolingUntil: o.CoolingUntil,
-		RecoveryReady: o.Recovery.Ready, DeleteAt: o.DeleteAt,
+		Done:          r.QueryParam("done"),
+		Changes:       changeViews(o.Changes),
+		CoolingUntil:  o.CoolingUntil,
+		RecoveryReady: o.Recovery.Ready,
+		DeleteAt:      o.DeleteAt,
 	}
 }
 
+// alerts is alertsOf, for a page that needs nothing else of the overview.
+func (p pages) alerts(r *site.Request) (templates.Alerts, error) {
+	o, err := p.auth.Overview(r.Ctx(), r.Session)
+	if err != nil {
+		return templates.Alerts{}, err
+	}
+	return alertsOf(r, o), nil
+}
+
 func (p pages) showAccount(r *site.Request) error {
-	o, err := p.auth.Overview(r.Ctx(), r.Session, false)
+	o, err := p.auth.Overview(r.Ctx(), r.Session)
 	if err != nil {
 		return err
 	}
@@ -36,8 +50,14 @@ func (p pages) showAccount(r *site.Request) error {
 		return credentialView(c)
 	}
 	view := templates.Account{
-		Alerts: alertsOf(r, o), Username: o.Username, Name: o.Name, Groups: o.Groups,
-		Email: one(auth.Email), Phone: one(auth.Phone), TOTP: one(auth.TOTP), RecoveryCodes: one(auth.RecoveryCodes),
+		Alerts:        alertsOf(r, o),
+		Username:      o.Username,
+		Name:          o.Name,
+		Groups:        o.Groups,
+		Email:         one(auth.Email),
+		Phone:         one(auth.Phone),
+		TOTP:          one(auth.TOTP),
+		RecoveryCodes: one(auth.RecoveryCodes),
 	}
 	for _, passkey := range o.Live(auth.Passkey) {
 		view.Passkeys = append(view.Passkeys, credentialView(passkey))
@@ -46,30 +66,49 @@ func (p pages) showAccount(r *site.Request) error {
 }
 
 func (p pages) showSessions(r *site.Request) error {
-	o, err := p.auth.Overview(r.Ctx(), r.Session, true)
+	alerts, err := p.alerts(r)
+	if err != nil {
+		return err
+	}
+	activity, err := p.auth.Activity(r.Ctx(), r.Session)
 	if err != nil {
 		return err
 	}
 	var sessions, browsers []templates.Browser
-	for _, s := range o.Sessions {
-		sessions = append(sessions, templates.Browser{ID: s.ID, Name: s.Browser, Address: s.Address, Seen: s.Seen, This: s.ID == r.Session.ID})
+	for _, s := range activity.Sessions {
+		sessions = append(sessions, templates.Browser{
+			ID: s.ID, Name: s.Browser, Address: s.Address, Seen: s.Seen, This: s.ID == r.Session.ID,
+		})
 	}
-	for _, d := range o.Devices {
-		browsers = append(browsers, templates.Browser{ID: d.ID, Name: d.Browser, Address: d.Address, Seen: d.Seen, This: d.ID == r.Session.DeviceID})
+	for _, d := range activity.Devices {
+		browsers = append(browsers, templates.Browser{
+			ID: d.ID, Name: d.Browser, Address: d.Address, Seen: d.Seen, This: d.ID == r.Session.DeviceID,
+		})
 	}
-	return r.Show(http.StatusOK, templates.SessionsPage(alertsOf(r, o), sessions, browsers))
+	return r.Show(http.StatusOK, templates.SessionsPage(alerts, sessions, browsers))
 }
 
 func (p pages) showActivity(r *site.Request) error {
-	o, err := p.auth.Overview(r.Ctx(), r.Session, true)
+	alerts, err := p.alerts(r)
 	if err != nil {
 		return err
 	}
-	entries := make([]templates.Activity, len(o.Events))
-	for i, e := range o.Events {
-		entries[i] = templates.Activity{At: e.At, Kind: string(e.Kind), Detail: e.Detail, Browser: e.Browser, Address: e.Address, ByAdmin: e.Actor != ""}
+	activity, err := p.auth.Activity(r.Ctx(), r.Session)
+	if err != nil {
+		return err
 	}
-	return r.Show(http.StatusOK, templates.ActivityPage(alertsOf(r, o), entries))
+	entries := make([]templates.Activity, len(activity.Events))
+	for i, e := range activity.Events {
+		entries[i] = templates.Activity{
+			At:      e.At,
+			Kind:    string(e.Kind),
+			Detail:  e.Detail,
+			Browser: e.Browser,
+			Address: e.Address,
+			ByAdmin: e.Actor != "",
+		}
+	}
+	return r.Show(http.StatusOK, templates.ActivityPage(alerts, entries))
 }
 
 func (p pages) export(r *site.Request) error {
@@ -90,23 +129,27 @@ func then(r *site.Request, path string, err error) error {
 }
 
 func (p pages) endSession(r *site.Request) error {
-	return then(r, "/account/sessions?done=ended", p.auth.EndSession(r.Ctx(), r.Client, r.Session, r.Field("id")))
+	err := p.auth.EndSession(r.Ctx(), r.Browser, r.Session, r.Field("id"))
+	return then(r, "/account/sessions?done=ended", err)
 }
 
 func (p pages) forgetBrowser(r *site.Request) error {
-	return then(r, "/account/sessions?done=forgotten", p.auth.ForgetBrowser(r.Ctx(), r.Client, r.Session, r.Field("id")))
+	err := p.auth.ForgetBrowser(r.Ctx(), r.Browser, r.Session, r.Field("id"))
+	return then(r, "/account/sessions?done=forgotten", err)
 }
 
 func (p pages) cancelRecovery(r *site.Request) error {
-	return then(r, "/account?done=cancelled", p.auth.CancelRecovery(r.Ctx(), r.Client, r.Session))
+	err := p.auth.CancelRecovery(r.Ctx(), r.Browser, r.Session)
+	return then(r, "/account?done=cancelled", err)
 }
 
 func (p pages) cancelDeletion(r *site.Request) error {
-	return then(r, "/account?done=cancelled", p.auth.CancelDeletion(r.Ctx(), r.Client, r.Session))
+	err := p.auth.CancelDeletion(r.Ctx(), r.Browser, r.Session)
+	return then(r, "/account?done=cancelled", err)
 }
 
 func (p pages) freeze(r *site.Request) error {
-	if err := p.auth.Freeze(r.Ctx(), r.Client, r.Session); err != nil {
+	if err := p.auth.Freeze(r.Ctx(), r.Browser, r.Session); err != nil {
 		return err
 	}
 	return r.ShowOutcome(templates.Frozen)

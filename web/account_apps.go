@@ -9,21 +9,23 @@ import (
 )
 
 func (p pages) showApps(r *site.Request) error {
-	o, err := p.auth.Overview(r.Ctx(), r.Session, false)
+	alerts, err := p.alerts(r)
 	if err != nil {
 		return err
 	}
-	entries, err := p.auth.AppsOf(r.Ctx(), r.Session)
+	entries, err := p.sso.AppsOf(r.Ctx(), r.Session)
 	if err != nil {
 		return err
 	}
 	var shown []templates.SignedInApp
 	for _, e := range entries {
 		if app := p.apps.Client(e.ClientID); app != nil {
-			shown = append(shown, templates.SignedInApp{ClientID: e.ClientID, Name: app.Name, Scopes: e.Scopes, Browsers: e.Browsers, Used: e.Used})
+			shown = append(shown, templates.SignedInApp{
+				ClientID: e.ClientID, Name: app.Name, Scopes: e.Scopes, Browsers: e.Browsers, Used: e.Used,
+			})
 		}
 	}
-	return r.Show(http.StatusOK, templates.AppsPage(alertsOf(r, o), shown))
+	return r.Show(http.StatusOK, templates.AppsPage(alerts, shown))
 }
 
 func (p pages) revokeApp(r *site.Request) error {
@@ -31,5 +33,6 @@ func (p pages) revokeApp(r *site.Request) error {
 	if app == nil {
 		return auth.ErrNotOffered
 	}
-	return then(r, "/account/apps?done=revoked", p.auth.RevokeApp(r.Ctx(), r.Client, r.Session, app))
+	err := p.sso.RevokeApp(r.Ctx(), r.Browser.Origin, r.Session, app)
+	return then(r, "/account/apps?done=revoked", err)
 }

@@ -13,13 +13,18 @@ const saved = "/account?done=saved"
 // confirm shows what an action will do before its button does it.
 func (p pages) confirm(action string) site.Handler {
 	return func(r *site.Request) error {
-		o, err := p.auth.Overview(r.Ctx(), r.Session, false)
+		o, err := p.auth.Overview(r.Ctx(), r.Session)
 		if err != nil {
 			return err
 		}
 		policy := p.auth.Policy()
-		view := templates.Confirm{Action: action, CoolingOff: policy.CoolingOff, DeletionWait: policy.DeletionWait, Changes: changeViews(o.Changes)}
-		view.FewProofs = o.ProofKinds < 2
+		view := templates.Confirm{
+			Action:       action,
+			CoolingOff:   policy.CoolingOff,
+			DeletionWait: policy.DeletionWait,
+			Changes:      changeViews(o.Changes),
+			FewProofs:    o.ProofKinds < 2,
+		}
 		if view.HasTarget() {
 			target, found := o.Find(r.QueryParam("id"))
 			if !found {
@@ -50,7 +55,7 @@ func (p pages) showPassword(r *site.Request) error {
 }
 
 func (p pages) changePassword(r *site.Request) error {
-	if err := p.auth.ChangePassword(r.Ctx(), r.Client, r.Session, r.Field("password")); err != nil {
+	if err := p.auth.ChangePassword(r.Ctx(), r.Browser, r.Session, r.Field("password")); err != nil {
 		return r.Again(err, site.Fields{Password: "password"}, templates.ChangePasswordPage())
 	}
 	return r.Go(saved)
@@ -64,7 +69,7 @@ func (p pages) showEmail(r *site.Request) error {
 }
 
 func (p pages) changeEmail(r *site.Request) error {
-	if err := p.auth.ChangeEmail(r.Ctx(), r.Client, r.Session, r.Field("email")); err != nil {
+	if err := p.auth.ChangeEmail(r.Ctx(), r.Browser, r.Session, r.Field("email")); err != nil {
 		return r.Again(err, site.Fields{Identifier: "email"}, templates.ChangeEmailPage(r.Field("email")))
 	}
 	return r.Go("/account?done=confirm")
@@ -78,7 +83,7 @@ func (p pages) showPhone(r *site.Request) error {
 }
 
 func (p pages) changePhone(r *site.Request) error {
-	f, err := p.auth.ChangePhone(r.Ctx(), r.Client, r.Session, r.Field("phone"))
+	f, err := p.auth.ChangePhone(r.Ctx(), r.Browser, r.Session, r.Field("phone"))
 	if err != nil {
 		return r.Again(err, site.Fields{Identifier: "phone"}, templates.ChangePhonePage(r.Field("phone")))
 	}
@@ -92,8 +97,13 @@ func (p pages) showNewPasskey(r *site.Request) error {
 	return r.Show(http.StatusOK, templates.NewPasskeyPage())
 }
 
+func (p pages) promptNewPasskey(r *site.Request) error {
+	ceremony, err := p.auth.PromptNewPasskey(r.Ctx(), r.Browser, r.Session)
+	return sendCeremony(r, ceremony, err)
+}
+
 func (p pages) addPasskey(r *site.Request) error {
-	f, err := p.auth.SaveNewPasskey(r.Ctx(), r.Client, r.Session, r.Field("state"), r.Field("credential"))
+	f, err := p.auth.AddPasskey(r.Ctx(), r.Browser, r.Session, passkeyForm(r))
 	if err != nil {
 		return r.Again(err, site.Fields{}, templates.NewPasskeyPage())
 	}
@@ -101,25 +111,28 @@ func (p pages) addPasskey(r *site.Request) error {
 }
 
 func (p pages) beginTOTP(r *site.Request) error {
-	f, err := p.auth.BeginTOTP(r.Ctx(), r.Client, r.Session)
+	f, err := p.auth.BeginTOTP(r.Ctx(), r.Browser, r.Session)
 	return p.proceed(r, f, err)
 }
 
 func (p pages) newRecoveryCodes(r *site.Request) error {
-	f, err := p.auth.NewRecoveryCodes(r.Ctx(), r.Client, r.Session)
+	f, err := p.auth.NewRecoveryCodes(r.Ctx(), r.Browser, r.Session)
 	return p.proceed(r, f, err)
 }
 
 func (p pages) remove(r *site.Request) error {
-	return then(r, saved, p.auth.Remove(r.Ctx(), r.Client, r.Session, r.Field("id")))
+	err := p.auth.Remove(r.Ctx(), r.Browser, r.Session, r.Field("id"))
+	return then(r, saved, err)
 }
 
 func (p pages) setState(state auth.State) site.Handler {
 	return func(r *site.Request) error {
-		return then(r, saved, p.auth.SetState(r.Ctx(), r.Client, r.Session, r.Field("id"), state))
+		err := p.auth.SetState(r.Ctx(), r.Browser, r.Session, r.Field("id"), state)
+		return then(r, saved, err)
 	}
 }
 
 func (p pages) askDeletion(r *site.Request) error {
-	return then(r, "/account", p.auth.AskDeletion(r.Ctx(), r.Client, r.Session))
+	err := p.auth.AskDeletion(r.Ctx(), r.Browser, r.Session)
+	return then(r, "/account", err)
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/a-h/templ"
-	"github.com/labstack/echo/v4"
 
 	"holdfast/templates"
 	"holdfast/templates/translate"
@@ -19,9 +18,9 @@ func (p pages) showLanguage(r *site.Request) error { return r.Show(http.StatusOK
 func (p pages) setLanguage(r *site.Request) error {
 	tag := r.Field("language")
 	if !slices.ContainsFunc(p.languages.Languages(), func(l *translate.Printer) bool { return l.Tag() == tag }) {
-		return echo.ErrBadRequest
+		return site.ErrBadRequest
 	}
-	if err := p.auth.SetLanguage(r.Ctx(), r.Client, r.Session, tag); err != nil {
+	if err := p.auth.SetLanguage(r.Ctx(), r.Browser, r.Session, tag); err != nil {
 		return r.Again(err, site.Fields{}, p.languagePage())
 	}
 	return r.Go(saved)

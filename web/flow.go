@@ -7,6 +7,7 @@ import (
 	"github.com/a-h/templ"
 
 	"holdfast/auth"
+	"holdfast/internal/problem"
 	"holdfast/limits"
 	"holdfast/web/site"
 )
@@ -18,7 +19,7 @@ var stepPaths = map[auth.Step]string{
 	auth.StepFactor:        "/setup/factor",
 	auth.StepRecoveryCodes: "/setup/recovery-codes",
 	auth.StepNewPassword:   "/reset/password",
-	auth.StepDispute:       "/undo/review",
+	auth.StepUndo:          "/undo/review",
 	auth.StepRecover:       "/recover/start",
 }
 
@@ -29,10 +30,22 @@ func goToStep(r *site.Request, f *auth.Flow) error {
 		return r.Go(r.Page.Carry(stepPaths[f.Step]))
 	case f.Purpose == auth.Adding:
 		return r.Go("/account?done=added")
-	case f.Purpose == auth.Disputing && r.LoadSession() != nil:
-		return r.Go(r.Page.Carry("/login?done=unfrozen"))
+	case f.Purpose == auth.Undoing:
+		return goOnOr(r, "/login?done=unfrozen")
 	}
 	return r.GoOn()
+}
+
+// goOnOr leads someone who is signed in on to where they were heading, and anyone else to path.
+func goOnOr(r *site.Request, path string) error {
+	signedIn, err := r.HasSession()
+	switch {
+	case err != nil:
+		return err
+	case signedIn:
+		return r.GoOn()
+	}
+	return r.Go(r.Page.Carry(path))
 }
 
 // proceed follows an operation that may have sent a text: on to the flow's page, or,
@@ -51,20 +64,31 @@ func (p pages) proceed(r *site.Request, f *auth.Flow, err error) error {
 func (p pages) inFlow(h site.Handler) site.Handler {
 	return func(r *site.Request) error {
 		err := h(r)
-		if !errors.Is(err, auth.ErrNoFlow) {
+		if err == nil || problem.Of(err) != auth.ErrNoFlow {
 			return err
 		}
-		if f, flowErr := p.auth.Flow(r.Ctx(), r.Client); flowErr == nil {
-			return goToStep(r, f)
-		}
-		if r.LoadSession() == nil {
-			return r.GoOn()
-		}
-		if r.Request().Method != http.MethodPost {
-			return r.Go(r.Page.Carry("/login"))
-		}
+		return p.catchUp(r)
+	}
+}
+
+func (p pages) catchUp(r *site.Request) error {
+	f, err := p.auth.Flow(r.Ctx(), r.Browser)
+	if err == nil {
+		return goToStep(r, f)
+	}
+	if !errors.Is(err, auth.ErrNoFlow) {
 		return err
 	}
+	signedIn, err := r.HasSession()
+	switch {
+	case err != nil:
+		return err
+	case signedIn:
+		return r.GoOn()
+	case r.Request().Method == http.MethodPost:
+		return auth.ErrNoFlow
+	}
+	return r.Go(r.Page.Carry("/login"))
 }
 
 // stepPage makes the page of a flow's step.
@@ -81,45 +105,42 @@ func (p pages) showStep(step auth.Step, page stepPage) site.Handler {
 }
 
 func (p pages) pageOfStep(r *site.Request, step auth.Step, page stepPage) (templ.Component, error) {
-	f, err := p.auth.Flow(r.Ctx(), r.Client)
+	f, err := p.auth.Flow(r.Ctx(), r.Browser, step)
 	if err != nil {
 		return nil, err
-	}
-	if f.Step != step {
-		return nil, auth.ErrNoFlow
 	}
 	keepLanguage(r, f)
 	return page(r, f)
 }
 
 // keepLanguage shows a step to someone who is signed in in their account's language.
-// A dispute stays in the browser's, since an intruder may have chosen the account's,
+// An undo stays in the browser's, since an intruder may have chosen the account's,
 // and a stranger's page looks up no session, so that refusing one stays cheap.
 func keepLanguage(r *site.Request, f *auth.Flow) {
-	if f.Purpose == auth.Adding || f.Purpose != auth.Disputing && f.Visitor.Lane != limits.Stranger {
+	mayBeSignedIn := f.Purpose == auth.Adding || f.Visitor.Lane != limits.Stranger
+	if mayBeSignedIn && f.Purpose != auth.Undoing {
 		_ = r.LoadSession() // without one, the browser's language stands
 	}
 }
 
 // stepResult follows a step's form: on to the next step, or back to this one with the problem.
-func (p pages) stepResult(r *site.Request, f *auth.Flow, err error, step auth.Step, page stepPage, fields site.Fields) error {
+func (p pages) stepResult(
+	r *site.Request, f *auth.Flow, err error, step auth.Step, page stepPage, fields site.Fields,
+) error {
 	if err == nil || f != nil && f.Step == auth.StepVerify {
 		return p.proceed(r, f, err)
 	}
 	shown, pageErr := p.pageOfStep(r, step, page)
 	if pageErr != nil {
-		return errors.Join(err, pageErr)
+		return errors.Join(pageErr, err)
 	}
 	return r.Again(err, fields, shown)
 }
 
 // abandon is "cancel", and also "I have saved my recovery codes".
 func (p pages) abandon(r *site.Request) error {
-	if err := p.auth.Abandon(r.Ctx(), r.Client); err != nil {
+	if err := p.auth.Abandon(r.Ctx(), r.Browser); err != nil {
 		return err
 	}
-	if r.LoadSession() == nil {
-		return r.GoOn()
-	}
-	return r.Go(r.Page.Carry("/login"))
+	return goOnOr(r, "/login")
 }

@@ -3,7 +3,6 @@ package web
 import (
 	"net/http"
 	"net/netip"
-	"slices"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -39,8 +38,9 @@ func (h Health) serve(s *site.Site) {
 	})
 	s.Echo.GET(ArrivalPath, func(c echo.Context) error {
 		peer, _ := netip.ParseAddrPort(c.Request().RemoteAddr)
-		seen := Arrival{Peer: peer.Addr().Unmap(), Forwarded: strings.Join(c.Request().Header.Values(echo.HeaderXForwardedFor), ", ")}
-		seen.Trusted = slices.ContainsFunc(s.TrustedProxies, func(p netip.Prefix) bool { return p.Contains(seen.Peer) })
+		seen := Arrival{Peer: peer.Addr().Unmap()}
+		seen.Trusted = s.Trusts(seen.Peer)
+		seen.Forwarded = strings.Join(c.Request().Header.Values(echo.HeaderXForwardedFor), ", ")
 		c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
 		return c.Blob(http.StatusOK, echo.MIMEOctetStream, h.Seal(ArrivalPath, seen))
 	})
@@ -49,11 +49,8 @@ func (h Health) serve(s *site.Site) {
 	}
 	s.Echo.Use(func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
-			if err := next(c); err != nil {
-				c.Error(err)
-			}
-			h.Count(c.Path(), c.Response().Status)
-			return nil
+			c.Response().Before(func() { h.Count(c.Path(), c.Response().Status) })
+			return next(c)
 		}
 	})
 }

@@ -22,7 +22,11 @@ func (p pages) linkView(r *site.Request) (templates.LinkView, error) {
 	r.RecallNext()
 	info, err := p.auth.ShowLink(r.Ctx(), r.Param("token"))
 	return templates.LinkView{
-		Purpose: string(info.Purpose), Username: info.Username, Email: info.Email, Ready: info.Ready, Changes: changeViews(info.Changes),
+		Purpose:  string(info.Purpose),
+		Username: info.Username,
+		Email:    info.Email,
+		Ready:    info.Ready,
+		Changes:  changeViews(info.Changes),
 	}, err
 }
 
@@ -42,12 +46,12 @@ var linkOutcomes = map[auth.LinkPurpose]templates.Outcome{
 
 func (p pages) useLink(r *site.Request) error {
 	if r.Field("cancel") != "" {
-		if err := p.auth.CancelRecoveryByLink(r.Ctx(), r.Client, r.Param("token")); err != nil {
+		if err := p.auth.CancelRecoveryByLink(r.Ctx(), r.Browser, r.Param("token")); err != nil {
 			return err
 		}
 		return r.ShowOutcome(templates.RecoveryCancelled)
 	}
-	purpose, f, err := p.auth.UseLink(r.Ctx(), r.Client, r.Param("token"))
+	purpose, f, err := p.auth.UseLink(r.Ctx(), r.Browser, r.Param("token"))
 	if _, early := errors.AsType[*limits.Refusal](err); early && f == nil {
 		view, viewErr := p.linkView(r)
 		if viewErr != nil {
@@ -69,11 +73,11 @@ func (p pages) showAskLink(r *site.Request) error {
 }
 
 func (p pages) askLink(r *site.Request) error {
-	identifier, disputing := r.Field("identifier"), r.Field("dispute") != ""
-	if err := p.auth.SendLink(r.Ctx(), r.Client, identifier, disputing); err != nil {
-		page := templates.AskLinkPage(identifier, "")
-		if disputing {
-			page = templates.BeginDisputePage(identifier)
+	form := auth.LinkForm{Identifier: r.Field("identifier"), Undoing: r.Field("dispute") != ""}
+	if err := p.auth.SendLink(r.Ctx(), r.Browser, form); err != nil {
+		page := templates.AskLinkPage(form.Identifier, "")
+		if form.Undoing {
+			page = templates.BeginUndoPage(form.Identifier)
 		}
 		return r.Again(err, site.Fields{Identifier: "identifier"}, page)
 	}
@@ -83,12 +87,13 @@ func (p pages) askLink(r *site.Request) error {
 
 func (p pages) vouchWithRecoveryCode(r *site.Request) error {
 	identifier := r.Field("identifier")
-	f, err := p.auth.VouchWithRecoveryCode(r.Ctx(), r.Client, identifier, r.Field("code"))
+	f, err := p.auth.VouchWithRecoveryCode(r.Ctx(), r.Browser, identifier, r.Field("code"))
 	switch {
 	case f != nil:
 		return p.proceed(r, f, err)
 	case err != nil:
-		return r.Again(err, site.Fields{Identifier: "code-identifier", Code: "code"}, templates.AskLinkPage("", identifier))
+		fields := site.Fields{Identifier: "code-identifier", Code: "code"}
+		return r.Again(err, fields, templates.AskLinkPage("", identifier))
 	}
 	return r.Go(r.Page.Carry("/login?done=vouched"))
 }

@@ -19,7 +19,7 @@ func (p pages) showRecover(r *site.Request) error { return r.Show(http.StatusOK,
 
 func (p pages) beginRecovery(r *site.Request) error {
 	identifier := r.Field("identifier")
-	if err := p.auth.BeginRecovery(r.Ctx(), r.Client, identifier); err != nil {
+	if err := p.auth.BeginRecovery(r.Ctx(), r.Browser, identifier); err != nil {
 		return r.Again(err, site.Fields{Identifier: "identifier"}, p.recoverPage(identifier))
 	}
 	return r.ShowOutcome(templates.LinkSent)
@@ -30,12 +30,12 @@ func (p pages) recoveryPage(_ *site.Request, f *auth.Flow) (templ.Component, err
 }
 
 func (p pages) addPasswordToRecovery(r *site.Request) error {
-	f, err := p.auth.AddPasswordToRecovery(r.Ctx(), r.Client, r.Field("password"))
+	f, err := p.auth.AddPasswordToRecovery(r.Ctx(), r.Browser, r.Field("password"))
 	return p.stepResult(r, f, err, auth.StepRecover, p.recoveryPage, site.Fields{Password: "password"})
 }
 
 func (p pages) startRecovery(r *site.Request) error {
-	countdown, err := p.auth.StartRecovery(r.Ctx(), r.Client)
+	countdown, err := p.auth.StartRecovery(r.Ctx(), r.Browser)
 	if err != nil {
 		return err
 	}

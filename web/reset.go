@@ -19,7 +19,7 @@ func (p pages) showReset(r *site.Request) error {
 
 func (p pages) beginReset(r *site.Request) error {
 	identifier := r.Field("identifier")
-	if err := p.auth.BeginReset(r.Ctx(), r.Client, identifier); err != nil {
+	if err := p.auth.BeginReset(r.Ctx(), r.Browser, identifier); err != nil {
 		return r.Again(err, site.Fields{Identifier: "identifier"}, templates.ResetPage(identifier))
 	}
 	return r.ShowOutcome(templates.LinkSent)
@@ -30,6 +30,6 @@ func (p pages) newPasswordPage(_ *site.Request, f *auth.Flow) (templ.Component, 
 }
 
 func (p pages) finishReset(r *site.Request) error {
-	f, err := p.auth.FinishReset(r.Ctx(), r.Client, r.Field("password"))
+	f, err := p.auth.FinishReset(r.Ctx(), r.Browser, r.Field("password"))
 	return p.stepResult(r, f, err, auth.StepNewPassword, p.newPasswordPage, site.Fields{Password: "password"})
 }

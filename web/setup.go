@@ -24,7 +24,7 @@ func (p pages) showSignUp(r *site.Request) error {
 
 func (p pages) signUp(r *site.Request) error {
 	contact := r.Field("identifier")
-	f, err := p.auth.BeginSignUp(r.Ctx(), r.Client, contact)
+	f, err := p.auth.BeginSignUp(r.Ctx(), r.Browser, contact)
 	switch {
 	case err != nil:
 		return r.Again(err, site.Fields{Identifier: "identifier"}, p.signUpPage(contact))
@@ -36,33 +36,34 @@ func (p pages) signUp(r *site.Request) error {
 }
 
 func (p pages) detailsPage(r *site.Request, f *auth.Flow) (templ.Component, error) {
-	details := templates.Details{Username: f.Draft.Username, Password: f.Draft.NeedsPassword, FirstAdmin: f.Draft.Admin && f.AccountID == ""}
+	details := templates.Details{Username: f.Draft.Username, Password: f.Draft.NeedsPassword}
 	if f.AccountID == "" {
-		details.AskUsername, details.Username = true, r.Field("username")
+		details.FirstAdmin = f.Draft.Admin
+		details.AskUsername = true
+		details.Username = r.Field("username")
 	}
 	return templates.DetailsPage(details), nil
 }
 
 func (p pages) setDetails(r *site.Request) error {
-	f, err := p.auth.SetDetails(r.Ctx(), r.Client, r.Field("username"), r.Field("password"))
-	return p.stepResult(r, f, err, auth.StepDetails, p.detailsPage, site.Fields{Username: "username", Password: "password"})
+	f, err := p.auth.SetDetails(r.Ctx(), r.Browser, r.Field("username"), r.Field("password"))
+	fields := site.Fields{Username: "username", Password: "password"}
+	return p.stepResult(r, f, err, auth.StepDetails, p.detailsPage, fields)
 }
 
 func (p pages) showEnrolPhone(r *site.Request) error {
-	return p.inFlow(func(r *site.Request) error {
-		f, err := p.auth.Flow(r.Ctx(), r.Client)
-		if err != nil {
-			return err
-		}
-		if !p.auth.CanEnrolPhone(f) {
-			return auth.ErrNoFlow
-		}
-		return r.Show(http.StatusOK, templates.EnrolPhonePage(string(f.Phone)))
-	})(r)
+	f, err := p.auth.Flow(r.Ctx(), r.Browser)
+	if err != nil {
+		return err
+	}
+	if !p.auth.CanEnrolPhone(f) {
+		return auth.ErrNoFlow
+	}
+	return r.Show(http.StatusOK, templates.EnrolPhonePage(string(f.Phone)))
 }
 
 func (p pages) enrolPhone(r *site.Request) error {
-	f, err := p.auth.EnrolPhone(r.Ctx(), r.Client, r.Field("phone"))
+	f, err := p.auth.EnrolPhone(r.Ctx(), r.Browser, r.Field("phone"))
 	if err != nil {
 		return r.Again(err, site.Fields{Identifier: "phone"}, templates.EnrolPhonePage(r.Field("phone")))
 	}
@@ -80,27 +81,27 @@ func (p pages) factorPage(_ *site.Request, f *auth.Flow) (templ.Component, error
 }
 
 func (p pages) confirmTOTP(r *site.Request) error {
-	f, err := p.auth.ConfirmTOTP(r.Ctx(), r.Client, r.Field("code"))
+	f, err := p.auth.ConfirmTOTP(r.Ctx(), r.Browser, r.Field("code"))
 	return p.stepResult(r, f, err, auth.StepFactor, p.factorPage, site.Fields{Code: "code"})
 }
 
-// promptNewPasskey serves enrolment and, behind its guard, the account page.
-func (p pages) promptNewPasskey(r *site.Request) error {
-	ceremony, err := p.auth.PromptNewPasskey(r.Ctx(), r.Client, r.Session)
-	if err != nil {
-		return err
-	}
-	return r.JSON(http.StatusOK, ceremony)
+func (p pages) promptFirstPasskey(r *site.Request) error {
+	ceremony, err := p.auth.PromptFirstPasskey(r.Ctx(), r.Browser)
+	return sendCeremony(r, ceremony, err)
 }
 
 func (p pages) enrolPasskey(r *site.Request) error {
-	f, err := p.auth.SaveNewPasskey(r.Ctx(), r.Client, nil, r.Field("state"), r.Field("credential"))
+	f, err := p.auth.EnrolPasskey(r.Ctx(), r.Browser, passkeyForm(r))
 	return p.stepResult(r, f, err, auth.StepFactor, p.factorPage, site.Fields{})
 }
 
 // recoveryCodesPage needs the session too, so that signing out elsewhere hides the codes.
 func (p pages) recoveryCodesPage(r *site.Request, f *auth.Flow) (templ.Component, error) {
-	if err := r.LoadSession(); err != nil || r.Session.AccountID != f.AccountID {
+	signedIn, err := r.HasSession()
+	if err != nil {
+		return nil, err
+	}
+	if !signedIn || r.Session.AccountID != f.AccountID {
 		return nil, auth.ErrLink
 	}
 	return templates.RecoveryCodesPage(f.Draft.RecoveryCodes), nil

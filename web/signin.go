@@ -14,14 +14,17 @@ var signInFields = site.Fields{Identifier: "identifier", Password: "password"}
 
 func (p pages) showSignIn(r *site.Request) error {
 	var form templates.SignIn
+	var askedAgain bool
 	if r.Request().URL.RawQuery != "" {
-		form.Done, form.Again = r.QueryParam("done"), r.QueryParam("again") != ""
+		form.Done = r.QueryParam("done")
+		askedAgain = r.QueryParam("again") != ""
 	}
-	if r.LoadSession() != nil {
-		form.Again = false
-	} else if !form.Again {
+	signedIn, _ := r.HasSession() // the form can be shown even while the database is away
+	if signedIn && !askedAgain {
 		return r.GoOn()
-	} else if p.auth.Mode == auth.PasswordMode {
+	}
+	form.Again = signedIn
+	if signedIn && p.auth.Mode == auth.PasswordMode {
 		form.Identifier = r.Session.Username
 	}
 	r.KeepNext()
@@ -30,28 +33,33 @@ func (p pages) showSignIn(r *site.Request) error {
 
 func (p pages) signIn(r *site.Request) error {
 	form := templates.SignIn{Identifier: r.Field("identifier"), Remember: r.Field("remember") != ""}
-	var f *auth.Flow
-	var err error
-	if p.auth.Mode == auth.CodeMode {
-		f, err = p.auth.SignInWithPhone(r.Ctx(), r.Client, form.Identifier, limits.Factor(r.Field("factor")), form.Remember)
-	} else {
-		f, err = p.auth.SignInWithPassword(r.Ctx(), r.Client, form.Identifier, r.Field("password"), form.Remember)
-	}
+	f, err := p.takeFirstStep(r, form)
 	if f != nil {
 		return p.proceed(r, f, err)
 	}
-	if errors.As(err, new(*limits.Wrong)) {
+	if limits.IsWrong(err) {
 		_ = r.LoadSession() // someone who is signing in afresh keeps their account's language
 	}
 	form.NoTexts = errors.Is(err, auth.ErrNoTexts)
 	return r.Again(err, signInFields, form.Page())
 }
 
+func (p pages) takeFirstStep(r *site.Request, form templates.SignIn) (*auth.Flow, error) {
+	if p.auth.Mode == auth.CodeMode {
+		return p.auth.SignInWithPhone(r.Ctx(), r.Browser, auth.PhoneForm{
+			Number: form.Identifier, Factor: limits.Factor(r.Field("factor")), Remember: form.Remember,
+		})
+	}
+	return p.auth.SignInWithPassword(r.Ctx(), r.Browser, auth.PasswordForm{
+		Identifier: form.Identifier, Password: r.Field("password"), Remember: form.Remember,
+	})
+}
+
 func (p pages) puzzle(r *site.Request) error {
 	if !r.Page.Has.Work {
 		return auth.ErrNotOffered
 	}
-	puzzle, err := p.auth.Puzzle(r.Ctx(), r.Client, r.QueryParam("identifier"))
+	puzzle, err := p.auth.Puzzle(r.Ctx(), r.Browser, r.QueryParam("identifier"))
 	if err != nil {
 		return err
 	}
@@ -61,18 +69,25 @@ func (p pages) puzzle(r *site.Request) error {
 	return r.JSON(http.StatusOK, puzzle)
 }
 
-func (p pages) promptPasskey(alone bool) site.Handler {
-	return func(r *site.Request) error {
-		ceremony, err := p.auth.PromptPasskey(r.Ctx(), r.Client, alone)
-		if err != nil {
-			return err
-		}
-		return r.JSON(http.StatusOK, ceremony)
+func (p pages) promptPasskeyAlone(r *site.Request) error {
+	ceremony, err := p.auth.PromptPasskeyAlone(r.Ctx(), r.Browser)
+	return sendCeremony(r, ceremony, err)
+}
+
+// sendCeremony answers the script that is about to show a passkey prompt.
+func sendCeremony(r *site.Request, ceremony auth.Ceremony, err error) error {
+	if err != nil {
+		return err
 	}
+	return r.JSON(http.StatusOK, ceremony)
+}
+
+func passkeyForm(r *site.Request) auth.PasskeyForm {
+	return auth.PasskeyForm{State: r.Field("state"), Response: r.Field("credential")}
 }
 
 func (p pages) signInWithPasskey(r *site.Request) error {
-	f, err := p.auth.UsePasskey(r.Ctx(), r.Client, true, r.Field("remember") != "", r.Field("state"), r.Field("credential"))
+	f, err := p.auth.SignInWithPasskey(r.Ctx(), r.Browser, passkeyForm(r), r.Field("remember") != "")
 	if err != nil {
 		return r.Again(err, signInFields, templates.SignInPage(templates.SignIn{}))
 	}
@@ -80,7 +95,7 @@ func (p pages) signInWithPasskey(r *site.Request) error {
 }
 
 func (p pages) signOut(r *site.Request) error {
-	if err := p.auth.SignOut(r.Ctx(), r.Client, r.Session); err != nil {
+	if err := p.auth.SignOut(r.Ctx(), r.Browser, r.Session); err != nil {
 		return err
 	}
 	return r.Go("/login?done=signed_out")

@@ -10,15 +10,15 @@ import (
 	"holdfast/web/site"
 )
 
-func (p pages) showDispute(r *site.Request) error {
-	return r.Show(http.StatusOK, templates.BeginDisputePage(""))
+func (p pages) showUndo(r *site.Request) error {
+	return r.Show(http.StatusOK, templates.BeginUndoPage(""))
 }
 
-func (p pages) beginDispute(r *site.Request) error {
+func (p pages) beginUndo(r *site.Request) error {
 	identifier := r.Field("identifier")
-	f, err := p.auth.BeginDispute(r.Ctx(), r.Client, identifier)
+	f, err := p.auth.BeginUndo(r.Ctx(), r.Browser, identifier)
 	if err != nil {
-		return r.Again(err, site.Fields{Identifier: "identifier"}, templates.BeginDisputePage(identifier))
+		return r.Again(err, site.Fields{Identifier: "identifier"}, templates.BeginUndoPage(identifier))
 	}
 	return goToStep(r, f)
 }
@@ -31,20 +31,24 @@ func names(kinds []auth.Kind) []string {
 	return all
 }
 
-func (p pages) disputePage(r *site.Request, _ *auth.Flow) (templ.Component, error) {
-	d, err := p.auth.Dispute(r.Ctx(), r.Client)
-	return templates.DisputePage(templates.Dispute{
-		Username: d.Username, Frozen: d.Frozen, Enough: d.Enough(),
-		Undoable: changeViews(d.Undoable), Proven: names(d.Proven), Missing: names(d.Missing),
+func (p pages) undoReviewPage(r *site.Request, _ *auth.Flow) (templ.Component, error) {
+	review, err := p.auth.UndoReview(r.Ctx(), r.Browser)
+	return templates.UndoReviewPage(templates.UndoReview{
+		Username: review.Username,
+		Frozen:   review.Frozen,
+		Enough:   review.Enough(),
+		Undoable: changeViews(review.Undoable),
+		Proven:   names(review.Proven),
+		Missing:  names(review.Missing),
 	}), err
 }
 
 func (p pages) undo(r *site.Request) error {
-	f, err := p.auth.Undo(r.Ctx(), r.Client)
+	f, err := p.auth.Undo(r.Ctx(), r.Browser)
 	return p.proceed(r, f, err)
 }
 
 func (p pages) unfreeze(r *site.Request) error {
-	f, err := p.auth.Unfreeze(r.Ctx(), r.Client, r.Field("password"))
-	return p.stepResult(r, f, err, auth.StepDispute, p.disputePage, site.Fields{Password: "password"})
+	f, err := p.auth.Unfreeze(r.Ctx(), r.Browser, r.Field("password"))
+	return p.stepResult(r, f, err, auth.StepUndo, p.undoReviewPage, site.Fields{Password: "password"})
 }

@@ -12,15 +12,17 @@ import (
 
 // verifyView describes a flow's code page. For a stranger it holds only what follows
 // from what they typed.
-func (p pages) verifyView(f *auth.Flow) templates.Verify {
+func verifyView(f *auth.Flow) templates.Verify {
 	v := templates.Verify{
 		Purpose: string(f.Purpose), Factor: string(f.Factor), Pair: f.Pair, NewNumber: f.NewNumber,
-		Phone: string(f.Phone), Sent: f.Text.Sent(), ResendAt: f.Text.Again.Until,
+		Phone: string(f.Phone), Sent: f.SMS.Sent(), ResendAt: f.SMS.Again.Until,
 	}
 	if f.Visitor.Lane == limits.Stranger {
-		v.Stranger, v.Typed, v.Phone = true, string(f.Visitor.Typed), string(f.Visitor.Typed)
+		v.Stranger = true
+		v.Typed = string(f.Visitor.Typed)
+		v.Phone = v.Typed
 	}
-	challenge := f.Text.Challenge
+	challenge := f.SMS.Challenge
 	if f.Factor == limits.TOTP {
 		challenge = f.Prompt
 	}
@@ -36,22 +38,21 @@ func (p pages) verifyView(f *auth.Flow) templates.Verify {
 }
 
 func (p pages) showVerify(r *site.Request) error {
-	return p.inFlow(func(r *site.Request) error {
-		f, standing, err := p.auth.Verifying(r.Ctx(), r.Client)
-		if err != nil {
-			return err
-		}
-		if f.Step != auth.StepVerify {
-			return goToStep(r, f)
-		}
-		keepLanguage(r, f)
-		view := p.verifyView(f)
-		view.TextTrouble, view.Done = standing.TextTrouble, r.QueryParam("done")
-		if standing.Hold != nil {
-			r.Page.Wait = templates.Wait{Until: standing.Hold.Until, Held: true}
-		}
-		return r.Show(http.StatusOK, view.Page())
-	})(r)
+	f, standing, err := p.auth.Verifying(r.Ctx(), r.Browser)
+	if err != nil {
+		return err
+	}
+	if f.Step != auth.StepVerify {
+		return goToStep(r, f)
+	}
+	keepLanguage(r, f)
+	view := verifyView(f)
+	view.TextTrouble = standing.TextTrouble
+	view.Done = r.QueryParam("done")
+	if standing.Hold != nil {
+		r.Page.Wait = templates.Wait{Until: standing.Hold.Until, Held: true}
+	}
+	return r.Show(http.StatusOK, view.Page())
 }
 
 // verifyAgain shows the code page after an error in sending a text, or else in checking a code.
@@ -60,13 +61,14 @@ func (p pages) verifyAgain(r *site.Request, f *auth.Flow, err error, sending boo
 		return err
 	}
 	keepLanguage(r, f)
-	view := p.verifyView(f)
+	view := verifyView(f)
 	view.Sending = sending
 	return r.Again(err, site.Fields{Code: "code"}, view.Page())
 }
 
 func (p pages) verify(r *site.Request) error {
-	f, err := p.auth.Verify(r.Ctx(), r.Client, limits.Factor(r.Field("factor")), r.Field("code"), r.Field("next_code"))
+	form := auth.CodeForm{Factor: limits.Factor(r.Field("factor")), Code: r.Field("code"), Next: r.Field("next_code")}
+	f, err := p.auth.Verify(r.Ctx(), r.Browser, form)
 	if err != nil {
 		return p.verifyAgain(r, f, err, false)
 	}
@@ -74,7 +76,7 @@ func (p pages) verify(r *site.Request) error {
 }
 
 func (p pages) resend(r *site.Request) error {
-	f, err := p.auth.Resend(r.Ctx(), r.Client)
+	f, err := p.auth.Resend(r.Ctx(), r.Browser)
 	if err != nil {
 		return p.verifyAgain(r, f, err, true)
 	}
@@ -82,18 +84,23 @@ func (p pages) resend(r *site.Request) error {
 }
 
 func (p pages) choose(r *site.Request) error {
-	f, err := p.auth.Choose(r.Ctx(), r.Client, limits.Factor(r.Field("factor")))
+	f, err := p.auth.Choose(r.Ctx(), r.Browser, limits.Factor(r.Field("factor")))
 	return p.proceed(r, f, err)
 }
 
+func (p pages) promptPasskey(r *site.Request) error {
+	ceremony, err := p.auth.PromptPasskey(r.Ctx(), r.Browser)
+	return sendCeremony(r, ceremony, err)
+}
+
 func (p pages) verifyPasskey(r *site.Request) error {
-	f, err := p.auth.UsePasskey(r.Ctx(), r.Client, false, false, r.Field("state"), r.Field("credential"))
+	f, err := p.auth.VerifyPasskey(r.Ctx(), r.Browser, passkeyForm(r))
 	if err == nil {
 		return goToStep(r, f)
 	}
-	f, flowErr := p.auth.Flow(r.Ctx(), r.Client)
+	f, flowErr := p.auth.Flow(r.Ctx(), r.Browser)
 	if flowErr != nil {
-		return errors.Join(err, flowErr)
+		return errors.Join(flowErr, err)
 	}
 	f.Factor = limits.Passkey
 	return p.verifyAgain(r, f, err, false)

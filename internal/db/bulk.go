@@ -13,7 +13,7 @@ func (tx *WriteTx) Bulk(fn func()) {
 	if !tx.db.postgres {
 		tx.Exec("PRAGMA cache_size = -12000") // KiB, so that the indexes stay in memory
 		fn()
-		tx.Exec("PRAGMA cache_size = -2000")
+		tx.Exec("PRAGMA cache_size = -6000") // as the writer was opened
 		return
 	}
 	tx.bulk = &pgx.Batch{}

@@ -2,16 +2,16 @@ package admin
 
 import (
 	"context"
-	"errors"
 	"net/url"
 	"strings"
 
 	"holdfast/auth"
+	"holdfast/auth/admin"
+	"holdfast/internal/problem"
 	"holdfast/templates"
-	"holdfast/web/site"
 )
 
-var errUnconfirmed = errors.New("type the account's username to confirm")
+var errUnconfirmed = problem.Invalid(problem.Username, "unconfirmed", "type the account's username to confirm")
 
 const invited = "Invited. The link also goes to any contact that this server can reach."
 
@@ -19,95 +19,159 @@ const invited = "Invited. The link also goes to any contact that this server can
 type action struct {
 	templates.AdminAction
 	done  string
-	suits func(auth.User) bool // whether to offer it; the operation decides whether to allow it
+	suits func(admin.User) bool // whether to offer it; the operation decides whether to allow it
 	take  operation
 }
 
-type operation func(r *site.Request, u auth.User) (auth.Handover, error)
+type operation func(r *request, u admin.User) (admin.OwnerLink, error)
 
-func linking(do func(context.Context, auth.Actor, string, string) (auth.Handover, error)) operation {
-	return func(r *site.Request, u auth.User) (auth.Handover, error) {
-		return do(r.Ctx(), actor(r), u.ID, r.Field("reason"))
+func linking(do func(context.Context, admin.Actor, string, string) (admin.OwnerLink, error)) operation {
+	return func(r *request, u admin.User) (admin.OwnerLink, error) {
+		return do(r.Ctx(), r.actor, u.ID, r.Field("reason"))
 	}
 }
 
-func plain(do func(context.Context, auth.Actor, string, string) error) operation {
-	return func(r *site.Request, u auth.User) (auth.Handover, error) {
-		return auth.Handover{}, do(r.Ctx(), actor(r), u.ID, r.Field("reason"))
+func plain(do func(context.Context, admin.Actor, string, string) error) operation {
+	return func(r *request, u admin.User) (admin.OwnerLink, error) {
+		return admin.OwnerLink{}, do(r.Ctx(), r.actor, u.ID, r.Field("reason"))
 	}
 }
+
+func isSetUpAndEnabled(u admin.User) bool { return !u.NeedsSetUp && !u.Disabled }
 
 func (c console) actions() []action {
 	type words = templates.AdminAction
 	return []action{{
-		AdminAction: words{Name: "unfreeze", Title: "Lift the freeze", About: "Settle any dispute first. The owner then proves a factor to get back in."},
-		done:        "The freeze is lifted.", take: c.unfreeze,
-		suits: func(u auth.User) bool { return u.Frozen },
+		AdminAction: words{
+			Name:  "unfreeze",
+			Title: "Lift the freeze",
+			About: "Settle any dispute first. The owner then proves a factor to get back in.",
+		},
+		done:  "The freeze is lifted.",
+		take:  c.unfreeze,
+		suits: func(u admin.User) bool { return u.Frozen },
 	}, {
-		AdminAction: words{Name: "edit", Title: "Change details", About: "The name, the groups, and whether this is an administrator."},
-		done:        "The details are saved.", take: c.edit,
+		AdminAction: words{
+			Name:  "edit",
+			Title: "Change details",
+			About: "The name, the groups, and whether this is an administrator.",
+		},
+		done: "The details are saved.",
+		take: c.edit,
 	}, {
-		AdminAction: words{Name: "invite", Title: "Invite again", About: "Makes and sends a new invitation. The old one stops working."},
-		done:        invited, take: linking(c.auth.Reinvite),
-		suits: func(u auth.User) bool { return u.NeedsSetUp && !u.Disabled },
+		AdminAction: words{
+			Name:  "invite",
+			Title: "Invite again",
+			About: "Makes and sends a new invitation. The old one stops working.",
+		},
+		done:  invited,
+		take:  linking(c.admin.Reinvite),
+		suits: func(u admin.User) bool { return u.NeedsSetUp && !u.Disabled },
 	}, {
-		AdminAction: words{Name: "reset", Title: "Make a reset link", About: "For a forgotten password. The link still needs one of the account's factors."},
-		done:        "The reset link is ready.", take: linking(c.auth.HandOverReset),
-		suits: func(u auth.User) bool {
-			return c.auth.Mode == auth.PasswordMode && !u.NeedsSetUp && !u.Frozen && !u.Disabled
+		AdminAction: words{
+			Name:  "reset",
+			Title: "Make a reset link",
+			About: "For a forgotten password. The link still needs one of the account's factors.",
+		},
+		done: "The reset link is ready.",
+		take: linking(c.admin.MakeResetLink),
+		suits: func(u admin.User) bool {
+			return c.site.Auth.Mode == auth.PasswordMode && isSetUpAndEnabled(u) && !u.Frozen
 		},
 	}, {
-		AdminAction: words{Name: "recover", Title: "Start a recovery", About: "For lost factors. The link works after a wait, in which every contact is told and can cancel."},
-		done:        "The recovery has started.", take: c.startRecovery,
-		suits: func(u auth.User) bool { return !u.Admin && !u.NeedsSetUp && !u.Disabled && u.RecoveryReady.IsZero() },
+		AdminAction: words{
+			Name:  "recover",
+			Title: "Start a recovery",
+			About: "For lost factors. The link works after a wait, in which every contact is told and can cancel.",
+		},
+		done:  "The recovery has started.",
+		take:  c.startRecovery,
+		suits: func(u admin.User) bool { return isSetUpAndEnabled(u) && !u.Admin && u.RecoveryReady.IsZero() },
 	}, {
-		AdminAction: words{Name: "cancel-recovery", Title: "Cancel the recovery", About: "Its link stops working, and every contact is told."},
-		done:        "The recovery is cancelled.", take: plain(c.auth.CancelUserRecovery),
-		suits: func(u auth.User) bool { return !u.RecoveryReady.IsZero() },
+		AdminAction: words{
+			Name:  "cancel-recovery",
+			Title: "Cancel the recovery",
+			About: "Its link stops working, and every contact is told.",
+		},
+		done:  "The recovery is cancelled.",
+		take:  plain(c.admin.CancelUserRecovery),
+		suits: func(u admin.User) bool { return !u.RecoveryReady.IsZero() },
 	}, {
-		AdminAction: words{Name: "sign-out", Title: "End all sessions", About: "Signs the account out everywhere. It can sign in again."},
-		done:        "All sessions have ended.", take: plain(c.auth.SignOutUser),
-		suits: func(u auth.User) bool { return !u.NeedsSetUp && !u.Frozen && !u.Disabled },
+		AdminAction: words{
+			Name:  "sign-out",
+			Title: "End all sessions",
+			About: "Signs the account out everywhere. It can sign in again.",
+		},
+		done:  "All sessions have ended.",
+		take:  plain(c.admin.SignOutUser),
+		suits: func(u admin.User) bool { return isSetUpAndEnabled(u) && !u.Frozen },
 	}, {
-		AdminAction: words{Name: "freeze", Title: "Freeze", About: "For a takeover. Signs everyone out, voids the password and undoes a running cooling-off's changes.", Grave: true},
-		done:        "The account is frozen.", take: plain(c.auth.FreezeUser),
-		suits: func(u auth.User) bool { return !u.Frozen && !u.NeedsSetUp },
+		AdminAction: words{
+			Name:  "freeze",
+			Title: "Freeze",
+			About: "For a takeover. Signs everyone out, voids the password and undoes a running cooling-off's changes.",
+			Grave: true,
+		},
+		done:  "The account is frozen.",
+		take:  plain(c.admin.FreezeUser),
+		suits: func(u admin.User) bool { return !u.Frozen && !u.NeedsSetUp },
 	}, {
-		AdminAction: words{Name: "disable", Title: "Disable", About: "Signs the account out and keeps it out, until an administrator enables it.", Grave: true},
-		done:        "The account is disabled.", take: plain(c.auth.DisableUser),
-		suits: func(u auth.User) bool { return !u.Disabled },
+		AdminAction: words{
+			Name:  "disable",
+			Title: "Disable",
+			About: "Signs the account out and keeps it out, until an administrator enables it.",
+			Grave: true,
+		},
+		done:  "The account is disabled.",
+		take:  plain(c.admin.DisableUser),
+		suits: func(u admin.User) bool { return !u.Disabled },
 	}, {
-		AdminAction: words{Name: "enable", Title: "Enable", About: "Lets the account sign in again."},
-		done:        "The account is enabled.", take: plain(c.auth.EnableUser),
-		suits: func(u auth.User) bool { return u.Disabled },
+		AdminAction: words{
+			Name:  "enable",
+			Title: "Enable",
+			About: "Lets the account sign in again.",
+		},
+		done:  "The account is enabled.",
+		take:  plain(c.admin.EnableUser),
+		suits: func(u admin.User) bool { return u.Disabled },
 	}, {
-		AdminAction: words{Name: "delete", Title: "Delete", About: "Erases the account and its history at once. This cannot be undone.", Grave: true},
-		done:        "The account is deleted.", take: c.delete,
+		AdminAction: words{
+			Name:  "delete",
+			Title: "Delete",
+			About: "Erases the account and its history at once. This cannot be undone.",
+			Grave: true,
+		},
+		done: "The account is deleted.",
+		take: c.delete,
 	}}
 }
 
-func (c console) edit(r *site.Request, u auth.User) (auth.Handover, error) {
-	e := auth.Edit{Name: new(r.Field("name")), Groups: new(strings.Split(r.Field("groups"), ",")), Admin: new(r.Field("admin") != "")}
-	return auth.Handover{}, c.auth.EditUser(r.Ctx(), actor(r), u.ID, e, r.Field("reason"))
-}
-
-func (c console) unfreeze(r *site.Request, u auth.User) (auth.Handover, error) {
-	return c.auth.UnfreezeUser(r.Ctx(), actor(r), u.ID, r.Field("trust_phone") != "", r.Field("reason"))
-}
-
-func (c console) startRecovery(r *site.Request, u auth.User) (auth.Handover, error) {
-	return c.auth.RecoverUser(r.Ctx(), actor(r), u.ID, false, r.Field("reason"))
-}
-
-func (c console) delete(r *site.Request, u auth.User) (auth.Handover, error) {
-	if !strings.EqualFold(strings.TrimSpace(r.Field("username")), u.Username) {
-		return auth.Handover{}, errUnconfirmed
+func (c console) edit(r *request, u admin.User) (admin.OwnerLink, error) {
+	e := admin.Edit{
+		Name:   new(r.Field("name")),
+		Groups: new(strings.Split(r.Field("groups"), ",")),
+		Admin:  new(r.Field("admin") != ""),
 	}
-	return plain(c.auth.DeleteUser)(r, u)
+	return admin.OwnerLink{}, c.admin.EditUser(r.Ctx(), r.actor, u.ID, e, r.Field("reason"))
+}
+
+func (c console) unfreeze(r *request, u admin.User) (admin.OwnerLink, error) {
+	return c.admin.UnfreezeUser(r.Ctx(), r.actor, u.ID, r.Field("trust_phone") != "", r.Field("reason"))
+}
+
+func (c console) startRecovery(r *request, u admin.User) (admin.OwnerLink, error) {
+	return c.admin.RecoverUser(r.Ctx(), r.actor, u.ID, false, r.Field("reason"))
+}
+
+func (c console) delete(r *request, u admin.User) (admin.OwnerLink, error) {
+	if !strings.EqualFold(strings.TrimSpace(r.Field("username")), u.Username) {
+		return admin.OwnerLink{}, errUnconfirmed
+	}
+	return plain(c.admin.DeleteUser)(r, u)
 }
 
 // done words the action that led to this page.
-func (c console) done(r *site.Request) string {
+func (c console) done(r *request) string {
 	name := r.QueryParam("done")
 	if name == "settle" {
 		return "The dispute is settled."
@@ -120,9 +184,9 @@ func (c console) done(r *site.Request) string {
 	return ""
 }
 
-func (c console) showAction(a action) site.Handler {
-	return func(r *site.Request) error {
-		p, err := c.auth.Profile(r.Ctx(), r.Param("id"))
+func (c console) showAction(a action) handler {
+	return func(r *request) error {
+		p, err := c.admin.Profile(r.Ctx(), r.actor, r.Param("id"))
 		form := url.Values{"name": {p.Name}, "groups": {strings.Join(p.Groups, ", ")}}
 		if p.Admin {
 			form.Set("admin", "yes")
@@ -131,17 +195,18 @@ func (c console) showAction(a action) site.Handler {
 	}
 }
 
-func (c console) takeAction(a action) site.Handler {
-	return func(r *site.Request) error {
-		p, err := c.auth.Profile(r.Ctx(), r.Param("id"))
+func (c console) takeAction(a action) handler {
+	return func(r *request) error {
+		p, err := c.admin.Profile(r.Ctx(), r.actor, r.Param("id"))
 		if err != nil {
 			return err
 		}
-		switch h, err := a.take(r, p.User); {
+		link, err := a.take(r, p.User)
+		switch {
 		case err != nil:
-			return show(r, err, templates.AdminActionPage(c.profileView(p), a.AdminAction, r.Request().PostForm))
-		case h.Link != "":
-			return show(r, nil, templates.AdminHandoverPage(userView(p.User), a.done, h.Link, h.From, h.Until))
+			return show(r, err, templates.AdminActionPage(c.profileView(p), a.AdminAction, r.HTTP().PostForm))
+		case link.Link != "":
+			return show(r, nil, templates.AdminOwnerLinkPage(userView(p.User), a.done, link.Link, link.From, link.Until))
 		case a.Name == "delete":
 			return r.Go("/admin/users?done=delete")
 		}

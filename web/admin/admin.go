@@ -2,31 +2,40 @@
 package admin
 
 import (
-	"errors"
 	"net/http"
 	"net/url"
 	"strconv"
 
 	"github.com/a-h/templ"
-	"github.com/labstack/echo/v4"
 
-	"holdfast/auth"
+	"holdfast/auth/admin"
 	"holdfast/internal/db"
-	"holdfast/limits"
+	"holdfast/internal/problem"
 	"holdfast/templates"
 	"holdfast/web/site"
 )
 
 type console struct {
-	auth *auth.Service
-	site *site.Site
+	admin *admin.Service
+	site  *site.Site
 }
 
+// request is a visit by someone who may use the console.
+type request struct {
+	*site.Request
+	actor admin.Actor
+}
+
+// HTTP is the request as it came. The embedded field hides Echo's method of the same name.
+func (r *request) HTTP() *http.Request { return r.Request.Request() }
+
+type handler func(*request) error
+
 // Serve adds the console's routes.
-func Serve(s *site.Site) {
-	c := console{auth: s.Auth, site: s}
-	get := func(path string, h site.Handler) { s.Get("/admin"+path, c.guarded(h)) }
-	post := func(path string, h site.Handler) { s.Post("/admin"+path, c.guarded(h)) }
+func Serve(s *site.Site, service *admin.Service) {
+	c := console{admin: service, site: s}
+	get := func(path string, h handler) { s.Get("/admin"+path, c.guarded(h)) }
+	post := func(path string, h handler) { s.Post("/admin"+path, c.guarded(h)) }
 
 	get("", c.showDashboard)
 	get("/holds", c.showHolds)
@@ -47,66 +56,30 @@ func Serve(s *site.Site) {
 	get("/events/export", c.exportEvents)
 }
 
-func (c console) guarded(h site.Handler) site.Handler {
+func (c console) guarded(h handler) site.Handler {
 	return site.SignedIn(func(r *site.Request) error {
-		if err := r.Session.MayView(); err != nil {
+		actor, err := admin.Administrator(r.Session)
+		if err != nil {
 			return err
 		}
 		r.Page.Printer = c.site.Languages.Match() // the console is in English only
-		err := h(r)
-		if errors.Is(err, limits.ErrNoHold) || errors.Is(err, auth.ErrNoDispute) {
-			return echo.ErrNotFound
-		}
-		return err
+		return h(&request{Request: r, actor: actor})
 	})
 }
 
-// mendable are the errors that leave a form on the page, with the field to blame.
-var mendable = []struct {
-	err    error
-	field  string
-	status int
-}{
-	{auth.ErrNoReason, "reason", http.StatusBadRequest},
-	{auth.ErrName, "name", http.StatusBadRequest},
-	{auth.ErrGroup, "groups", http.StatusBadRequest},
-	{limits.ErrUsername, "username", http.StatusBadRequest},
-	{errUnconfirmed, "username", http.StatusBadRequest},
-	{limits.ErrEmail, "email", http.StatusBadRequest},
-	{limits.ErrPhone, "phone", http.StatusBadRequest},
-	{auth.ErrNameTaken, "username", http.StatusConflict},
-	{auth.ErrEmailTaken, "email", http.StatusConflict},
-	{auth.ErrPhoneTaken, "phone", http.StatusConflict},
-	{auth.ErrLastAdmin, "", http.StatusConflict},
-	{auth.ErrRecovering, "", http.StatusConflict},
-	{limits.ErrHoldEnded, "", http.StatusConflict},
-}
-
 // show renders a page, along with err if the administrator can put that right.
-func show(r *site.Request, err error, page templ.Component) error {
+func show(r *request, err error, page templ.Component) error {
 	if err == nil {
 		return r.Show(http.StatusOK, page)
 	}
-	var status int
-	var field string
-	if errors.As(err, new(auth.SearchError)) {
-		status = http.StatusBadRequest
-	} else if errors.As(err, new(auth.Conflict)) {
-		status = http.StatusConflict
-	}
-	for _, m := range mendable {
-		if errors.Is(err, m.err) {
-			status, field = m.status, m.field
-		}
-	}
-	if status == 0 {
+	p := problem.Of(err)
+	if p.Status != http.StatusBadRequest && p.Status != http.StatusConflict {
 		return err
 	}
-	r.Page.Problems = append(r.Page.Problems, templates.Problem{Field: field, Message: templates.AdminLabel(err.Error())})
-	return r.Show(status, page)
+	shown := templates.Problem{Field: string(p.Field), Message: templates.AdminLabel(err.Error())}
+	r.Page.Problem = shown
+	return r.Show(p.Status, page)
 }
-
-func actor(r *site.Request) auth.Actor { return auth.Administrator(r.Session) }
 
 // number reads an id. What is not a number finds nothing.
 func number(text string) int64 {
@@ -116,13 +89,13 @@ func number(text string) int64 {
 
 const pageLength = 50
 
-func cursor(r *site.Request) db.Cursor {
+func cursor(r *request) db.Cursor {
 	return db.Cursor{Before: number(r.QueryParam("before")), Most: pageLength}
 }
 
 // relink is a path with this request's search, at its start, and any further names and values.
-func relink(r *site.Request, path string, pairs ...string) string {
-	query := r.Request().URL.Query()
+func relink(r *request, path string, pairs ...string) string {
+	query := r.HTTP().URL.Query()
 	for _, name := range []string{"before", "after", "list", "done"} {
 		query.Del(name)
 	}
@@ -132,7 +105,7 @@ func relink(r *site.Request, path string, pairs ...string) string {
 	return (&url.URL{Path: path, RawQuery: query.Encode()}).String()
 }
 
-func paging[T any](r *site.Request, page db.Page[T], pairs ...string) (p templates.AdminPaging) {
+func paging[T any](r *request, page db.Page[T], pairs ...string) (p templates.AdminPaging) {
 	if cursor(r).Before > 0 {
 		p.First = relink(r, r.Page.Path)
 	}

@@ -1,39 +1,45 @@
 package admin
 
 import (
+	"net/url"
 	"strconv"
 
-	"holdfast/auth"
+	"github.com/a-h/templ"
+
+	"holdfast/auth/admin"
 	"holdfast/templates"
-	"holdfast/web/site"
 )
 
-func disputeView(d auth.Case) templates.AdminDispute {
+func disputeView(d admin.Dispute) templates.AdminDispute {
 	return templates.AdminDispute{
 		ID: strconv.FormatInt(d.ID, 10), AccountID: d.AccountID, Account: d.Username, Kind: string(d.Kind),
 		At: d.At, Settled: d.Settled, SettledBy: d.SettledBy, Reason: d.Reason,
 	}
 }
 
-func (c console) showDisputes(r *site.Request) error {
+func (c console) showDisputes(r *request) error {
 	settled := r.QueryParam("show") == "settled"
-	page, err := c.auth.Cases(r.Ctx(), settled, cursor(r))
+	page, err := c.admin.Disputes(r.Ctx(), r.actor, settled, cursor(r))
 	return show(r, err, templates.AdminDisputesPage(views(page.Items, disputeView), settled, paging(r, page)))
 }
 
-func (c console) showDispute(r *site.Request) error {
-	file, err := c.auth.Case(r.Ctx(), number(r.Param("id")))
-	return show(r, err, templates.AdminDisputePage(disputeView(file.Case), c.profileView(file.Profile), nil))
+func (c console) disputePage(details admin.DisputeDetails, form url.Values) templ.Component {
+	return templates.AdminDisputePage(disputeView(details.Dispute), c.profileView(details.Profile), form)
 }
 
-func (c console) settle(r *site.Request) error {
-	file, err := c.auth.Case(r.Ctx(), number(r.Param("id")))
+func (c console) showDispute(r *request) error {
+	details, err := c.admin.Dispute(r.Ctx(), r.actor, number(r.Param("id")))
+	return show(r, err, c.disputePage(details, nil))
+}
+
+func (c console) settle(r *request) error {
+	details, err := c.admin.Dispute(r.Ctx(), r.actor, number(r.Param("id")))
 	if err != nil {
 		return err
 	}
-	form := r.Request().PostForm
-	if err := c.auth.Settle(r.Ctx(), actor(r), file.ID, form["stolen"], form.Get("reason")); err != nil {
-		return show(r, err, templates.AdminDisputePage(disputeView(file.Case), c.profileView(file.Profile), form))
+	form := r.HTTP().PostForm
+	if err := c.admin.Settle(r.Ctx(), r.actor, details.ID, form["stolen"], form.Get("reason")); err != nil {
+		return show(r, err, c.disputePage(details, form))
 	}
-	return r.Go("/admin/users/" + file.AccountID + "?done=settle")
+	return r.Go("/admin/users/" + details.AccountID + "?done=settle")
 }

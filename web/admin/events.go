@@ -6,35 +6,40 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"holdfast/auth"
+	"holdfast/auth/admin"
 	"holdfast/internal/db"
 	"holdfast/templates"
-	"holdfast/web/site"
 )
 
-func eventView(e auth.Event) templates.AdminEvent {
+func eventView(e admin.Event) templates.AdminEvent {
 	return templates.AdminEvent{
 		At: e.At, Kind: string(e.Kind), Detail: e.Detail,
 		AccountID: e.AccountID, Account: e.Username, Actor: e.Actor, Address: e.Address, Browser: e.Browser,
 	}
 }
 
-func eventSearch(r *site.Request) auth.EventSearch {
-	return auth.EventSearch{
+func eventSearch(r *request) admin.EventSearch {
+	return admin.EventSearch{
 		Account: r.QueryParam("q"), Kind: r.QueryParam("kind"), Address: r.QueryParam("address"),
 		From: r.QueryParam("from"), To: r.QueryParam("to"), Administered: r.QueryParam("admins") != "",
 	}
 }
 
-func (c console) showEvents(r *site.Request) error {
-	kinds, err := c.auth.EventKinds(r.Ctx())
+func (c console) showEvents(r *request) error {
+	kinds, err := c.admin.EventKinds(r.Ctx(), r.actor)
 	if err != nil {
 		return err
 	}
-	view := templates.AdminEvents{Query: r.QueryParams(), Kinds: templates.AdminOptions("Any kind", kinds), KeptFor: c.auth.Retention.KeepFor}
-	page, err := c.auth.Events(r.Ctx(), eventSearch(r), cursor(r))
+	view := templates.AdminEvents{
+		Query:   r.QueryParams(),
+		Kinds:   templates.AdminOptions("Any kind", kinds),
+		KeptFor: c.site.Auth.Retention.KeepFor,
+	}
+	page, err := c.admin.Events(r.Ctx(), r.actor, eventSearch(r), cursor(r))
 	if err == nil {
-		view.Events, view.Paging, view.ExportURL = views(page.Items, eventView), paging(r, page), relink(r, "/admin/events/export")
+		view.Events = views(page.Items, eventView)
+		view.Paging = paging(r, page)
+		view.ExportURL = relink(r, "/admin/events/export")
 	}
 	return show(r, err, templates.AdminEventsPage(view))
 }
@@ -46,7 +51,8 @@ const stallLimit = time.Minute
 type download struct{ *echo.Response }
 
 func (d download) deadline(in time.Duration) {
-	_ = http.NewResponseController(d.Writer).SetWriteDeadline(time.Now().Add(in)) // if the connection has gone, writing says so
+	// If the connection has gone, writing says so.
+	_ = http.NewResponseController(d.Writer).SetWriteDeadline(time.Now().Add(in))
 }
 
 func (d download) Write(p []byte) (int, error) {
@@ -54,17 +60,18 @@ func (d download) Write(p []byte) (int, error) {
 	return d.Response.Write(p)
 }
 
-func (c console) exportEvents(r *site.Request) error {
-	if _, err := c.auth.Events(r.Ctx(), eventSearch(r), db.Cursor{Most: 1}); err != nil {
+func (c console) exportEvents(r *request) error {
+	if _, err := c.admin.Events(r.Ctx(), r.actor, eventSearch(r), db.Cursor{Most: 1}); err != nil {
 		return c.showEvents(r)
 	}
 	out := download{r.Response()}
 	out.Header().Set(echo.HeaderContentType, "text/csv; charset=utf-8")
 	out.Header().Set(echo.HeaderContentDisposition, `attachment; filename="events.csv"`)
-	if out.WriteHeader(http.StatusOK); r.Request().Method == http.MethodHead {
+	out.WriteHeader(http.StatusOK)
+	if r.HTTP().Method == http.MethodHead {
 		return nil
 	}
-	err := c.auth.ExportEvents(r.Ctx(), eventSearch(r), out)
+	err := c.admin.ExportEvents(r.Ctx(), r.actor, eventSearch(r), out)
 	if err != nil {
 		out.deadline(-stallLimit) // breaks the download, so that half a log never passes for the whole
 		c.site.Log.Warn("export of events cut short", "error", err)

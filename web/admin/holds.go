@@ -3,13 +3,12 @@ package admin
 import (
 	"strconv"
 
-	"holdfast/auth"
+	"holdfast/auth/admin"
 	"holdfast/limits"
 	"holdfast/templates"
-	"holdfast/web/site"
 )
 
-func (c console) holdView(h auth.Hold) templates.AdminHold {
+func (c console) holdView(h admin.Hold) templates.AdminHold {
 	return templates.AdminHold{
 		ID: strconv.FormatInt(h.ID, 10), AccountID: h.AccountID, Account: h.Username,
 		Reason: string(h.Reason), Lane: string(h.Lane), Factor: string(h.Factor), Source: h.Source, Key: h.Key,
@@ -19,10 +18,11 @@ func (c console) holdView(h auth.Hold) templates.AdminHold {
 }
 
 // showHolds has both lists, until a later page of one is asked for.
-func (c console) showHolds(r *site.Request) error {
+func (c console) showHolds(r *request) error {
 	view := templates.AdminHolds{
 		Query:   r.QueryParams(),
-		Reasons: templates.AdminOptions("Any reason", limits.Reasons), Lanes: templates.AdminOptions("Any lane", limits.Lanes),
+		Reasons: templates.AdminOptions("Any reason", limits.Reasons),
+		Lanes:   templates.AdminOptions("Any lane", limits.Lanes),
 	}
 	if r.QueryParam("done") == "release" {
 		view.Done = "The hold is released."
@@ -31,28 +31,38 @@ func (c console) showHolds(r *site.Request) error {
 		if only := r.QueryParam("list"); only != "" && only != list {
 			continue
 		}
-		q := auth.HoldSearch{For: r.QueryParam("q"), Reason: r.QueryParam("cause"), Lane: r.QueryParam("lane"), Past: list == "past"}
-		page, err := c.auth.Holds(r.Ctx(), q, cursor(r))
+		q := admin.HoldSearch{
+			For:    r.QueryParam("q"),
+			Reason: r.QueryParam("cause"),
+			Lane:   r.QueryParam("lane"),
+			Past:   list == "past",
+		}
+		page, err := c.admin.Holds(r.Ctx(), r.actor, q, cursor(r))
 		if err != nil {
 			return show(r, err, templates.AdminHoldsPage(view))
 		}
-		view.Lists = append(view.Lists, templates.AdminHoldList{Live: !q.Past, Holds: views(page.Items, c.holdView), Paging: paging(r, page, "list", list)})
+		view.Lists = append(view.Lists, templates.AdminHoldList{
+			Live:   !q.Past,
+			Holds:  views(page.Items, c.holdView),
+			Paging: paging(r, page, "list", list),
+		})
 	}
 	return show(r, nil, templates.AdminHoldsPage(view))
 }
 
-func (c console) showHold(r *site.Request) error { return c.holdPage(r, nil) }
+func (c console) showHold(r *request) error { return c.holdPage(r, nil) }
 
-func (c console) holdPage(r *site.Request, problem error) error {
-	story, err := c.auth.Hold(r.Ctx(), number(r.Param("id")))
+func (c console) holdPage(r *request, releaseErr error) error {
+	story, err := c.admin.Hold(r.Ctx(), r.actor, number(r.Param("id")))
 	if err != nil {
 		return err
 	}
-	return show(r, problem, templates.AdminHoldPage(c.holdView(story.Hold), views(story.Events, eventView), r.Field("reason")))
+	page := templates.AdminHoldPage(c.holdView(story.Hold), views(story.Events, eventView), r.Field("reason"))
+	return show(r, releaseErr, page)
 }
 
-func (c console) releaseHold(r *site.Request) error {
-	if err := c.auth.ReleaseHold(r.Ctx(), actor(r), number(r.Param("id")), r.Field("reason")); err != nil {
+func (c console) releaseHold(r *request) error {
+	if err := c.admin.ReleaseHold(r.Ctx(), r.actor, number(r.Param("id")), r.Field("reason")); err != nil {
 		return c.holdPage(r, err)
 	}
 	return r.Go("/admin/holds?done=release")

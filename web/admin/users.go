@@ -5,26 +5,36 @@ import (
 	"time"
 
 	"holdfast/auth"
+	"holdfast/auth/admin"
 	"holdfast/templates"
-	"holdfast/web/site"
 )
 
-func userView(u auth.User) templates.AdminUser {
+func userView(u admin.User) templates.AdminUser {
 	return templates.AdminUser{
-		ID: u.ID, Username: u.Username, Name: u.Name, Email: u.Email, Phone: u.Phone, Groups: u.Groups, States: u.States(), Frozen: u.Frozen,
+		ID: u.ID, Username: u.Username, Name: u.Name, Email: u.Email, Phone: u.Phone,
+		Groups: u.Groups, States: u.States(), Frozen: u.Frozen,
 		Created: u.Created, CoolingUntil: u.CoolingUntil, RecoveryReady: u.RecoveryReady, DeleteAt: u.DeleteAt,
 	}
 }
 
-func (c console) profileView(p auth.Profile) templates.AdminProfile {
+func credentialView(c admin.Credential) templates.AdminCredential {
+	return templates.AdminCredential{
+		ID: c.ID, Kind: string(c.Kind), Label: c.Label, State: string(c.State), Added: c.Added, Removed: c.Removed,
+	}
+}
+
+func sessionView(s auth.SessionEntry) templates.Browser {
+	return templates.Browser{Name: s.Browser, Address: s.Address, Seen: s.Seen}
+}
+
+func (c console) profileView(p admin.Profile) templates.AdminProfile {
 	view := templates.AdminProfile{
-		AdminUser: userView(p.User), Holds: views(p.Holds, c.holdView), Disputes: views(p.Disputes, disputeView), Events: views(p.Events, eventView),
-		Holdings: views(p.Holdings, func(h auth.Holding) templates.AdminHolding {
-			return templates.AdminHolding{ID: h.ID, Kind: string(h.Kind), Label: h.Label, State: string(h.State), Added: h.Added, Removed: h.Removed}
-		}),
-		Sessions: views(p.Sessions, func(s auth.SessionEntry) templates.Browser {
-			return templates.Browser{Name: s.Browser, Address: s.Address, Seen: s.Seen}
-		}),
+		AdminUser:   userView(p.User),
+		Holds:       views(p.Holds, c.holdView),
+		Disputes:    views(p.Disputes, disputeView),
+		Events:      views(p.Events, eventView),
+		Credentials: views(p.Credentials, credentialView),
+		Sessions:    views(p.Sessions, sessionView),
 	}
 	for _, a := range c.actions() {
 		if a.suits == nil || a.suits(p.User) {
@@ -34,9 +44,14 @@ func (c console) profileView(p auth.Profile) templates.AdminProfile {
 	return view
 }
 
-func (c console) showUsers(r *site.Request) error {
-	q := auth.UserSearch{For: r.QueryParam("q"), State: r.QueryParam("state"), After: r.QueryParam("after"), Most: pageLength}
-	users, next, err := c.auth.Users(r.Ctx(), q)
+func (c console) showUsers(r *request) error {
+	q := admin.UserSearch{
+		For:   r.QueryParam("q"),
+		State: r.QueryParam("state"),
+		After: r.QueryParam("after"),
+		Most:  pageLength,
+	}
+	users, next, err := c.admin.Users(r.Ctx(), r.actor, q)
 	view := templates.AdminUsers{Done: c.done(r), Query: r.QueryParams(), Users: views(users, userView)}
 	if q.After != "" {
 		view.Paging.First = relink(r, r.Page.Path)
@@ -47,31 +62,32 @@ func (c console) showUsers(r *site.Request) error {
 	return show(r, err, templates.AdminUsersPage(view))
 }
 
-func (c console) showUser(r *site.Request) error {
-	p, err := c.auth.Profile(r.Ctx(), r.Param("id"))
+func (c console) showUser(r *request) error {
+	p, err := c.admin.Profile(r.Ctx(), r.actor, r.Param("id"))
 	return show(r, err, templates.AdminUserPage(c.profileView(p), c.done(r)))
 }
 
-func (c console) showInvite(r *site.Request) error {
+func (c console) showInvite(r *request) error {
 	return show(r, nil, templates.AdminInvitePage(nil))
 }
 
-func (c console) invite(r *site.Request) error {
-	u := auth.NewUser{
+func (c console) invite(r *request) error {
+	u := admin.NewUser{
 		Username: r.Field("username"), Name: r.Field("name"), Email: r.Field("email"), Phone: r.Field("phone"),
 		Groups: strings.Split(r.Field("groups"), ","), Admin: r.Field("admin") != "", Reason: r.Field("reason"),
 	}
-	link, err := c.auth.AddUser(r.Ctx(), actor(r), u, true)
+	link, err := c.admin.AddUser(r.Ctx(), r.actor, u, true)
 	if err != nil {
-		return show(r, err, templates.AdminInvitePage(r.Request().PostForm))
+		return show(r, err, templates.AdminInvitePage(r.HTTP().PostForm))
 	}
-	id, err := c.auth.UserID(r.Ctx(), u.Username)
+	id, err := c.admin.UserID(r.Ctx(), r.actor, u.Username)
 	if err != nil {
 		return err
 	}
 	if link == "" { // a phone number is all that a server without passwords needs
 		return r.Go("/admin/users/" + id)
 	}
-	added, until := templates.AdminUser{ID: id, Username: u.Username}, c.site.Clock().Add(c.auth.Policy().InviteLinkLife)
-	return show(r, nil, templates.AdminHandoverPage(added, invited, link, time.Time{}, until))
+	added := templates.AdminUser{ID: id, Username: u.Username}
+	until := c.site.Clock().Add(c.site.Auth.Policy().InviteLinkLife)
+	return show(r, nil, templates.AdminOwnerLinkPage(added, invited, link, time.Time{}, until))
 }

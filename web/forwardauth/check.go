@@ -11,6 +11,7 @@ import (
 
 	"holdfast/auth"
 	"holdfast/auth/apps"
+	"holdfast/auth/sso"
 	"holdfast/internal/secret"
 )
 
@@ -68,7 +69,7 @@ func (c *check) answer() error {
 // decide judges an address by the request's app cookie. If that cannot be checked,
 // the verdict is the one for a stranger.
 func (c *check) decide(at apps.Address) (*auth.Session, apps.Verdict, error) {
-	session, err := c.site.Auth.AppSession(c.Request().Context(), at.App.Host, c.cookie(appCookie))
+	session, err := c.sso.AppSession(c.Request().Context(), at.App.Host, c.cookie(appCookie))
 	if err == nil {
 		return session, c.verdict(at, session), nil
 	}
@@ -124,7 +125,7 @@ func (c *check) sendToEnter(t trip) error {
 		binding = secret.NewToken()
 		c.setCookie(bindingCookie, binding, 0)
 	}
-	t.digest = c.site.Auth.BindingDigest(binding)
+	t.digest = c.sso.BindingDigest(binding)
 	return c.redirect(c.site.Auth.BaseURL.String() + t.path(enterPath))
 }
 
@@ -143,12 +144,12 @@ func (c *check) arrive() error {
 	if code := query.Get("code"); code != "" {
 		binding := c.cookie(bindingCookie)
 		source := c.site.Source(c.Context)
-		token, life, err := c.site.Auth.TakeHandOff(c.Request().Context(), source, code, c.at.App.Host, binding)
+		token, life, err := c.sso.TakeHandOff(c.Request().Context(), source, code, c.at.App.Host, binding)
 		switch {
 		case err == nil:
 			c.setCookie(appCookie, token, life)
 			return c.redirect(t.arrival(""))
-		case !errors.Is(err, auth.ErrHandOff):
+		case !errors.Is(err, sso.ErrHandOff):
 			return c.unavailable(err)
 		case binding != "":
 			t.lost = codeLost

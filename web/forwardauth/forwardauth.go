@@ -10,6 +10,7 @@ import (
 	"net/http"
 
 	"holdfast/auth/apps"
+	"holdfast/auth/sso"
 	"holdfast/web/site"
 )
 
@@ -26,6 +27,7 @@ const (
 
 type gate struct {
 	site      *site.Site
+	sso       *sso.Service
 	apps      *apps.List
 	httpsOnly bool // Holdfast uses https, so app cookies may not travel without it
 }
@@ -69,8 +71,8 @@ func only(h http.Header, name string) string {
 }
 
 // Serve adds the checks and their pages to the site.
-func Serve(s *site.Site, list *apps.List) {
-	g := &gate{site: s, apps: list, httpsOnly: s.Auth.BaseURL.Scheme == "https"}
+func Serve(s *site.Site, service *sso.Service, list *apps.List) {
+	g := &gate{site: s, sso: service, apps: list, httpsOnly: s.Auth.BaseURL.Scheme == "https"}
 	s.Echo.Any("/forward-auth", g.handler(&forwarded))
 	s.Echo.Any("/auth-request", g.handler(&original))
 	s.Get(enterPath, g.enter)

@@ -4,8 +4,6 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/labstack/echo/v4"
-
 	"holdfast/auth"
 	"holdfast/auth/apps"
 	"holdfast/templates"
@@ -16,7 +14,7 @@ import (
 func (g *gate) tripOf(r *site.Request) (trip, templates.Gate, error) {
 	t, err := readTrip(r.QueryParams(), g.apps.Parse)
 	if err != nil {
-		return t, templates.Gate{}, echo.ErrBadRequest
+		return t, templates.Gate{}, site.ErrBadRequest
 	}
 	view := templates.Gate{
 		App:     t.to.App.Name,
@@ -56,7 +54,7 @@ func (g *gate) admit(r *site.Request, t trip, view templates.Gate) error {
 	if t.digest == "" { // the app's host has yet to bind this browser
 		return r.Redirect(http.StatusSeeOther, t.to.URL())
 	}
-	code, err := g.site.Auth.HandOff(r.Ctx(), r.Session, t.to.App.Host, t.digest)
+	code, err := g.sso.HandOff(r.Ctx(), r.Session, t.to.App.Host, t.digest)
 	if err != nil {
 		return err
 	}
@@ -82,7 +80,7 @@ func (g *gate) signOut(r *site.Request) error {
 	if err != nil {
 		return err
 	}
-	if err := g.site.Auth.SignOut(r.Ctx(), r.Client, r.Session); err != nil {
+	if err := g.site.Auth.SignOut(r.Ctx(), r.Browser, r.Session); err != nil {
 		return err
 	}
 	return signedOut(r, t)

@@ -14,6 +14,7 @@ import (
 
 	"holdfast/auth"
 	"holdfast/auth/apps"
+	"holdfast/auth/sso"
 	"holdfast/templates"
 	"holdfast/web/site"
 )
@@ -85,7 +86,7 @@ func (p *provider) decide(r *site.Request, a *authorization) (code string, err e
 	pressed := r.Request().Method == http.MethodPost // a button on the page that confirms
 	silent := a.prompts(oidc.PromptNone)             // the app wants no page shown
 
-	signedInForThis := signedIn && p.auth.SignedInOnDemand(session, a.CodeChallenge, a.query.Get(demandParameter))
+	signedInForThis := signedIn && p.sso.SignedInOnDemand(session, a.CodeChallenge, a.query.Get(demandParameter))
 	someoneElse := signedIn && a.IDTokenHint != "" && hinted.Subject != session.AccountID
 	tooOld := signedIn && !signedInForThis && p.exceedsMaxAge(a, session)
 	needsSignIn := !signedIn || someoneElse || tooOld
@@ -105,10 +106,10 @@ func (p *provider) decide(r *site.Request, a *authorization) (code string, err e
 	case a.needsConfirming() && !pressed:
 		return "", p.askToConfirm(r, a)
 	}
-	code, err = p.auth.Authorize(r.Ctx(), r.Client, session, a.app, auth.Authorization{
+	code, err = p.sso.Authorize(r.Ctx(), r.Browser.Origin, session, a.app, sso.Authorization{
 		RedirectURI: a.RedirectURI, Challenge: a.CodeChallenge, Nonce: a.Nonce, Scopes: a.Scopes,
 	})
-	if errors.Is(err, auth.ErrNotAdmitted) {
+	if errors.Is(err, sso.ErrNotAdmitted) {
 		return "", notAdmitted()
 	}
 	return code, err
@@ -201,7 +202,7 @@ func (p *provider) signInURL(a *authorization, again bool) string {
 		query.Set("prompt", strings.Join(others, " "))
 	}
 	if a.MaxAge != nil || a.IDTokenHint != "" {
-		query.Set(demandParameter, p.auth.DemandSignIn(a.CodeChallenge))
+		query.Set(demandParameter, p.sso.DemandSignIn(a.CodeChallenge))
 	}
 	return site.SignInURL(authorizePath+"?"+query.Encode(), again)
 }

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"net/http"
 	"regexp"
-	"strconv"
 	"sync"
 	"time"
 
@@ -16,7 +15,10 @@ import (
 	"github.com/zitadel/oidc/v3/pkg/op"
 
 	"holdfast/auth"
+	"holdfast/auth/sso"
+	"holdfast/internal/problem"
 	"holdfast/limits"
+	"holdfast/web/site"
 )
 
 type echoKey struct{}
@@ -78,62 +80,65 @@ func challenge(c echo.Context) string {
 	return `Bearer error="invalid_token"`
 }
 
-// reply is the one place where package auth's errors become the protocol's.
+// reply is the one place where package sso's errors become the protocol's.
 func (p *provider) reply(ctx context.Context, data any, err error) (*op.Response, error) {
-	c := echoOf(ctx)
-	later := func(status int, wait time.Duration) error {
-		c.Response().Header().Set("Retry-After", strconv.Itoa(int(wait/time.Second)+1))
-		unavailable := &oidc.Error{ErrorType: "temporarily_unavailable", Description: "try again later"}
-		return op.NewStatusError(unavailable, status)
-	}
-	refusal, refused := errors.AsType[*limits.Refusal](err)
-	switch {
-	case err == nil:
+	if err == nil {
 		return op.NewResponse(data), nil
-	case refused:
-		// A nanosecond less, so that later does not round a whole number of seconds up.
-		wait := refusal.Until.Sub(p.site.Clock()) - time.Nanosecond
-		return nil, later(http.StatusTooManyRequests, wait)
-	case errors.Is(err, auth.ErrClient):
-		invalid := oidc.ErrInvalidClient().WithDescription("%s", auth.ErrClient)
-		return nil, op.NewStatusError(invalid, http.StatusUnauthorized)
-	case errors.Is(err, auth.ErrToken) && c.Path() == userinfoPath:
-		return nil, op.NewStatusError(&oidc.Error{ErrorType: "invalid_token"}, http.StatusUnauthorized)
-	case errors.Is(err, auth.ErrToken):
-		return nil, oidc.ErrInvalidGrant().WithDescription("%s", auth.ErrToken)
-	case errors.Is(err, auth.ErrScope):
-		return nil, oidc.ErrInvalidScope().WithDescription("%s", auth.ErrScope)
-	case ctx.Err() == nil:
+	}
+	c := echoOf(ctx)
+	cause := problem.Of(err)
+	if cause.OurFault() && ctx.Err() == nil {
 		p.site.Log.Error("request failed", "route", c.Path(), "error", err)
 	}
-	if errors.Is(err, auth.ErrNotAvailable) {
-		return nil, later(http.StatusServiceUnavailable, 5*time.Second)
+	later := &oidc.Error{ErrorType: "temporarily_unavailable", Description: "try again later"}
+	refusal, refused := errors.AsType[*limits.Refusal](err)
+	switch {
+	case cause.Status == http.StatusServiceUnavailable:
+		site.RetryAfter(c.Response().Header(), site.BusyWait)
+		return nil, op.NewStatusError(later, cause.Status)
+	case cause.OurFault():
+		return nil, oidc.ErrServerError()
+	case refused:
+		site.RetryAfter(c.Response().Header(), refusal.Until.Sub(p.site.Clock()))
+		return nil, op.NewStatusError(later, cause.Status)
+	case cause == sso.ErrToken && c.Path() == userinfoPath:
+		return nil, op.NewStatusError(&oidc.Error{ErrorType: "invalid_token"}, http.StatusUnauthorized)
 	}
-	return nil, oidc.ErrServerError()
+	return nil, op.NewStatusError(protocolError(cause), cause.Status)
 }
+
+// protocolError words one of package sso's problems, whose codes are the protocol's own.
+func protocolError(cause *problem.Error) *oidc.Error {
+	e := &oidc.Error{Description: cause.Message}
+	setText(&e.ErrorType, cause.Code)
+	return e
+}
+
+// setText sets a text whose type the library does not export.
+func setText[Text ~string](field *Text, text string) { *field = Text(text) }
 
 // client carries a caller from VerifyClient to the operation. Of op.Client's many
 // methods, the routes served here ask only for the grant types.
 type client struct {
 	op.Client
-	auth.Caller
+	sso.Caller
 }
 
 func (client) GrantTypes() []oidc.GrantType { return grantTypes }
 
-func (p *provider) source(ctx context.Context) *auth.Client {
-	return &auth.Client{Source: p.site.Source(echoOf(ctx))}
+func (p *provider) source(ctx context.Context) auth.Origin {
+	return auth.Origin{Source: p.site.Source(echoOf(ctx))}
 }
 
 // VerifyClient implements op.Server. It only finds the app: each operation of
-// package auth checks the secret itself, together with the token.
+// package sso checks the secret itself, together with the token.
 func (p *provider) VerifyClient(ctx context.Context, r *op.Request[op.ClientCredentials]) (op.Client, error) {
 	app := p.apps.Client(r.Data.ClientID)
 	if app == nil {
-		_, err := p.reply(ctx, nil, auth.ErrClient)
+		_, err := p.reply(ctx, nil, sso.ErrClient)
 		return nil, err
 	}
-	return client{Caller: auth.Caller{Client: p.source(ctx), App: app, Secret: r.Data.ClientSecret}}, nil
+	return client{Caller: sso.Caller{From: p.source(ctx), App: app, Secret: r.Data.ClientSecret}}, nil
 }
 
 var verifierForm = regexp.MustCompile(`^[\w.~-]{43,}$`)
@@ -148,7 +153,7 @@ func (p *provider) CodeExchange(
 	}
 	from := r.Client.(client).Caller
 	codeChallenge := oidc.NewSHACodeChallenge(r.Data.CodeVerifier)
-	issue, err := p.auth.ExchangeCode(ctx, from, r.Data.Code, r.Data.RedirectURI, codeChallenge)
+	issue, err := p.sso.ExchangeCode(ctx, from, r.Data.Code, r.Data.RedirectURI, codeChallenge)
 	return p.tokens(ctx, from, issue, err)
 }
 
@@ -157,11 +162,11 @@ func (p *provider) RefreshToken(
 	ctx context.Context, r *op.ClientRequest[oidc.RefreshTokenRequest],
 ) (*op.Response, error) {
 	from := r.Client.(client).Caller
-	issue, err := p.auth.Refresh(ctx, from, r.Data.RefreshToken, knownScopes(r.Data.Scopes))
+	issue, err := p.sso.Refresh(ctx, from, r.Data.RefreshToken, knownScopes(r.Data.Scopes))
 	return p.tokens(ctx, from, issue, err)
 }
 
-func (p *provider) tokens(ctx context.Context, from auth.Caller, issue *auth.Issue, err error) (*op.Response, error) {
+func (p *provider) tokens(ctx context.Context, from sso.Caller, issue *sso.Issue, err error) (*op.Response, error) {
 	if err != nil {
 		return p.reply(ctx, nil, err)
 	}
@@ -179,7 +184,7 @@ func (p *provider) tokens(ctx context.Context, from auth.Caller, issue *auth.Iss
 
 // UserInfo implements op.Server.
 func (p *provider) UserInfo(ctx context.Context, r *op.Request[oidc.UserInfoRequest]) (*op.Response, error) {
-	who, err := p.auth.Identify(ctx, p.source(ctx), p.apps, r.Data.AccessToken)
+	who, err := p.sso.Identify(ctx, p.source(ctx), p.apps, r.Data.AccessToken)
 	if err != nil {
 		return p.reply(ctx, nil, err)
 	}
@@ -188,8 +193,8 @@ func (p *provider) UserInfo(ctx context.Context, r *op.Request[oidc.UserInfoRequ
 
 // Revocation implements op.Server.
 func (p *provider) Revocation(ctx context.Context, r *op.ClientRequest[oidc.RevocationRequest]) (*op.Response, error) {
-	err := p.auth.RevokeToken(ctx, r.Client.(client).Caller, r.Data.Token)
-	if errors.Is(err, auth.ErrToken) { // RFC 7009: a token that does not work is as good as revoked
+	err := p.sso.RevokeToken(ctx, r.Client.(client).Caller, r.Data.Token)
+	if errors.Is(err, sso.ErrToken) { // RFC 7009: a token that does not work is as good as revoked
 		err = nil
 	}
 	return p.reply(ctx, struct{}{}, err)

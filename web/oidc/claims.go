@@ -11,6 +11,7 @@ import (
 
 	"holdfast/auth"
 	"holdfast/auth/apps"
+	"holdfast/auth/sso"
 	"holdfast/limits"
 )
 
@@ -18,7 +19,7 @@ const algorithm = jose.RS256
 
 var (
 	scopes = []string{
-		oidc.ScopeOpenID, oidc.ScopeProfile, oidc.ScopeEmail, oidc.ScopePhone, "groups", auth.OfflineScope,
+		oidc.ScopeOpenID, oidc.ScopeProfile, oidc.ScopeEmail, oidc.ScopePhone, "groups", sso.OfflineScope,
 	}
 	claimNames = []string{
 		"iss", "sub", "aud", "azp", "exp", "iat", "nonce", "at_hash", "sid",
@@ -41,7 +42,7 @@ func knownScopes(asked []string) []string {
 }
 
 // claimsOf is what both userinfo and ID tokens say about a person.
-func (p *provider) claimsOf(who auth.Identity) map[string]any {
+func (p *provider) claimsOf(who sso.Identity) map[string]any {
 	claims := map[string]any{
 		"sub":               who.ID,
 		"groups":            append([]string{}, who.Groups...), // never null
@@ -70,7 +71,7 @@ func (p *provider) claimsOf(who auth.Identity) map[string]any {
 	return claims
 }
 
-func (p *provider) methodsOf(who auth.Identity) (names []string) {
+func (p *provider) methodsOf(who sso.Identity) (names []string) {
 	for _, method := range who.Methods {
 		names = append(names, methodNames[method])
 	}
@@ -82,7 +83,7 @@ func (p *provider) methodsOf(who auth.Identity) (names []string) {
 	return names
 }
 
-func (p *provider) idToken(app *apps.App, issue *auth.Issue) (string, error) {
+func (p *provider) idToken(app *apps.App, issue *sso.Issue) (string, error) {
 	accessHash, err := oidc.ClaimHash(issue.AccessToken, algorithm)
 	if err != nil {
 		return "", err
@@ -124,7 +125,7 @@ func (p *provider) readHint(ctx context.Context, token string) (h hint, err erro
 	if malformed != nil {
 		return hint{}, nil
 	}
-	published, err := p.auth.PublishedKeys(ctx)
+	published, err := p.sso.PublishedKeys(ctx)
 	if key := published[signed.Signatures[0].Header.KeyID]; key != nil {
 		_, forged := signed.Verify(key)
 		h.verified = forged == nil

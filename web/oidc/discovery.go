@@ -50,7 +50,7 @@ func (p *provider) Discovery(context.Context, *op.Request[struct{}]) (*op.Respon
 
 // Keys implements op.Server.
 func (p *provider) Keys(ctx context.Context, _ *op.Request[struct{}]) (*op.Response, error) {
-	published, err := p.auth.PublishedKeys(ctx)
+	published, err := p.sso.PublishedKeys(ctx)
 	var set jose.JSONWebKeySet
 	for _, id := range slices.Sorted(maps.Keys(published)) {
 		set.Keys = append(set.Keys, jose.JSONWebKey{

@@ -34,7 +34,7 @@ func (p *provider) logout(r *site.Request) error {
 	err = r.LoadSession()
 	if errors.Is(err, auth.ErrNoSession) {
 		if proven {
-			if err := p.auth.SignOutOfApp(r.Ctx(), app, hinted.Subject, hinted.SessionID); err != nil {
+			if err := p.sso.SignOutOfApp(r.Ctx(), app, hinted.Subject, hinted.SessionID); err != nil {
 				return err
 			}
 		}
@@ -43,12 +43,12 @@ func (p *provider) logout(r *site.Request) error {
 	if err != nil {
 		return err
 	}
-	fromThisSession := proven && secret.Equal(hinted.SessionID, p.auth.SessionMark(r.Session.ID, app))
+	fromThisSession := proven && secret.Equal(hinted.SessionID, p.sso.SessionMark(r.Session.ID, app))
 	confirmed := r.Request().Method == http.MethodPost
 	if !fromThisSession && !confirmed {
 		return askToSignOut(r, app, query)
 	}
-	if err := p.auth.SignOut(r.Ctx(), r.Client, r.Session); err != nil {
+	if err := p.auth.SignOut(r.Ctx(), r.Browser, r.Session); err != nil {
 		return err
 	}
 	return r.Redirect(http.StatusSeeOther, next)

@@ -1,5 +1,5 @@
 // Package oidc is the OpenID Connect provider's protocol side. The rules and the
-// state are in package auth.
+// state are in package sso.
 //
 // What apps call directly goes through the op.Server interface of zitadel/oidc
 // (backchannel.go). What browsers visit is pages like any other, built from that
@@ -17,6 +17,7 @@ import (
 
 	"holdfast/auth"
 	"holdfast/auth/apps"
+	"holdfast/auth/sso"
 	"holdfast/web/site"
 )
 
@@ -37,6 +38,7 @@ const (
 type provider struct {
 	op.UnimplementedServer
 	site    *site.Site
+	sso     *sso.Service
 	auth    *auth.Service
 	apps    *apps.List
 	issuer  string
@@ -44,8 +46,8 @@ type provider struct {
 }
 
 // Serve adds the provider's routes to a site.
-func Serve(s *site.Site, listed *apps.List) {
-	p := &provider{site: s, auth: s.Auth, apps: listed, issuer: s.Auth.BaseURL.String(), decoder: schema.NewDecoder()}
+func Serve(s *site.Site, service *sso.Service, listed *apps.List) {
+	p := &provider{site: s, sso: service, auth: s.Auth, apps: listed, issuer: s.Auth.BaseURL.String(), decoder: schema.NewDecoder()}
 	p.decoder.IgnoreUnknownKeys(true)
 
 	// The protocol makes these two act on GET. HEAD is not served, so it changes nothing.
@@ -74,7 +76,7 @@ func Serve(s *site.Site, listed *apps.List) {
 func asGet(c echo.Context) error {
 	form, ok := readForm(c)
 	if !ok {
-		return echo.ErrBadRequest
+		return site.ErrBadRequest
 	}
 	return c.Redirect(http.StatusSeeOther, c.Path()+"?"+form.Encode())
 }

@@ -47,7 +47,7 @@ func (r *Request) readCookies() {
 
 // writeCookies sends the tokens that auth has changed.
 func (r *Request) writeCookies() {
-	now, policy := r.Client.Tokens, r.site.Auth.Policy()
+	now, policy := r.Browser.Tokens, r.site.Auth.Policy()
 	if now.Session != r.had.Session {
 		var life time.Duration
 		if now.Remember {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -21,7 +22,7 @@ import (
 // Request is one visit to a page.
 type Request struct {
 	echo.Context
-	Client  *auth.Client
+	Browser *auth.Browser
 	Session *auth.Session // set by LoadSession
 	Page    templates.Page
 
@@ -36,15 +37,23 @@ func (s *Site) newRequest(c echo.Context) *Request {
 	r := &Request{Context: c, site: s}
 	printer := s.Languages.Match(request.Header.Get("Accept-Language"))
 	r.Page = templates.Page{
-		Printer: printer, Browser: printer,
-		Name: s.Auth.Name, LogoURL: s.LogoURL, ThemeURL: s.ThemeURL, Has: s.features,
-		Path: request.URL.Path, Stencils: &s.stencils,
+		Printer:  printer,
+		Browser:  printer,
+		Name:     s.Auth.Name,
+		LogoURL:  s.LogoURL,
+		ThemeURL: s.ThemeURL,
+		Has:      s.features,
+		Path:     request.URL.Path,
+		Stencils: &s.stencils,
 	}
 	if request.URL.RawQuery != "" {
 		r.Page.Next = LocalPath(c.QueryParam("next"))
 	}
 	r.readCookies()
-	r.Client = &auth.Client{Source: s.Source(c), UserAgent: request.UserAgent(), Language: r.Page.Printer.Tag(), Tokens: r.had}
+	r.Browser = &auth.Browser{
+		Origin: auth.Origin{Source: s.Source(c), UserAgent: request.UserAgent(), Language: printer.Tag()},
+		Tokens: r.had,
+	}
 	c.Response().Before(r.writeHeaders)
 	return r
 }
@@ -60,11 +69,20 @@ func (r *Request) T(format string, args ...any) string { return r.Page.Printer.T
 
 // LoadSession sets Session and turns the page to its account's language, or returns auth.ErrNoSession.
 func (r *Request) LoadSession() (err error) {
-	r.Session, err = r.site.Auth.Session(r.Ctx(), r.Client.Session)
+	r.Session, err = r.site.Auth.Session(r.Ctx(), r.Browser.Session)
 	if err == nil && r.Session.Language != r.Page.Printer.Tag() {
 		r.Page.Printer = r.site.Languages.Match(r.Session.Language, r.Page.Browser.Tag())
 	}
 	return err
+}
+
+// HasSession is LoadSession for a page that also serves people who are not signed in.
+func (r *Request) HasSession() (bool, error) {
+	err := r.LoadSession()
+	if errors.Is(err, auth.ErrNoSession) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
@@ -96,8 +114,9 @@ const maxNext = 8 << 10
 
 // LocalPath returns path if a browser would keep it on this site, and otherwise "".
 func LocalPath(path string) string {
-	if !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "//") || len(path) > maxNext ||
-		strings.ContainsFunc(path, func(r rune) bool { return r <= ' ' || r == '\\' || r > '~' }) {
+	startsHere := strings.HasPrefix(path, "/") && !strings.HasPrefix(path, "//")
+	mayBeRespelt := func(r rune) bool { return r <= ' ' || r == '\\' || r > '~' } // by a browser, into "//"
+	if !startsHere || len(path) > maxNext || strings.ContainsFunc(path, mayBeRespelt) {
 		return ""
 	}
 	if _, err := url.ParseRequestURI(path); err != nil {
@@ -106,7 +125,8 @@ func LocalPath(path string) string {
 	return path
 }
 
-const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'"
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
+	"connect-src 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 var (
 	pageHeaders = http.Header{

@@ -48,10 +48,17 @@ type Site struct {
 func New(o Options) (*Site, error) {
 	can := o.Auth.Abilities()
 	s := &Site{
-		Options: o, Echo: echo.New(), secure: o.Auth.BaseURL.Scheme == "https",
+		Options: o,
+		Echo:    NewRouter(o.Log),
+		secure:  o.Auth.BaseURL.Scheme == "https",
 		features: templates.Features{
-			CodeMode: o.Auth.Mode == auth.CodeMode, SignUp: o.Auth.SignUp,
-			SMS: can.SMS, Email: can.Email, Links: can.Links(), Passkeys: can.Passkeys, Work: can.ProofOfWork,
+			CodeMode: o.Auth.Mode == auth.CodeMode,
+			SignUp:   o.Auth.SignUp,
+			SMS:      can.SMS,
+			Email:    can.Email,
+			Links:    can.Links(),
+			Passkeys: can.Passkeys,
+			Work:     can.ProofOfWork,
 		},
 		// The database says when a device expires; the library would use the wall clock.
 		signer:  securecookie.New(o.CookieKey, nil).MaxAge(0).SetSerializer(securecookie.NopEncoder{}),
@@ -59,7 +66,8 @@ func New(o Options) (*Site, error) {
 	}
 	s.Echo.HTTPErrorHandler = s.routerError
 	// A proxy may rewrite Host, which older browsers' Origin is compared with.
-	return s, s.origins.AddTrustedOrigin(o.Auth.BaseURL.String())
+	err := s.origins.AddTrustedOrigin(o.Auth.BaseURL.String())
+	return s, err
 }
 
 // Handler answers one request for a page.
@@ -80,7 +88,6 @@ const maxForm = 64 << 10
 func (s *Site) Page(h Handler) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		r := s.newRequest(c)
-		defer r.recover()
 		err := r.readForm()
 		if err == nil {
 			err = h(r)
@@ -103,11 +110,11 @@ func (r *Request) readForm() error {
 	request.Body = http.MaxBytesReader(r.Response().Writer, request.Body, maxForm)
 	if err := request.ParseForm(); err != nil {
 		if _, tooBig := errors.AsType[*http.MaxBytesError](err); tooBig {
-			return echo.ErrStatusRequestEntityTooLarge
+			return errTooLarge
 		}
-		return echo.ErrBadRequest
+		return ErrBadRequest
 	}
-	r.Client.Work = r.Field("work")
+	r.Browser.Work = r.Field("work")
 	return nil
 }
 
@@ -120,7 +127,9 @@ func SignedIn(h Handler) Handler {
 		if r.Request().Method == http.MethodPost && !secret.Equal(r.Field("csrf"), r.Session.CSRF) {
 			return errCrossSite
 		}
-		r.Page.CSRF, r.Page.Username, r.Page.Admin = r.Session.CSRF, r.Session.Username, r.Session.Admin
+		r.Page.CSRF = r.Session.CSRF
+		r.Page.Username = r.Session.Username
+		r.Page.Admin = r.Session.Admin
 		return h(r)
 	}
 }

@@ -14,7 +14,7 @@ import (
 func (s *Site) Source(c echo.Context) netip.Addr {
 	source := parseHop(c.Request().RemoteAddr)
 	hops := strings.Join(c.Request().Header[echo.HeaderXForwardedFor], ",")
-	for hops != "" && slices.ContainsFunc(s.TrustedProxies, func(p netip.Prefix) bool { return p.Contains(source) }) {
+	for hops != "" && s.Trusts(source) {
 		comma := strings.LastIndexByte(hops, ',')
 		hop := parseHop(strings.TrimSpace(hops[comma+1:]))
 		if !hop.IsValid() {
@@ -23,6 +23,11 @@ func (s *Site) Source(c echo.Context) netip.Addr {
 		source, hops = hop, hops[:max(comma, 0)]
 	}
 	return source
+}
+
+// Trusts reports whether an address is one of the listed proxies.
+func (s *Site) Trusts(address netip.Addr) bool {
+	return slices.ContainsFunc(s.TrustedProxies, func(p netip.Prefix) bool { return p.Contains(address) })
 }
 
 // parseHop reads an address with or without a port. Anything else is the zero Addr.

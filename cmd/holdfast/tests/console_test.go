@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"holdfast/auth"
+	operations "holdfast/auth/admin"
 	"holdfast/cmd/holdfast/internal/cli"
 	"holdfast/internal/rig"
 )
@@ -33,7 +34,7 @@ func printedJSON[T any](s *server, args ...string) (value T) {
 }
 
 func consolePath(s *server, name string) string {
-	return "/admin/users/" + printedJSON[auth.Profile](s, "user", "show", name).ID
+	return "/admin/users/" + printedJSON[operations.Profile](s, "user", "show", name).ID
 }
 
 func guessIntoHold(s *server) {
@@ -49,14 +50,14 @@ func TestConsoleExplainsAndReleasesAHold(t *testing.T) {
 	guessIntoHold(s)
 	admin.Get("/admin/holds?q=Owner@example.com&lane=stranger").WantText("No live holds")
 	admin.Get("/admin/holds?q=nobody").WantStatus(http.StatusBadRequest)
-	story := printedJSON[auth.HoldStory](s, "hold", "show", "1")
+	story := printedJSON[operations.HoldStory](s, "hold", "show", "1")
 	if story.Username != "owner" || len(story.Events) != 11 {
 		t.Errorf("want ten wrong codes and the hold's start, got %+v", story)
 	}
 	admin.Get("/admin/holds?q="+story.Source).Press("Release", "reason", " ").WantStatus(http.StatusBadRequest).
 		Press("Release", "reason", "=the owner called").WantText("No live holds", "=the owner called")
 	s.SignIn(s.Visitor(), "owner")
-	st := printedJSON[auth.Status](s, "status")
+	st := printedJSON[operations.Status](s, "status")
 	if st.Holds != 1 || st.Followed != 1 || st.LiveHolds != 0 || st.Targets[0].Name != "owner" {
 		t.Errorf("status is %+v", st)
 	}
@@ -68,7 +69,7 @@ func TestConsoleExplainsAndReleasesAHold(t *testing.T) {
 	if strings.Count(export, "\n") != 2 || !hasRelease || !quotesFormula {
 		t.Errorf("the export is:\n%s", export)
 	}
-	if later := printedJSON[[]auth.Event](s, "event", "list", "--from", "2030-03-05"); len(later) != 0 {
+	if later := printedJSON[[]operations.Event](s, "event", "list", "--from", "2030-03-05"); len(later) != 0 {
 		t.Errorf("found %v", later)
 	}
 }
@@ -106,7 +107,7 @@ func TestConsoleLooksAfterUsers(t *testing.T) {
 		Press("Invite", "username", "guest", "email", "visitor@example.com", "reason", "new hire")
 	admin.Get("/admin/users?q=VISI").Follow("guest").Follow("Invite again").Press("Invite again", "reason", "lost it")
 	s.Visitor().Get(linkIn(t, invited.Text)).WantStatus(http.StatusGone)
-	page := printedJSON[[]auth.User](s, "user", "list", "--after", "guest")
+	page := printedJSON[[]operations.User](s, "user", "list", "--after", "guest")
 	if len(page) != 1 || page[0].Username != "owner" {
 		t.Errorf("after guest come %v", page)
 	}
@@ -154,8 +155,8 @@ func TestAssistedRecoveryWaitsAndSettlingRemovesAStolenContact(t *testing.T) {
 	s.Run("user", "freeze", "owner", "--reason", "takeover")
 	s.Run("user", "unfreeze", "owner", "--reason", "saw their ID")
 	undo := s.Inbox.Next(ownerEmail, "change").Link
-	file := printedJSON[auth.CaseFile](s, "dispute", "show", "1")
-	for _, h := range file.Profile.Holdings {
+	file := printedJSON[operations.DisputeDetails](s, "dispute", "show", "1")
+	for _, h := range file.Profile.Credentials {
 		if h.Kind == auth.Email {
 			s.Run("dispute", "settle", strconv.FormatInt(file.ID, 10), "--remove", h.ID, "--reason", "stolen")
 		}
@@ -178,9 +179,9 @@ func TestOldHistoryIsSwept(t *testing.T) {
 	s.Run("user", "sign-out", "owner", "--reason", "recent")
 	s.Restart()
 	rig.Eventually(t, "only the recent event is left", func() bool {
-		return len(printedJSON[[]auth.Event](s, "event", "list")) == 1
+		return len(printedJSON[[]operations.Event](s, "event", "list")) == 1
 	})
-	if past := printedJSON[[]auth.Hold](s, "hold", "list", "--past"); len(past) != 0 {
+	if past := printedJSON[[]operations.Hold](s, "hold", "list", "--past"); len(past) != 0 {
 		t.Errorf("still kept: %v", past)
 	}
 }
@@ -196,7 +197,7 @@ func TestDisablingATakenOverAccountStopsItsDeletion(t *testing.T) {
 	s.Run("user", "disable", "owner", "--reason", "takeover")
 	s.Clock.Advance(8 * 24 * time.Hour)
 	rig.Eventually(t, "the other account goes", func() bool {
-		return len(printedJSON[[]auth.User](s, "user", "list", "leaver")) == 0
+		return len(printedJSON[[]operations.User](s, "user", "list", "leaver")) == 0
 	})
 	s.Run("user", "enable", "owner", "--reason", "saw their ID")
 	s.SignIn(s.Visitor(), "owner").WantNoText("will be deleted")
@@ -211,7 +212,7 @@ func TestMakingAnAdministratorNeedsAFreshSignIn(t *testing.T) {
 		form.Values.Set("reason", "joins the on-call rota")
 		return form.Send()
 	}
-	isAdmin := func() bool { return printedJSON[auth.Profile](s, "user", "show", "owner").Admin }
+	isAdmin := func() bool { return printedJSON[operations.Profile](s, "user", "show", "owner").Admin }
 	s.Clock.Advance(5 * time.Minute)
 	promote().WantPath("/login")
 	if isAdmin() {

@@ -41,13 +41,19 @@ func startLife(t *testing.T, settings ...string) *life {
 
 func lifeOf(s *server) *life {
 	s.t.Helper()
-	w := &cli.World{Environ: s.environ, Stdout: io.Discard, Stderr: io.Discard, Clock: s.Clock.Now}
+	return &life{server: s, inside: s.open(io.Discard)}
+}
+
+// open opens the installation as a command would, until the end of the test.
+func (s *server) open(log io.Writer) *cli.Program {
+	s.t.Helper()
+	w := &cli.World{Environ: s.environ, Stdout: io.Discard, Stderr: log, Clock: s.Clock.Now}
 	p, err := cli.Open(context.Background(), w)
 	if err != nil {
 		s.t.Fatal(err)
 	}
 	s.t.Cleanup(func() { _ = p.Close() })
-	return &life{server: s, inside: p}
+	return p
 }
 
 // startSilentLife has no channel. That takes a public address, since a local server prints its messages.

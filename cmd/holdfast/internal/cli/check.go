@@ -155,7 +155,7 @@ func (c *checkup) delivery(ctx context.Context, p *Program, channel send.Channel
 		return
 	}
 	senders := p.outbox.Senders[channel]
-	to, err := p.auth.ChargeTest(ctx, channel, typed, len(senders))
+	to, err := p.admin.ChargeTest(ctx, actor(), channel, typed, len(senders))
 	m := send.Message{ID: "msg_" + secret.NewID(), To: string(to), Kind: "test", TTL: time.Hour}
 	if err == nil {
 		err = p.render(&m, "")

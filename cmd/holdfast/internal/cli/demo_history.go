@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"holdfast/auth"
+	"holdfast/auth/admin"
 	"holdfast/internal/secret"
 	"holdfast/limits"
 )
@@ -17,7 +18,7 @@ const (
 	demoAccountAge = 30 * 24 * time.Hour
 )
 
-var demoAccounts = []auth.NewUser{
+var demoAccounts = []admin.NewUser{
 	{Username: "admin", Name: "Administrator", Email: "admin@example.com", Admin: true},
 	{Username: "owner", Name: "Signs in by text", Email: "owner@example.com", Phone: "+12025550119"},
 	{Username: "target", Name: "Under attack now", Email: "target@example.com", Phone: "+12025550120"},
@@ -32,7 +33,7 @@ func (d *demo) playHistory(ctx context.Context, now time.Time) error {
 			u.TOTP = secret.NewToken()[:24]
 			d.totpSecret[u.Username] = u.TOTP
 		}
-		if _, err := d.auth.AddUser(ctx, auth.Command("demo"), u, false); err != nil {
+		if _, err := d.admin.AddUser(ctx, admin.Command("demo"), u, false); err != nil {
 			return err
 		}
 	}
@@ -42,42 +43,43 @@ func (d *demo) playHistory(ctx context.Context, now time.Time) error {
 		scanners := i%3 + 1
 		firstHost := i % 4 * 3
 		for scanner := range scanners {
-			d.guessLinks(ctx, demoClient("203.0.113", firstHost+scanner))
+			d.guessLinks(ctx, demoBrowser("203.0.113", firstHost+scanner))
 		}
 		if i%3 == 0 {
-			d.guessCodes(ctx, demoClient("198.51.100", i), "target")
+			d.guessCodes(ctx, demoBrowser("198.51.100", i), "target")
 		}
-		signInErr := d.signInByText(ctx, demoClient("192.0.2", 1))
+		signInErr := d.signInByText(ctx, demoBrowser("192.0.2", 1))
 		flushErr := d.outbox.Flush(ctx)
 		if err := errors.Join(signInErr, flushErr); err != nil {
 			return fmt.Errorf("playing the demo's history: %w", err)
 		}
 	}
 	d.setClock(now.Add(-6 * time.Minute))
-	d.guessCodes(ctx, demoClient("198.51.100", 40), "target")
+	d.guessCodes(ctx, demoBrowser("198.51.100", 40), "target")
 	return d.outbox.Flush(ctx)
 }
 
-func demoClient(network string, host int) *auth.Client {
-	return &auth.Client{Source: netip.MustParseAddr(fmt.Sprintf("%s.%d", network, host+1))}
+func demoBrowser(network string, host int) *auth.Browser {
+	source := netip.MustParseAddr(fmt.Sprintf("%s.%d", network, host+1))
+	return &auth.Browser{Origin: auth.Origin{Source: source}}
 }
 
-func (d *demo) signInByText(ctx context.Context, c *auth.Client) error {
-	f, err := d.auth.SignInWithPassword(ctx, c, "owner", demoPassword, false)
+func (d *demo) signInByText(ctx context.Context, b *auth.Browser) error {
+	f, err := d.auth.SignInWithPassword(ctx, b, auth.PasswordForm{Identifier: "owner", Password: demoPassword})
 	flushErr := d.outbox.Flush(ctx)
 	if err != nil || flushErr != nil {
 		return errors.Join(err, flushErr)
 	}
-	_, err = d.auth.Verify(ctx, c, limits.SMS, f.Text.Code, "")
+	_, err = d.auth.Verify(ctx, b, auth.CodeForm{Factor: limits.SMS, Code: f.SMS.Code})
 	return err
 }
 
 // guessCodes is an intruder with the password, who waits out each pause and stops at a hold.
-func (d *demo) guessCodes(ctx context.Context, c *auth.Client, username string) {
-	_, _ = d.auth.SignInWithPassword(ctx, c, username, demoPassword, false)
+func (d *demo) guessCodes(ctx context.Context, b *auth.Browser, username string) {
+	_, _ = d.auth.SignInWithPassword(ctx, b, auth.PasswordForm{Identifier: username, Password: demoPassword})
 	for range 4 * d.settings.Limits.ShortHoldAfter {
-		_, _ = d.auth.Choose(ctx, c, limits.TOTP)
-		_, err := d.auth.Verify(ctx, c, limits.TOTP, "000000", "000000")
+		_, _ = d.auth.Choose(ctx, b, limits.TOTP)
+		_, err := d.auth.Verify(ctx, b, auth.CodeForm{Factor: limits.TOTP, Code: "000000", Next: "000000"})
 		wrong, counted := errors.AsType[*limits.Wrong](err)
 		if !counted || wrong.Next.Held {
 			return
@@ -89,8 +91,8 @@ func (d *demo) guessCodes(ctx context.Context, c *auth.Client, username string) 
 }
 
 // guessLinks is a scanner that tries invented links until its address is held.
-func (d *demo) guessLinks(ctx context.Context, c *auth.Client) {
+func (d *demo) guessLinks(ctx context.Context, b *auth.Browser) {
 	for range d.settings.Limits.SourceFailures + 1 {
-		_, _, _ = d.auth.UseLink(ctx, c, secret.NewToken())
+		_, _, _ = d.auth.UseLink(ctx, b, secret.NewToken())
 	}
 }

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/spf13/cobra"
+	"holdfast/auth/admin"
 
-	"holdfast/auth"
+	"github.com/spf13/cobra"
 )
 
 func disputeCommand(w *World) *cobra.Command {
@@ -14,7 +14,7 @@ func disputeCommand(w *World) *cobra.Command {
 		disputeListCommand(w), disputeShowCommand(w), disputeSettleCommand(w))
 }
 
-func disputeTable(s sheet, cases []auth.Case) {
+func disputeTable(s sheet, cases []admin.Dispute) {
 	s.row("ID", "ACCOUNT", "KIND", "OPENED", "SETTLED", "BY", "REASON")
 	for _, d := range cases {
 		s.row(d.ID, d.Username, d.Kind, d.At, d.Settled, d.SettledBy, d.Reason)
@@ -30,7 +30,7 @@ func disputeListCommand(w *World) *cobra.Command {
 		Args:    cobra.NoArgs,
 		Example: "  holdfast dispute list\n  holdfast dispute list --settled --json",
 		RunE: w.withProgram(func(ctx context.Context, p *Program, _ []string) error {
-			page, err := p.auth.Cases(ctx, settled, out.cursor)
+			page, err := p.admin.Disputes(ctx, actor(), settled, out.cursor)
 			if err != nil {
 				return err
 			}
@@ -50,12 +50,12 @@ func disputeShowCommand(w *World) *cobra.Command {
 		Args:    numbered(&id),
 		Example: "  holdfast dispute show 7",
 		RunE: w.withProgram(func(ctx context.Context, p *Program, _ []string) error {
-			file, err := p.auth.Case(ctx, id)
+			file, err := p.admin.Dispute(ctx, actor(), id)
 			if err != nil {
 				return err
 			}
 			return out.print(file, func(s sheet) {
-				disputeTable(s, []auth.Case{file.Case})
+				disputeTable(s, []admin.Dispute{file.Dispute})
 				s.row()
 				printProfile(s, file.Profile)
 			})
@@ -77,7 +77,7 @@ func disputeSettleCommand(w *World) *cobra.Command {
 		Example: "  holdfast dispute settle 7 --reason \"the owner undid it by mistake\"\n" +
 			"  holdfast dispute settle 7 --remove 3f9c… --reason \"the old mailbox was stolen\"",
 		RunE: w.withProgram(func(ctx context.Context, p *Program, _ []string) error {
-			if err := p.auth.Settle(ctx, actor(), id, stolen, reason); err != nil {
+			if err := p.admin.Settle(ctx, actor(), id, stolen, reason); err != nil {
 				return err
 			}
 			fmt.Fprintf(w.Stdout, "Settled dispute %d.\n", id)

@@ -3,23 +3,23 @@ package cli
 import (
 	"context"
 
-	"github.com/spf13/cobra"
+	"holdfast/auth/admin"
 
-	"holdfast/auth"
+	"github.com/spf13/cobra"
 )
 
 func eventCommand(w *World) *cobra.Command {
 	return group("event", "Search and export the event log", eventListCommand(w), eventExportCommand(w))
 }
 
-func eventTable(s sheet, events []auth.Event) {
+func eventTable(s sheet, events []admin.Event) {
 	s.row("ID", "TIME", "KIND", "ACCOUNT", "BY", "ADDRESS", "DETAIL")
 	for _, e := range events {
 		s.row(e.ID, e.At, e.Kind, e.Username, e.Actor, e.Address, e.Detail)
 	}
 }
 
-func addEventFilters(command *cobra.Command, q *auth.EventSearch) {
+func addEventFilters(command *cobra.Command, q *admin.EventSearch) {
 	flags := command.Flags()
 	flags.StringVar(&q.Account, "account", "", "only this account's events")
 	flags.StringVar(&q.Kind, "kind", "", "only this kind, such as signed_in or wrong_code")
@@ -30,7 +30,7 @@ func addEventFilters(command *cobra.Command, q *auth.EventSearch) {
 }
 
 func eventListCommand(w *World) *cobra.Command {
-	var q auth.EventSearch
+	var q admin.EventSearch
 	out := newPager(w)
 	command := &cobra.Command{
 		Use:   "list",
@@ -39,7 +39,7 @@ func eventListCommand(w *World) *cobra.Command {
 		Example: "  holdfast event list --account owner\n" +
 			"  holdfast event list --by-admins --from 2030-03-04 --json",
 		RunE: w.withProgram(func(ctx context.Context, p *Program, _ []string) error {
-			page, err := p.auth.Events(ctx, q, out.cursor)
+			page, err := p.admin.Events(ctx, actor(), q, out.cursor)
 			if err != nil {
 				return err
 			}
@@ -51,14 +51,14 @@ func eventListCommand(w *World) *cobra.Command {
 }
 
 func eventExportCommand(w *World) *cobra.Command {
-	var q auth.EventSearch
+	var q admin.EventSearch
 	command := &cobra.Command{
 		Use:     "export",
 		Short:   "Print every matching event as CSV that is safe to open in a spreadsheet",
 		Args:    cobra.NoArgs,
 		Example: "  holdfast event export --from 2030-03-01 --to 2030-03-31 > march.csv",
 		RunE: w.withProgram(func(ctx context.Context, p *Program, _ []string) error {
-			return p.auth.ExportEvents(ctx, q, w.Stdout)
+			return p.admin.ExportEvents(ctx, actor(), q, w.Stdout)
 		}),
 	}
 	addEventFilters(command, &q)

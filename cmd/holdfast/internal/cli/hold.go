@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"holdfast/auth"
+	"holdfast/auth/admin"
 	"holdfast/limits"
 )
 
@@ -15,7 +15,7 @@ func holdCommand(w *World) *cobra.Command {
 		holdListCommand(w), holdShowCommand(w), holdReleaseCommand(w))
 }
 
-func holdTable(s sheet, holds []auth.Hold) {
+func holdTable(s sheet, holds []admin.Hold) {
 	s.row("ID", "ACCOUNT", "REASON", "LANE", "SOURCE", "STARTED", "ENDS", "RELEASED")
 	for _, h := range holds {
 		s.row(h.ID, h.Username, h.Reason, h.Lane, h.Source, h.Started, h.Ends, h.Released)
@@ -23,7 +23,7 @@ func holdTable(s sheet, holds []auth.Hold) {
 }
 
 func holdListCommand(w *World) *cobra.Command {
-	var q auth.HoldSearch
+	var q admin.HoldSearch
 	out := newPager(w)
 	command := &cobra.Command{
 		Use:   "list [ACCOUNT or ADDRESS]",
@@ -36,7 +36,7 @@ func holdListCommand(w *World) *cobra.Command {
 			if len(args) > 0 {
 				q.For = args[0]
 			}
-			page, err := p.auth.Holds(ctx, q, out.cursor)
+			page, err := p.admin.Holds(ctx, actor(), q, out.cursor)
 			if err != nil {
 				return err
 			}
@@ -45,8 +45,8 @@ func holdListCommand(w *World) *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.BoolVar(&q.Past, "past", false, "list those that have ended, newest first")
-	flags.StringVar(&q.Reason, "reason", "", "only this reason: "+auth.Choices(limits.Reasons))
-	flags.StringVar(&q.Lane, "lane", "", "only this lane: "+auth.Choices(limits.Lanes))
+	flags.StringVar(&q.Reason, "reason", "", "only this reason: "+admin.Choices(limits.Reasons))
+	flags.StringVar(&q.Lane, "lane", "", "only this lane: "+admin.Choices(limits.Lanes))
 	return out.addFlags(command)
 }
 
@@ -59,7 +59,7 @@ func holdShowCommand(w *World) *cobra.Command {
 		Args:    numbered(&id),
 		Example: "  holdfast hold show 42",
 		RunE: w.withProgram(func(ctx context.Context, p *Program, _ []string) error {
-			h, err := p.auth.Hold(ctx, id)
+			h, err := p.admin.Hold(ctx, actor(), id)
 			if err != nil {
 				return err
 			}
@@ -92,7 +92,7 @@ func holdReleaseCommand(w *World) *cobra.Command {
 		Long:    "End a hold early, and empty the count behind it. Whoever caused it may try again too.",
 		Example: `  holdfast hold release 42 --reason "the owner called; it was their own typing"`,
 		RunE: w.withProgram(func(ctx context.Context, p *Program, _ []string) error {
-			if err := p.auth.ReleaseHold(ctx, actor(), id, reason); err != nil {
+			if err := p.admin.ReleaseHold(ctx, actor(), id, reason); err != nil {
 				return err
 			}
 			fmt.Fprintf(w.Stdout, "Released hold %d.\n", id)

@@ -13,6 +13,7 @@ import (
 	"holdfast/internal/events"
 	"holdfast/internal/feed"
 	"holdfast/internal/send"
+	"holdfast/web"
 )
 
 type metricsSettings struct {
@@ -76,7 +77,7 @@ func (p *Program) startMonitoring(ctx context.Context) (stop func(), err error) 
 		mux.Handle("GET /metrics", meter)
 		p.countReply = meter.countReply
 		running.Go(func() {
-			err := serveUntil(ctx, p.HTTPServer(mux), listener)
+			err := serveUntil(ctx, p.HTTPServer(web.Guarded(p.log, mux)), listener)
 			if err != nil && !errors.Is(err, http.ErrServerClosed) {
 				p.log.Error("metrics stopped", "error", err)
 			}

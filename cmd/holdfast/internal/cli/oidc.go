@@ -16,7 +16,7 @@ func oidcCommand(w *World) *cobra.Command {
 		Args:    cobra.NoArgs,
 		Example: "  holdfast oidc rotate-key --withdraw --reason 'the old key leaked'",
 		RunE: w.withProgram(func(ctx context.Context, p *Program, _ []string) error {
-			id, err := p.auth.RotateSigningKey(ctx, actor(), reason, withdraw)
+			id, err := p.admin.RotateSigningKey(ctx, actor(), reason, withdraw)
 			if err != nil {
 				return err
 			}

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"holdfast/auth"
+	"holdfast/auth/admin"
 	"holdfast/internal/db"
 	"holdfast/internal/logs"
 	"holdfast/internal/outbox"
@@ -32,7 +33,9 @@ type Program struct {
 	languages *translate.Catalog
 	limiter   *limits.Limiter
 	outbox    *outbox.Outbox
+	accounts  *auth.Accounts
 	auth      *auth.Service
+	admin     *admin.Service
 
 	countReply func(route string, status int)  // nil without metrics
 	around     func(http.Handler) http.Handler // set by the demo alone
@@ -86,10 +89,12 @@ func open(ctx context.Context, w *World, s *settings) (p *Program, err error) {
 		Senders: senders, Render: p.render, Log: p.log,
 		Pay: func(tx *db.WriteTx, share string) bool { return p.limiter.PayForText(tx, limits.Share(share)) },
 	})
-	p.auth, err = auth.New(p.DB, p.keys, p.limiter, p.outbox, auth.Options{
+	p.accounts = auth.NewAccounts(p.DB, p.keys, p.limiter, p.outbox, auth.Options{
 		Name: s.Name, BaseURL: s.base, Mode: s.SignIn, SignUp: s.SignUp, SignUpDomains: s.SignUpDomains, Log: p.log,
 		Retention: s.Retention,
 	})
+	p.admin = admin.New(p.accounts)
+	p.auth, err = auth.New(p.accounts)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("base_url: %w", err), p.Close())
 	}
@@ -162,9 +167,9 @@ func (p *Program) render(m *send.Message, languages string) error {
 }
 
 // actor names whoever ran the command, for the event log.
-func actor() auth.Actor {
+func actor() admin.Actor {
 	if u, err := user.Current(); err == nil {
-		return auth.Command(u.Username)
+		return admin.Command(u.Username)
 	}
-	return auth.Command("unknown user")
+	return admin.Command("unknown user")
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"holdfast/auth/sso"
 	"holdfast/static"
 	"holdfast/web"
 	"holdfast/web/site"
@@ -56,7 +57,7 @@ func (p *Program) serve(ctx context.Context) error {
 		return err
 	}
 	if p.around != nil {
-		handler = p.around(handler)
+		handler = web.Guarded(p.log, p.around(handler))
 	}
 	server := p.HTTPServer(handler)
 	listener, err := p.listen(ctx, server)
@@ -77,7 +78,7 @@ func (p *Program) serve(ctx context.Context) error {
 	working, stopWorking := context.WithCancel(context.WithoutCancel(ctx))
 	var workers sync.WaitGroup
 	workers.Go(func() { p.outbox.Run(working) })
-	workers.Go(func() { p.auth.Run(working) })
+	workers.Go(func() { p.accounts.Run(working) })
 	if p.redis != nil {
 		workers.Go(p.redis.Check)
 	}
@@ -142,7 +143,7 @@ func serveUntil(ctx context.Context, server *http.Server, listener net.Listener)
 // Site returns the handler of every route.
 func (p *Program) Site() (http.Handler, error) {
 	s := p.settings
-	o := web.Options{Apps: s.apps, Site: site.Options{
+	o := web.Options{Admin: p.admin, SSO: sso.New(p.accounts), Apps: s.apps, Site: site.Options{
 		Auth: p.auth, Clock: p.DB.Now, CookieKey: p.keys.Derive("cookies"), Languages: p.languages, Log: p.log,
 	}}
 	o.Health = web.Health{Ready: p.DB.Answering, Seal: p.keys.SealJSON, Count: p.countReply}

@@ -24,10 +24,10 @@ type settings struct {
 
 	DataDir     string `toml:"data_dir" default:"data" doc:"The folder for the SQLite database and the secret key."`
 	DatabaseURL string `toml:"database_url" secret:"true" doc:"A PostgreSQL address, in place of SQLite."`
-	RedisURL    string `toml:"redis_url" secret:"true" doc:"A Redis or Valkey address, where several instances share their transient counts."`
+	RedisURL    string `toml:"redis_url" secret:"true" doc:"A Redis or Valkey address, where instances share delays and counts per IP address."`
 	SecretKey   string `toml:"secret_key" secret:"true" doc:"The key that protects stored secrets. With SQLite, unless set, it is made and kept in data_dir. Every instance needs the same one."`
 
-	SignIn        auth.Mode `toml:"sign_in" default:"password" doc:"The first step: password, or code for a phone number."`
+	SignIn        auth.Mode `toml:"sign_in" default:"password" doc:"How people sign in: password (then a factor), or code (a phone number, then a factor)."`
 	SignUp        bool      `toml:"sign_up" default:"false" doc:"Whether anyone may create an account."`
 	SignUpDomains []string  `toml:"sign_up_domains" doc:"If any are listed, sign-up needs an email address at one of these domains."`
 	ProofOfWork   bool      `toml:"proof_of_work" default:"true" doc:"Whether strangers' forms carry a proof of work."`

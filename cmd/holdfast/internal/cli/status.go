@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"holdfast/auth"
+	"holdfast/auth/admin"
 	"holdfast/internal/outbox"
 	"holdfast/limits"
 )
@@ -20,7 +20,7 @@ func statusCommand(w *World) *cobra.Command {
 		Args:    cobra.NoArgs,
 		Example: "  holdfast status\n  holdfast status --period 7d --json",
 		RunE: w.withProgram(func(ctx context.Context, p *Program, _ []string) error {
-			status, err := p.auth.Status(ctx, period)
+			status, err := p.admin.Status(ctx, actor(), period)
 			if err != nil {
 				return err
 			}
@@ -31,7 +31,7 @@ func statusCommand(w *World) *cobra.Command {
 	return out.addFlags(command)
 }
 
-func printStatus(s sheet, st auth.Status, period string) {
+func printStatus(s sheet, st admin.Status, period string) {
 	s.row("Live holds", st.LiveHolds)
 	s.row("Open disputes", st.OpenDisputes)
 	s.row("Pending recoveries", st.Recoveries)

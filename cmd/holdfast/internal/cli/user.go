@@ -7,9 +7,9 @@ import (
 	"io"
 	"strings"
 
-	"github.com/spf13/cobra"
+	"holdfast/auth/admin"
 
-	"holdfast/auth"
+	"github.com/spf13/cobra"
 )
 
 func userCommand(w *World) *cobra.Command {
@@ -21,7 +21,7 @@ func userCommand(w *World) *cobra.Command {
 }
 
 func userAddCommand(w *World) *cobra.Command {
-	var u auth.NewUser
+	var u admin.NewUser
 	var passwordOnStdin bool
 	command := &cobra.Command{
 		Use:   "add NAME",
@@ -40,7 +40,7 @@ func userAddCommand(w *World) *cobra.Command {
 					return errors.Join(err, errors.New("--password-stdin found no password on standard input"))
 				}
 			}
-			invitation, err := p.auth.AddUser(ctx, actor(), u, false)
+			invitation, err := p.admin.AddUser(ctx, actor(), u, false)
 			if err != nil {
 				return err
 			}

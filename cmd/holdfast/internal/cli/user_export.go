@@ -33,7 +33,7 @@ func userExportCommand(w *World) *cobra.Command {
 func (p *Program) exportUsers(ctx context.Context, to io.Writer) error {
 	notes := map[string]int{}
 	err := userfile.WriteCSV(to, func(yield func(userfile.Record, error) bool) {
-		for user, err := range p.auth.ExportUsers(ctx, actor()) {
+		for user, err := range p.admin.ExportUsers(ctx, actor()) {
 			for _, text := range slices.Compact(user.Notes) {
 				notes[text]++
 			}

@@ -97,7 +97,7 @@ func (p *Program) importUsers(
 	defer debug.SetGCPercent(usualPercent)
 
 	bar := p.progress("Checking", size)
-	plan, err := p.auth.PlanImport(ctx, userfile.Read(io.TeeReader(in, bar), format))
+	plan, err := p.admin.PlanImport(ctx, actor(), userfile.Read(io.TeeReader(in, bar), format))
 	_ = bar.Finish()
 	if err != nil {
 		return err
@@ -113,7 +113,7 @@ func (p *Program) importUsers(
 	if !dryRun {
 		verb = "Added"
 		bar = p.progress("Adding", int64(max(plan.New(), 1)))
-		err = p.auth.Import(ctx, actor(), plan, func() { _ = bar.Add(1) })
+		err = p.admin.Import(ctx, actor(), plan, func() { _ = bar.Add(1) })
 		_ = bar.Finish()
 		if err != nil {
 			return fmt.Errorf("%w; nobody was added", err)

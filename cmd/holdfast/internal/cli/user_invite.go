@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"holdfast/auth"
+	"holdfast/auth/admin"
 	"holdfast/internal/userfile"
 )
 
@@ -24,7 +24,7 @@ func userInviteAllCommand(w *World) *cobra.Command {
 		RunE: w.withProgram(func(ctx context.Context, p *Program, _ []string) error {
 			out := csv.NewWriter(w.Stdout)
 			var sent, printed int
-			err := p.auth.InviteAll(ctx, actor(), send, func(i auth.Invitee) error {
+			err := p.admin.InviteAll(ctx, actor(), send, func(i admin.Invitee) error {
 				if i.Link == "" {
 					sent++
 					return nil

@@ -8,10 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"holdfast/auth"
+	"holdfast/auth/admin"
 )
 
 func userListCommand(w *World) *cobra.Command {
-	q := auth.UserSearch{Most: int(usualPage)}
+	q := admin.UserSearch{Most: int(usualPage)}
 	out := &printer{World: w}
 	command := &cobra.Command{
 		Use:     "list [START]",
@@ -22,7 +23,7 @@ func userListCommand(w *World) *cobra.Command {
 			if len(args) > 0 {
 				q.For = args[0]
 			}
-			users, next, err := p.auth.Users(ctx, q)
+			users, next, err := p.admin.Users(ctx, actor(), q)
 			if err != nil {
 				return err
 			}
@@ -49,7 +50,7 @@ func userListCommand(w *World) *cobra.Command {
 // withUser is withProgram, for a command whose argument names an account.
 func (w *World) withUser(work func(ctx context.Context, p *Program, id string) error) runFunc {
 	return w.withProgram(func(ctx context.Context, p *Program, args []string) error {
-		id, err := p.auth.UserID(ctx, args[0])
+		id, err := p.admin.UserID(ctx, actor(), args[0])
 		if err != nil {
 			return fmt.Errorf("%q: %w", args[0], err)
 		}
@@ -65,7 +66,7 @@ func userShowCommand(w *World) *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		Example: "  holdfast user show owner\n  holdfast user show owner@example.com --json",
 		RunE: w.withUser(func(ctx context.Context, p *Program, id string) error {
-			profile, err := p.auth.Profile(ctx, id)
+			profile, err := p.admin.Profile(ctx, actor(), id)
 			if err != nil {
 				return err
 			}
@@ -74,7 +75,7 @@ func userShowCommand(w *World) *cobra.Command {
 	})
 }
 
-func printProfile(s sheet, p auth.Profile) {
+func printProfile(s sheet, p admin.Profile) {
 	s.row("Username", p.Username)
 	s.row("Name", p.Name)
 	s.row("Groups", strings.Join(p.Groups, ", "))
@@ -83,7 +84,7 @@ func printProfile(s sheet, p auth.Profile) {
 	s.row("Cooling off until", p.CoolingUntil)
 	s.row("Recovery ready", p.RecoveryReady)
 	s.row("To be deleted", p.DeleteAt)
-	section(s, "Contacts and factors", p.Holdings, func(s sheet, holdings []auth.Holding) {
+	section(s, "Contacts and factors", p.Credentials, func(s sheet, holdings []admin.Credential) {
 		s.row("ID", "KIND", "WHICH", "STATE", "ADDED")
 		for _, h := range holdings {
 			if h.Removed {

@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/spf13/cobra"
+	"holdfast/auth/admin"
 
-	"holdfast/auth"
+	"github.com/spf13/cobra"
 )
 
 // userAction describes a command that acts on one account, for a reason.
@@ -14,17 +14,17 @@ type userAction struct {
 	name, short, long, example, done string
 }
 
-// handOver is an operation on an account that may end in a link.
-type handOver func(s *auth.Service, ctx context.Context, by auth.Actor, id, reason string) (auth.Handover, error)
+// linkOperation is an operation on an account that may end in a link.
+type linkOperation func(s *admin.Service, ctx context.Context, by admin.Actor, id, reason string) (admin.OwnerLink, error)
 
 // linkless adapts an operation that never ends in a link.
-func linkless(act func(*auth.Service, context.Context, auth.Actor, string, string) error) handOver {
-	return func(s *auth.Service, ctx context.Context, by auth.Actor, id, reason string) (auth.Handover, error) {
-		return auth.Handover{}, act(s, ctx, by, id, reason)
+func linkless(act func(*admin.Service, context.Context, admin.Actor, string, string) error) linkOperation {
+	return func(s *admin.Service, ctx context.Context, by admin.Actor, id, reason string) (admin.OwnerLink, error) {
+		return admin.OwnerLink{}, act(s, ctx, by, id, reason)
 	}
 }
 
-func (a userAction) command(w *World, act handOver) *cobra.Command {
+func (a userAction) command(w *World, act linkOperation) *cobra.Command {
 	var reason string
 	return needsReason(&cobra.Command{
 		Use:     a.name + " NAME --reason R",
@@ -33,7 +33,7 @@ func (a userAction) command(w *World, act handOver) *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		Example: "  holdfast user " + a.name + " " + a.example,
 		RunE: w.withUser(func(ctx context.Context, p *Program, id string) error {
-			h, err := act(p.auth, ctx, actor(), id, reason)
+			h, err := act(p.admin, ctx, actor(), id, reason)
 			if err != nil {
 				return err
 			}
@@ -60,64 +60,64 @@ func userActionCommands(w *World) []*cobra.Command {
 			short:   "Replace the invitation of an account that is not set up yet",
 			example: `owner --reason "the first link expired"`,
 			done:    "Invited again.",
-		}.command(w, (*auth.Service).Reinvite),
+		}.command(w, (*admin.Service).Reinvite),
 		userAction{
 			name:    "reset",
 			short:   "Make a link that, with one of the account's factors, sets a new password",
 			example: `owner --reason "forgot the password; asked in person"`,
 			done:    "Made a reset link. It still needs one of the account's factors.",
-		}.command(w, (*auth.Service).HandOverReset),
+		}.command(w, (*admin.Service).MakeResetLink),
 		userAction{
 			name:    "disable",
 			short:   "Sign an account out and keep it out",
 			example: `owner --reason "left the company"`,
 			done:    "Disabled.",
-		}.command(w, linkless((*auth.Service).DisableUser)),
+		}.command(w, linkless((*admin.Service).DisableUser)),
 		userAction{
 			name:    "enable",
 			short:   "Let a disabled account sign in again",
 			example: `owner --reason "back from leave"`,
 			done:    "Enabled.",
-		}.command(w, linkless((*auth.Service).EnableUser)),
+		}.command(w, linkless((*admin.Service).EnableUser)),
 		userAction{
 			name:    "sign-out",
 			short:   "End all of an account's sessions",
 			example: `owner --reason "lost a laptop"`,
 			done:    "Signed out everywhere.",
-		}.command(w, linkless((*auth.Service).SignOutUser)),
+		}.command(w, linkless((*admin.Service).SignOutUser)),
 		userAction{
 			name:    "freeze",
 			short:   "Void the password, end all sessions and undo a running cooling-off's changes",
 			example: `owner --reason "reported a takeover"`,
 			done:    "Frozen.",
-		}.command(w, linkless((*auth.Service).FreezeUser)),
+		}.command(w, linkless((*admin.Service).FreezeUser)),
 		userAction{
 			name:    "cancel-recovery",
 			short:   "Cancel a pending recovery",
 			example: `owner --reason "the owner did not ask for it"`,
 			done:    "Cancelled the recovery.",
-		}.command(w, linkless((*auth.Service).CancelUserRecovery)),
+		}.command(w, linkless((*admin.Service).CancelUserRecovery)),
 		userAction{
 			name:    "delete",
 			short:   "Delete an account and its history, at once and for good",
 			example: `owner --reason "asked to be erased"`,
 			done:    "Deleted.",
-		}.command(w, linkless((*auth.Service).DeleteUser)),
+		}.command(w, linkless((*admin.Service).DeleteUser)),
 	}
 }
 
 func userEditCommand(w *World) (command *cobra.Command) {
 	var name string
 	var groups []string
-	var admin bool
+	var isAdmin bool
 	command = userAction{
 		name:  "edit",
 		short: "Change an account's name, groups or administrator flag",
 		done:  "Saved.",
 		example: "owner --group staff --group finance --reason \"moved teams\"\n" +
 			"  holdfast user edit owner --admin=false --reason \"handed over\"",
-	}.command(w, linkless(func(s *auth.Service, ctx context.Context, by auth.Actor, id, reason string) error {
-		var e auth.Edit
+	}.command(w, linkless(func(s *admin.Service, ctx context.Context, by admin.Actor, id, reason string) error {
+		var e admin.Edit
 		if command.Flags().Changed("name") {
 			e.Name = &name
 		}
@@ -125,14 +125,14 @@ func userEditCommand(w *World) (command *cobra.Command) {
 			e.Groups = &groups
 		}
 		if command.Flags().Changed("admin") {
-			e.Admin = &admin
+			e.Admin = &isAdmin
 		}
 		return s.EditUser(ctx, by, id, e, reason)
 	}))
 	flags := command.Flags()
 	flags.StringVar(&name, "name", "", "the name that apps show")
 	flags.StringSliceVar(&groups, "group", nil, "replace the groups: repeat it for each `group`, or give \"\" for none")
-	flags.BoolVar(&admin, "admin", false, "make an administrator; --admin=false takes that away")
+	flags.BoolVar(&isAdmin, "admin", false, "make an administrator; --admin=false takes that away")
 	command.MarkFlagsOneRequired("name", "group", "admin")
 	return command
 }
@@ -144,7 +144,7 @@ func userUnfreezeCommand(w *World) *cobra.Command {
 		short:   "Lift a freeze, so that the owner can set a new password",
 		example: `owner --reason "checked their identity in person"`,
 		done:    "Lifted the freeze.",
-	}.command(w, func(s *auth.Service, ctx context.Context, by auth.Actor, id, reason string) (auth.Handover, error) {
+	}.command(w, func(s *admin.Service, ctx context.Context, by admin.Actor, id, reason string) (admin.OwnerLink, error) {
 		return s.UnfreezeUser(ctx, by, id, trustPhone, reason)
 	})
 	command.Flags().BoolVar(&trustPhone, "trust-phone", false, "send codes again to a number that an undo put back")
@@ -162,7 +162,7 @@ func userRecoverCommand(w *World) *cobra.Command {
 			"which is how a locked-out administrator gets back in, even from a hold or a freeze.",
 		example: "owner --reason \"lost their phone; checked their ID card\"\n" +
 			"  holdfast user recover admin --now --reason \"sole administrator lost their phone\"",
-	}.command(w, func(s *auth.Service, ctx context.Context, by auth.Actor, id, reason string) (auth.Handover, error) {
+	}.command(w, func(s *admin.Service, ctx context.Context, by admin.Actor, id, reason string) (admin.OwnerLink, error) {
 		return s.RecoverUser(ctx, by, id, now, reason)
 	})
 	command.Flags().BoolVar(&now, "now", false, "skip the wait")
@@ -177,7 +177,7 @@ func userSignOutAllCommand(w *World) *cobra.Command {
 		Args:    cobra.NoArgs,
 		Example: `  holdfast user sign-out-all --reason "the proxy logged cookies"`,
 		RunE: w.withProgram(func(ctx context.Context, p *Program, _ []string) error {
-			if err := p.auth.SignOutAll(ctx, actor(), reason); err != nil {
+			if err := p.admin.SignOutAll(ctx, actor(), reason); err != nil {
 				return err
 			}
 			fmt.Fprintln(w.Stdout, "Signed everyone out.")

@@ -1,0 +1,176 @@
+package admin
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"holdfast/auth/internal/account"
+	"holdfast/auth/internal/authenticator"
+	"holdfast/internal/db"
+	"holdfast/internal/events"
+	"holdfast/internal/secret"
+	"holdfast/limits"
+)
+
+const (
+	mostGroups   = 100
+	longestGroup = 100
+)
+
+// NewUser is an account as an administrator describes it. Its contacts count as verified.
+type NewUser struct {
+	Username, Name, Email, Phone, TOTP string
+	Password                           string
+	Groups                             []string
+	Admin, Disabled                    bool
+	Reason                             string // why, for the event log
+}
+
+// AddUser creates an account. If it cannot sign in yet, AddUser returns an
+// invitation link and, if asked, sends it too.
+func (s *Service) AddUser(
+	ctx context.Context, by Actor, u NewUser, sendInvitation bool,
+) (invitation string, err error) {
+	if err := by.need(Users); err != nil {
+		return "", err
+	}
+	a, err := s.draftAccount(u)
+	if err != nil {
+		return "", err
+	}
+	if err := by.checkActsOn(a); err != nil {
+		return "", err
+	}
+	if u.Password != "" {
+		hash, err := s.accounts.HashNewPassword(ctx, limits.Vouched, u.Password, a)
+		if err != nil {
+			return "", err
+		}
+		a.PasswordHash = hash
+	}
+	if u.Reason == "" && by.May(Override) {
+		u.Reason = "new account"
+	}
+	err = s.administer(ctx, by, Users, u.Reason, func(tx *db.WriteTx, from account.Origin) error {
+		if err := checkFree(tx, a); err != nil {
+			return err
+		}
+		detail := from.Reason()
+		if a.Admin {
+			if err := s.checkPromotes(tx, by); err != nil {
+				return err
+			}
+			detail = "made an administrator: " + detail
+		}
+		storeDraft(tx, a)
+		from.Record(tx, events.AccountCreated, a.ID, detail)
+		if s.accounts.NeedsSetUp(a) {
+			var to []account.Credential
+			if sendInvitation {
+				to = s.accounts.Contacts(a, account.Credential.Live)
+			}
+			invitation = s.accounts.Invite(tx, account.Origin{}, a, to)
+		}
+		return nil
+	})
+	return invitation, err
+}
+
+// draftAccount checks and normalises a NewUser, but for its password. It stores nothing.
+func (s *Service) draftAccount(u NewUser) (*account.Account, error) {
+	username, err := s.accounts.Limits.Parse(u.Username) // other systems' usernames are often email addresses
+	if err != nil || username.IsPhone() {
+		return nil, limits.ErrUsername
+	}
+	name, err := account.ParseName(u.Name)
+	if err != nil {
+		return nil, err
+	}
+	groups, err := parseGroups(u.Groups)
+	if err != nil {
+		return nil, err
+	}
+	id := secret.NewID()
+	credentials, err := s.parseCredentials(u, id)
+	if err != nil {
+		return nil, err
+	}
+	return &account.Account{
+		ID:          id,
+		Username:    string(username),
+		Name:        name,
+		Groups:      groups,
+		Admin:       u.Admin,
+		Disabled:    u.Disabled,
+		Credentials: credentials,
+	}, nil
+}
+
+func (s *Service) parseCredentials(u NewUser, accountID string) (all []account.Credential, err error) {
+	if !isBlank(u.Email) {
+		address, err := s.accounts.Limits.ParseEmail(u.Email)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, account.ContactOf(address))
+	}
+	if !isBlank(u.Phone) {
+		number, err := s.accounts.Limits.ParsePhone(u.Phone)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, account.ContactOf(number))
+	}
+	if !isBlank(u.TOTP) {
+		key, err := authenticator.Parse(u.TOTP)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, account.Credential{Kind: account.TOTP, Secret: key.Seal(s.accounts.Keys, accountID)})
+	}
+	return all, nil
+}
+
+func isBlank(typed string) bool { return strings.TrimSpace(typed) == "" }
+
+// parseGroups returns the groups in order, without blanks or repeats.
+func parseGroups(given []string) (groups []string, err error) {
+	if len(given) > mostGroups {
+		return nil, ErrGroup
+	}
+	for _, typed := range given {
+		group := strings.TrimSpace(typed)
+		if !account.IsLine(group, longestGroup) || strings.Contains(group, ",") {
+			return nil, ErrGroup
+		}
+		if group != "" {
+			groups = append(groups, group)
+		}
+	}
+	slices.Sort(groups)
+	return slices.Compact(groups), nil
+}
+
+// checkFree refuses a draft whose username or contacts another account has.
+func checkFree(tx db.ReadTx, draft *account.Account) error {
+	if account.OwnerOf(tx, limits.Identifier(draft.Username)) != "" {
+		return account.ErrNameTaken
+	}
+	for _, c := range draft.Where(account.Credential.IsContact) {
+		if err := account.CheckContactFree(tx, limits.Identifier(c.Value), draft.ID); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// storeDraft stores a new account with its credentials.
+func storeDraft(tx *db.WriteTx, a *account.Account) {
+	credentials := a.Credentials
+	a.Credentials = nil // or Add would take each for one that it has to replace
+	a.Insert(tx)
+	for _, c := range credentials {
+		a.Add(tx, c)
+	}
+}

@@ -1,0 +1,152 @@
+package admin
+
+import (
+	"context"
+	"time"
+
+	"holdfast/auth/internal/account"
+	"holdfast/internal/db"
+	"holdfast/internal/events"
+)
+
+// An administrator helps someone back in by giving them a link. None of these links
+// opens a working account by itself: a reset still needs a factor, and a recovery
+// waits while the owner is told.
+
+// OwnerLink is a link for an administrator to give to an account's owner.
+type OwnerLink struct {
+	Link        string
+	From, Until time.Time // when it works; From is zero if that is at once
+}
+
+// Reinvite replaces the invitation of an account that is not set up yet, and sends it to the contacts too.
+func (s *Service) Reinvite(ctx context.Context, by Actor, id, reason string) (link OwnerLink, err error) {
+	err = s.manage(ctx, by, Users, id, reason, func(tx *db.WriteTx, from account.Origin, a *account.Account) error {
+		switch {
+		case a.Disabled:
+			return ErrIsDisabled
+		case !s.accounts.NeedsSetUp(a):
+			return ErrIsSetUp
+		}
+		account.EndLinks(tx, a.ID, account.InviteLink)
+		to := s.accounts.Contacts(a, account.Credential.TakesLinks)
+		link.Link = s.accounts.Invite(tx, from, a, to)
+		link.Until = tx.Now().Add(s.accounts.Policy.InviteLinkLife)
+		from.Record(tx, events.Invited, a.ID, "")
+		return nil
+	})
+	return link, err
+}
+
+// MakeResetLink makes a link that, with one of the account's factors, sets a new password.
+func (s *Service) MakeResetLink(ctx context.Context, by Actor, id, reason string) (link OwnerLink, err error) {
+	err = s.manage(ctx, by, Restore, id, reason, func(tx *db.WriteTx, from account.Origin, a *account.Account) error {
+		if err := s.checkResetWorks(a); err != nil {
+			return err
+		}
+		link = s.newResetLink(tx, from, a)
+		s.accounts.TellEveryContact(tx, from, a, administered("reset_link"))
+		return nil
+	})
+	return link, err
+}
+
+func (s *Service) checkResetWorks(a *account.Account) error {
+	switch {
+	case s.accounts.Mode != account.PasswordMode:
+		return ErrNoPasswords
+	case a.Disabled:
+		return ErrIsDisabled
+	case a.Frozen():
+		return ErrIsFrozen
+	case s.accounts.NeedsSetUp(a):
+		return ErrNeedsInvite
+	case len(s.accounts.FactorsOf(a)) == 0:
+		return ErrNoFactor
+	}
+	return nil
+}
+
+func (s *Service) newResetLink(tx *db.WriteTx, from account.Origin, a *account.Account) OwnerLink {
+	from.Record(tx, events.ResetLinkMade, a.ID, "")
+	life := s.accounts.Policy.ProofLinkLife
+	address := s.accounts.NewLink(tx, account.Link{AccountID: a.ID, Purpose: account.ResetLink}, life)
+	return OwnerLink{Link: address, Until: tx.Now().Add(life)}
+}
+
+// UnfreezeUser lifts a freeze. The password stays void, so a reset link comes back if
+// one would work. With trustPhone, a number that an undo put back gets codes again.
+func (s *Service) UnfreezeUser(
+	ctx context.Context, by Actor, id string, trustPhone bool, reason string,
+) (link OwnerLink, err error) {
+	err = s.manage(ctx, by, Restore, id, reason, func(tx *db.WriteTx, from account.Origin, a *account.Account) error {
+		if !a.Frozen() {
+			return ErrNotFrozen
+		}
+		detail := from.Reason()
+		phone, _ := a.One(account.Phone)
+		if trustPhone && phone.State == account.Unproven {
+			a.Confirm(tx, phone)
+			detail = "phone trusted: " + detail
+		}
+		from.Record(tx, events.FreezeLifted, a.ID, detail)
+		s.accounts.Unfreeze(tx, from, a, "")
+		resetWorks := s.checkResetWorks(a) == nil
+		if resetWorks {
+			link = s.newResetLink(tx, from, a)
+		}
+		return nil
+	})
+	return link, err
+}
+
+// RecoverUser starts a recovery for someone whose identity an administrator has checked.
+// It waits the quick period, and every contact can cancel it. It takes Override to skip
+// the wait, to replace a pending recovery, or to recover an administrator.
+func (s *Service) RecoverUser(
+	ctx context.Context, by Actor, id string, skipWait bool, reason string,
+) (link OwnerLink, err error) {
+	err = s.manage(ctx, by, Recover, id, reason, func(tx *db.WriteTx, from account.Origin, a *account.Account) error {
+		if err := checkRecovers(tx, by, a, skipWait); err != nil {
+			return err
+		}
+		wait := s.accounts.Policy.RecoveryQuick
+		if skipWait {
+			wait = 0
+		}
+		r := s.accounts.StartRecovery(tx, from, a, nil, wait)
+		link.Link = s.accounts.NewFinishLink(tx, a, r)
+		link.Until = s.accounts.RecoveryEnds(r)
+		if !skipWait {
+			link.From = r.Ready
+		}
+		return nil
+	})
+	return link, err
+}
+
+func checkRecovers(tx db.ReadTx, by Actor, a *account.Account, skipWait bool) error {
+	_, pending := account.RecoveryOf(tx, a.ID)
+	switch {
+	case a.Disabled:
+		return ErrIsDisabled
+	case by.May(Override):
+		return nil
+	case a.Admin || skipWait:
+		return ErrByCommand
+	case pending:
+		return account.ErrRecovering
+	}
+	return nil
+}
+
+// CancelUserRecovery cancels an account's pending recovery.
+func (s *Service) CancelUserRecovery(ctx context.Context, by Actor, id, reason string) error {
+	return s.manage(ctx, by, Recover, id, reason, func(tx *db.WriteTx, from account.Origin, a *account.Account) error {
+		wasPending := s.accounts.StopRecovery(tx, from, a)
+		if !wasPending {
+			return ErrNoRecovery
+		}
+		return nil
+	})
+}

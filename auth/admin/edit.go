@@ -1,0 +1,85 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"holdfast/auth/internal/account"
+	"holdfast/internal/db"
+	"holdfast/internal/events"
+)
+
+// Edit is what to change about an account. Nil fields stay as they are.
+type Edit struct {
+	Name   *string
+	Groups *[]string
+	Admin  *bool
+}
+
+// EditUser changes an account's name, groups or administrator flag.
+func (s *Service) EditUser(ctx context.Context, by Actor, id string, e Edit, reason string) error {
+	return s.manage(ctx, by, Users, id, reason, func(tx *db.WriteTx, from account.Origin, a *account.Account) error {
+		changed, err := e.applyDetails(a)
+		if err != nil {
+			return err
+		}
+		if e.Admin != nil && *e.Admin != a.Admin {
+			change, err := s.setAdmin(tx, by, from, a, *e.Admin)
+			if err != nil {
+				return err
+			}
+			changed = append(changed, change)
+		}
+		if len(changed) == 0 {
+			return ErrNoChange
+		}
+		a.Save(tx)
+		from.Record(tx, events.AccountEdited, a.ID, strings.Join(changed, "; ")+": "+from.Reason())
+		return nil
+	})
+}
+
+// applyDetails sets the name and the groups, and says what changed. The caller saves the account.
+func (e Edit) applyDetails(a *account.Account) (changed []string, err error) {
+	if e.Name != nil && strings.TrimSpace(*e.Name) != a.Name {
+		name, err := account.ParseName(*e.Name)
+		if err != nil {
+			return nil, err
+		}
+		a.Name = name
+		changed = append(changed, fmt.Sprintf("name set to %q", name))
+	}
+	if e.Groups != nil {
+		groups, err := parseGroups(*e.Groups)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Equal(groups, a.Groups) {
+			changed = append(changed, "groups set to "+cmp.Or(strings.Join(groups, ", "), "none"))
+		}
+		a.Groups = groups
+	}
+	return changed, nil
+}
+
+// setAdmin makes or unmakes an administrator, and says which. The caller saves the account.
+func (s *Service) setAdmin(
+	tx *db.WriteTx, by Actor, from account.Origin, a *account.Account, admin bool,
+) (change string, err error) {
+	if !admin {
+		if a.IsLastAdmin(tx) {
+			return "", account.ErrLastAdmin
+		}
+		a.Admin = false
+		return "no longer an administrator", nil
+	}
+	if err := s.checkPromotes(tx, by); err != nil {
+		return "", err
+	}
+	a.Admin = true
+	s.accounts.StopRecovery(tx, from, a) // or waiting would be a way into the console
+	return "made an administrator", nil
+}

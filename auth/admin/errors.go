@@ -1,0 +1,49 @@
+package admin
+
+import (
+	"net/http"
+
+	"holdfast/internal/problem"
+)
+
+// Problems with who is asking.
+var (
+	ErrForbidden  = problem.New(http.StatusForbidden, "forbidden", "you do not have permission to do that")
+	ErrNotAdmin   = problem.New(http.StatusForbidden, "not_administrator", "only administrators can do that")
+	ErrWeakSignIn = problem.New(http.StatusForbidden, "weak_sign_in",
+		"the console needs a sign-in with an authenticator app or a passkey")
+)
+
+// Problems with what was asked for.
+var (
+	ErrNoAccount = problem.New(http.StatusNotFound, "no_account", "there is no such account")
+	ErrNoDispute = problem.New(http.StatusNotFound, "no_dispute", "there is no dispute with that number")
+
+	ErrNoReason = problem.Invalid(problem.Reason, "no_reason", "give a reason of up to 500 characters")
+	ErrGroup    = problem.Invalid(problem.Groups, "bad_groups",
+		"an account has up to 100 groups, each named by up to 100 characters and no comma")
+)
+
+// Problems with the present state of an account.
+var (
+	ErrNoChange      = problem.Conflict("no_change", "that would change nothing")
+	ErrIsDisabled    = problem.Conflict("is_disabled", "the account is disabled: enable it first")
+	ErrIsFrozen      = problem.Conflict("is_frozen", "the account is frozen: lift the freeze first")
+	ErrAlreadyFrozen = problem.Conflict("already_frozen", "the account is already frozen")
+	ErrNotFrozen     = problem.Conflict("not_frozen", "the account is not frozen")
+	ErrNeedsInvite   = problem.Conflict("needs_invitation", "the account is not set up yet: invite it again")
+	ErrNoPasswords   = problem.Conflict("no_passwords", "this server signs people in without passwords")
+	ErrNoRecovery    = problem.Conflict("no_recovery", "no recovery is under way")
+	ErrSettled       = problem.Conflict("already_settled", "that dispute is already settled")
+	ErrNoCredential  = problem.Conflict("no_credential", "the account has no such contact or factor")
+
+	ErrIsSetUp = problem.Conflict("already_set_up",
+		"the account is already set up: make a reset link, or start a recovery")
+	ErrNoFactor = problem.Conflict("no_factor",
+		"a reset needs a working factor, and the account has none: start a recovery")
+	ErrByCommand = problem.Conflict("only_by_command",
+		"for an administrator's account, that is done only by command on the server")
+)
+
+// badSearch says what is wrong with a search, in words for whoever typed it.
+func badSearch(message string) error { return problem.Invalid(problem.NoField, "bad_search", message) }

@@ -1,0 +1,116 @@
+package admin
+
+import (
+	"context"
+	"net/netip"
+	"time"
+
+	"holdfast/auth/internal/account"
+	"holdfast/internal/db"
+	"holdfast/internal/events"
+	"holdfast/limits"
+)
+
+// Hold is a hold with its account's name, if it has an account.
+type Hold struct {
+	limits.Hold
+	Username string `json:"account,omitempty"`
+}
+
+func namedHolds(tx db.ReadTx, page db.Page[limits.Hold]) db.Page[Hold] {
+	nameOf := usernames(tx)
+	return db.Convert(page, func(h limits.Hold) Hold { return Hold{Hold: h, Username: nameOf(h.AccountID)} })
+}
+
+// HoldSearch is a search of the holds, as it was typed.
+type HoldSearch struct {
+	For          string // an account, an address or an IPv6 network
+	Reason, Lane string
+	Past         bool // those that have ended, instead of the live ones
+}
+
+// Holds returns a page of holds.
+func (s *Service) Holds(ctx context.Context, by Actor, q HoldSearch, c db.Cursor) (page db.Page[Hold], err error) {
+	if err := by.need(Read); err != nil {
+		return page, err
+	}
+	find := limits.LiveHolds
+	if q.Past {
+		find = limits.PastHolds
+	}
+	err = s.accounts.DB.Read(ctx, func(tx db.ReadTx) error {
+		f, err := s.holdFilter(tx, q)
+		if err != nil {
+			return err
+		}
+		page = namedHolds(tx, find(tx, f, c))
+		return nil
+	})
+	return page, err
+}
+
+func (s *Service) holdFilter(tx db.ReadTx, q HoldSearch) (limits.HoldFilter, error) {
+	reason, err := oneOf("reason", q.Reason, limits.Reasons)
+	if err != nil {
+		return limits.HoldFilter{}, err
+	}
+	lane, err := oneOf("lane", q.Lane, limits.Lanes)
+	if err != nil {
+		return limits.HoldFilter{}, err
+	}
+	if source, isSource := parseSource(q.For); isSource {
+		return limits.HoldFilter{Reason: reason, Lane: lane, Source: source}, nil
+	}
+	accountID, err := s.searchedAccount(tx, q.For)
+	return limits.HoldFilter{Reason: reason, Lane: lane, AccountID: accountID}, err
+}
+
+// HoldStory is a hold with the logged events that led to it, newest first.
+type HoldStory struct {
+	Hold
+	Events []Event `json:"events"`
+}
+
+// Hold returns one hold, or limits.ErrNoHold.
+func (s *Service) Hold(ctx context.Context, by Actor, id int64) (story HoldStory, err error) {
+	if err := by.need(Read); err != nil {
+		return story, err
+	}
+	err = s.accounts.DB.Read(ctx, func(tx db.ReadTx) error {
+		h, found := limits.HoldByID(tx, id)
+		if !found {
+			return limits.ErrNoHold
+		}
+		story.Hold = Hold{Hold: h, Username: usernameOf(tx, h.AccountID)}
+		story.Events = findEvents(tx, causesOf(h), db.Cursor{Most: account.LongestList}).Items
+		return nil
+	})
+	return story, err
+}
+
+// causesOf picks out the events that led to a hold.
+func causesOf(h limits.Hold) events.Filter {
+	f := events.Filter{AccountID: h.AccountID, Key: h.Key, From: h.Since, Until: h.Started.Add(time.Millisecond)}
+	_, err := netip.ParseAddr(h.Source)
+	onOneAddress := err == nil && h.Reason == limits.SourceFailures
+	if onOneAddress { // its wrong codes carry their own counters' keys
+		f.Key = ""
+		f.Address = h.Source
+	}
+	return f
+}
+
+// ReleaseHold ends a hold early.
+func (s *Service) ReleaseHold(ctx context.Context, by Actor, id int64, reason string) error {
+	return s.administer(ctx, by, Support, reason, func(tx *db.WriteTx, from account.Origin) error {
+		h, found := limits.HoldByID(tx, id)
+		if !found {
+			return limits.ErrNoHold
+		}
+		a, _ := account.Load(tx, h.AccountID) // empty for a hold that is on no account
+		if err := by.checkActsOn(a); err != nil {
+			return err
+		}
+		return s.accounts.Limits.Release(tx, id, by.name, from.Reason())
+	})
+}

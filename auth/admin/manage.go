@@ -1,0 +1,80 @@
+package admin
+
+import (
+	"context"
+
+	"holdfast/auth/internal/account"
+	"holdfast/internal/db"
+	"holdfast/internal/events"
+)
+
+// DisableUser signs an account out and keeps it out.
+func (s *Service) DisableUser(ctx context.Context, by Actor, id, reason string) error {
+	return s.manage(ctx, by, Users, id, reason, func(tx *db.WriteTx, from account.Origin, a *account.Account) error {
+		if a.Disabled {
+			return ErrNoChange
+		}
+		if a.IsLastAdmin(tx) {
+			return account.ErrLastAdmin
+		}
+		a.Disabled = true
+		a.Save(tx)
+		account.SignOutEverywhere(tx, a.ID)
+		// Either may be an intruder's, and the owner could no longer cancel them.
+		s.accounts.StopRecovery(tx, from, a)
+		a.CancelDeletion(tx, from, "")
+		from.Record(tx, events.AccountDisabled, a.ID, "")
+		return nil
+	})
+}
+
+// EnableUser lets a disabled account sign in again.
+func (s *Service) EnableUser(ctx context.Context, by Actor, id, reason string) error {
+	return s.manage(ctx, by, Users, id, reason, func(tx *db.WriteTx, from account.Origin, a *account.Account) error {
+		if !a.Disabled {
+			return ErrNoChange
+		}
+		a.Disabled = false
+		a.Save(tx)
+		from.Record(tx, events.AccountEnabled, a.ID, "")
+		return nil
+	})
+}
+
+// SignOutUser ends an account's sessions and half-finished sign-ins.
+func (s *Service) SignOutUser(ctx context.Context, by Actor, id, reason string) error {
+	return s.manage(ctx, by, Support, id, reason, func(tx *db.WriteTx, from account.Origin, a *account.Account) error {
+		account.SignOutEverywhere(tx, a.ID)
+		from.Record(tx, events.SignedOut, a.ID, "")
+		return nil
+	})
+}
+
+// FreezeUser freezes an account as its owner could, undoing a running cooling-off's changes.
+func (s *Service) FreezeUser(ctx context.Context, by Actor, id, reason string) error {
+	return s.manage(ctx, by, Support, id, reason, func(tx *db.WriteTx, from account.Origin, a *account.Account) error {
+		if a.Frozen() {
+			return ErrAlreadyFrozen
+		}
+		if !by.May(Override) && a.IsLastAdmin(tx) {
+			return account.ErrLastAdmin
+		}
+		nothingShown := func(account.Credential) bool { return false }
+		s.accounts.Freeze(tx, from, a, a.FreezeVersion(tx.Now()), nothingShown)
+		return nil
+	})
+}
+
+// DeleteUser deletes an account at once. Its contacts are told, since apps may trust
+// whoever is given its username next.
+func (s *Service) DeleteUser(ctx context.Context, by Actor, id, reason string) error {
+	return s.manage(ctx, by, Users, id, reason, func(tx *db.WriteTx, from account.Origin, a *account.Account) error {
+		if a.IsLastAdmin(tx) {
+			return account.ErrLastAdmin
+		}
+		account.Delete(tx, from, a.ID)
+		a.ID = "" // the notices must not name an account that is gone
+		s.accounts.TellEveryContact(tx, from, a, administered("deleted"))
+		return nil
+	})
+}

@@ -1,0 +1,156 @@
+package admin
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"holdfast/auth/internal/account"
+	"holdfast/internal/db"
+	"holdfast/internal/events"
+	"holdfast/limits"
+)
+
+// User is an account as administrators see it, without secrets.
+type User struct {
+	ID            string    `json:"id"`
+	Username      string    `json:"username"`
+	Name          string    `json:"name,omitempty"`
+	Email         string    `json:"email,omitempty"`
+	Phone         string    `json:"phone,omitempty"`
+	Groups        []string  `json:"groups"`
+	Admin         bool      `json:"administrator"`
+	Disabled      bool      `json:"disabled"`
+	Frozen        bool      `json:"frozen"`
+	NeedsSetUp    bool      `json:"needs_set_up"`
+	Created       time.Time `json:"created"`
+	CoolingUntil  time.Time `json:"cooling_off_until,omitzero"` // zero unless one is running
+	RecoveryReady time.Time `json:"recovery_ready,omitzero"`
+	DeleteAt      time.Time `json:"delete_at,omitzero"`
+}
+
+// States names, in a word or two each, whatever is out of the ordinary about a user.
+func (u User) States() (states []string) {
+	all := []struct {
+		name string
+		is   bool
+	}{
+		{"administrator", u.Admin},
+		{"disabled", u.Disabled},
+		{"frozen", u.Frozen},
+		{"not set up", u.NeedsSetUp},
+		{"cooling off", !u.CoolingUntil.IsZero()},
+		{"recovering", !u.RecoveryReady.IsZero()},
+		{"being deleted", !u.DeleteAt.IsZero()},
+	}
+	for _, state := range all {
+		if state.is {
+			states = append(states, state.name)
+		}
+	}
+	return states
+}
+
+func (s *Service) user(tx db.ReadTx, a *account.Account) User {
+	recovery, _ := account.RecoveryOf(tx, a.ID)
+	u := User{
+		ID:            a.ID,
+		Username:      a.Username,
+		Name:          a.Name,
+		Email:         a.Email(),
+		Phone:         string(a.Phone()),
+		Groups:        append([]string{}, a.Groups...), // never null in JSON
+		Admin:         a.Admin,
+		Disabled:      a.Disabled,
+		Frozen:        a.Frozen(),
+		NeedsSetUp:    s.accounts.NeedsSetUp(a),
+		Created:       a.Created,
+		RecoveryReady: recovery.Ready,
+		DeleteAt:      a.DeleteAt,
+	}
+	if a.Cooling(tx.Now()) {
+		u.CoolingUntil = a.CoolingUntil
+	}
+	return u
+}
+
+// Credential is a contact or factor that an account has, or that an undo could bring back.
+// It holds no secret.
+type Credential struct {
+	ID      string        `json:"id"`
+	Kind    account.Kind  `json:"kind"`
+	Label   string        `json:"label,omitempty"` // the address, the number or a passkey's name
+	State   account.State `json:"state,omitempty"`
+	Added   time.Time     `json:"added"`
+	Removed bool          `json:"removed"`
+}
+
+// credentialsOf lists each contact and factor once, although a change of state makes a new row.
+func credentialsOf(a *account.Account) []Credential {
+	all := []Credential{}
+	for i, c := range a.Credentials {
+		hasLiveRow := slices.ContainsFunc(a.Live(c.Kind), c.SameAs)
+		hasEarlierRow := slices.ContainsFunc(a.Credentials[:i], c.SameAs)
+		if !c.Live() && (hasLiveRow || hasEarlierRow) {
+			continue
+		}
+		shown := Credential{
+			ID:      c.ID,
+			Kind:    c.Kind,
+			Label:   c.Label,
+			State:   c.State,
+			Added:   c.Created,
+			Removed: !c.Live(),
+		}
+		if c.IsContact() {
+			shown.Label = c.Value
+		}
+		all = append(all, shown)
+	}
+	return all
+}
+
+// Profile is everything that the console shows of one account.
+type Profile struct {
+	User
+	Credentials []Credential           `json:"contacts_and_factors"`
+	Changes     []account.Change       `json:"undoable_changes,omitempty"`
+	Sessions    []account.SessionEntry `json:"sessions,omitempty"`
+	Holds       []Hold                 `json:"live_holds"`
+	Disputes    []Dispute              `json:"open_disputes"`
+	Events      []Event                `json:"timeline"`
+}
+
+const timelineLength = 20
+
+// Profile describes the account with an id.
+func (s *Service) Profile(ctx context.Context, by Actor, id string) (p Profile, err error) {
+	if err := by.need(Read); err != nil {
+		return p, err
+	}
+	err = s.accounts.DB.Read(ctx, func(tx db.ReadTx) (err error) {
+		p, err = s.profile(tx, id)
+		return err
+	})
+	return p, err
+}
+
+func (s *Service) profile(tx db.ReadTx, id string) (Profile, error) {
+	if !account.IsLine(id, longestID) {
+		return Profile{}, ErrNoAccount
+	}
+	a, found := account.Load(tx, id)
+	if !found {
+		return Profile{}, ErrNoAccount
+	}
+	wholeList := db.Cursor{Most: account.LongestList}
+	return Profile{
+		User:        s.user(tx, a),
+		Credentials: credentialsOf(a),
+		Changes:     s.accounts.Undoable(tx, a),
+		Sessions:    s.accounts.SessionsOf(tx, id),
+		Holds:       namedHolds(tx, limits.LiveHolds(tx, limits.HoldFilter{AccountID: id}, wholeList)).Items,
+		Disputes:    findDisputes(tx, db.Where{}.And("account_id = ? AND settled = 0", id), wholeList).Items,
+		Events:      findEvents(tx, events.Filter{AccountID: id}, db.Cursor{Most: timelineLength}).Items,
+	}, nil
+}

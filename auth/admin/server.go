@@ -1,0 +1,71 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"holdfast/auth/internal/account"
+	"holdfast/auth/internal/signing"
+	"holdfast/internal/db"
+	"holdfast/internal/events"
+	"holdfast/internal/problem"
+	"holdfast/internal/send"
+	"holdfast/limits"
+)
+
+// RotateSigningKey makes a new key sign at once, and returns its id. With withdraw,
+// older keys are deleted instead of staying published while their tokens live.
+func (s *Service) RotateSigningKey(ctx context.Context, by Actor, reason string, withdraw bool) (string, error) {
+	if err := by.need(Server); err != nil {
+		return "", err
+	}
+	next, err := signing.Generate(s.accounts.Keys)
+	if err != nil {
+		return "", err
+	}
+	err = s.administer(ctx, by, Server, reason, func(tx *db.WriteTx, from account.Origin) error {
+		if withdraw {
+			signing.WithdrawAll(tx)
+		}
+		next.Publish(tx, tx.Now())
+		from.Record(tx, events.SigningKeyRotated, "", "")
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	return next.ID, nil
+}
+
+// ChargeTest counts an operator's test, and pays for as many copies of a text. The caller
+// sends it, so as to hear the gateway's answer.
+func (s *Service) ChargeTest(
+	ctx context.Context, by Actor, channel send.Channel, typed string, copies int,
+) (limits.Identifier, error) {
+	if err := by.need(Server); err != nil {
+		return "", err
+	}
+	parse := s.accounts.Limits.ParseEmail
+	texts := 0
+	if channel == send.SMS {
+		parse = s.accounts.Limits.ParsePhone
+		texts = copies
+	}
+	to, err := parse(typed)
+	if err != nil {
+		return "", err
+	}
+	if !s.accounts.Reachable(account.ContactOf(to)) {
+		return "", fmt.Errorf("%w: see sms.countries", account.ErrNotTextable)
+	}
+	err = s.accounts.Limits.ChargeTest(ctx, to, texts)
+	if refusal, refused := errors.AsType[*limits.Refusal](err); refused {
+		wait := refusal.Until.Sub(s.accounts.DB.Now()).Round(time.Second)
+		message := fmt.Sprintf("a test has just gone there: try again in %s", wait)
+		return to, problem.New(http.StatusTooManyRequests, "test_too_soon", message)
+	}
+	return to, err
+}

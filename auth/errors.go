@@ -1,0 +1,31 @@
+package auth
+
+import (
+	"net/http"
+
+	"holdfast/internal/problem"
+)
+
+// Problems that retyping, or another way, can put right. Refusals and wrong secrets come
+// from package limits, and weak passwords from package password.
+var (
+	ErrNoPassword = problem.Invalid(problem.Password, "no_password", "the password is empty")
+	ErrCodeForm   = problem.Invalid(problem.Code, "not_a_code", "that is not a code")
+	ErrOldCode    = problem.Invalid(problem.Code, "old_code", "a newer code has been sent")
+	ErrDomain     = problem.Invalid(problem.Email, "wrong_domain", "that email domain cannot sign up")
+	ErrNameInUse  = problem.Invalid(problem.Username, "choose_another_username", "choose another username")
+	ErrNoTexts    = problem.Invalid(problem.NoField, "no_texts", "no text can be sent at the moment")
+	ErrPasskey    = problem.Invalid(problem.NoField, "passkey_refused", "the passkey was not accepted")
+)
+
+// Problems that end what the person was doing.
+var (
+	ErrNoFlow     = problem.New(http.StatusBadRequest, "steps_expired", "nothing is under way in this browser")
+	ErrNotEnough  = problem.New(http.StatusBadRequest, "more_proof_needed", "more proof is needed")
+	ErrLink       = problem.New(http.StatusGone, "link_expired", "the link has expired or was used")
+	ErrNotOffered = problem.New(http.StatusNotFound, "not_offered", "that is not available here")
+	ErrDisabled   = problem.New(http.StatusForbidden, "account_disabled", "the account is disabled")
+	ErrNotSetUp   = problem.New(http.StatusForbidden, "not_set_up", "the account has no second factor yet")
+	ErrLastFactor = problem.Conflict("last_factor", "that is the account's last way to sign in")
+	ErrTooMany    = problem.Conflict("too_many", "the account has as many of those as it can")
+)

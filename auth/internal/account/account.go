@@ -1,0 +1,153 @@
+package account
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"holdfast/internal/db"
+	"holdfast/limits"
+)
+
+// Account is a person's record, with its contacts and factors.
+type Account struct {
+	ID           string
+	Username     string
+	Name         string
+	Groups       []string
+	Admin        bool
+	Disabled     bool
+	Language     string
+	Created      time.Time
+	CoolingUntil time.Time
+	DeleteAt     time.Time
+	PasswordHash string
+	// Credentials includes removed ones, for as long as an undo could bring them back.
+	Credentials []Credential
+
+	// Until setUpUntil, adding a contact or factor is still part of setting up.
+	setUpUntil time.Time
+	// Notices also carry formerLanguages, which has spaces between, until formerUntil.
+	formerLanguages string
+	formerUntil     time.Time
+	// Every change raises version. What dates from before coolingFrom or
+	// frozenFrom is older than the cooling-off or the freeze.
+	version, coolingFrom, frozenFrom int64
+}
+
+// Frozen reports whether the account is frozen.
+func (a *Account) Frozen() bool { return a.frozenFrom > 0 }
+
+// Cooling reports whether a cooling-off is running.
+func (a *Account) Cooling(now time.Time) bool { return now.Before(a.CoolingUntil) }
+
+// HasPassword reports whether a password is set.
+func (a *Account) HasPassword() bool { return a.PasswordHash != "" }
+
+// Load returns an account. If there is none it returns an empty one, never nil.
+func Load(tx db.ReadTx, id string) (a *Account, found bool) {
+	a = &Account{}
+	var groups string
+	found = tx.Row(`SELECT username, name, group_names, is_admin, disabled, language, created, cooling_until,
+		delete_at, password_hash, setup_until, version, cooling_from, frozen_from, former_languages, former_until
+		FROM accounts WHERE id = $1`, id).Scan(
+		&a.Username, &a.Name, &groups, &a.Admin, &a.Disabled, &a.Language, &a.Created, &a.CoolingUntil,
+		&a.DeleteAt, &a.PasswordHash, &a.setUpUntil, &a.version, &a.coolingFrom, &a.frozenFrom,
+		&a.formerLanguages, &a.formerUntil)
+	if !found {
+		return a, false
+	}
+	a.ID = id
+	if groups != "" {
+		a.Groups = strings.Split(groups, ",")
+	}
+	a.Credentials = CredentialsOf(tx, id)
+	return a, true
+}
+
+// Insert stores a new account, without credentials.
+func (a *Account) Insert(tx *db.WriteTx) {
+	a.Created = tx.Now()
+	tx.Exec(`INSERT INTO accounts
+		(id, username, name, group_names, is_admin, disabled, language, created, password_hash)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+		a.ID, a.Username, a.Name, strings.Join(a.Groups, ","), a.Admin, a.Disabled, a.Language, a.Created,
+		a.PasswordHash)
+}
+
+// Save stores the account's own fields, and makes cached sessions reload them.
+func (a *Account) Save(tx *db.WriteTx) {
+	tx.Exec(`UPDATE accounts SET name = $2, group_names = $3, is_admin = $4, disabled = $5, language = $6,
+		cooling_until = $7, delete_at = $8, password_hash = $9, setup_until = $10, version = $11,
+		cooling_from = $12, frozen_from = $13, former_languages = $14, former_until = $15 WHERE id = $1`,
+		a.ID, a.Name, strings.Join(a.Groups, ","), a.Admin, a.Disabled, a.Language,
+		a.CoolingUntil, a.DeleteAt, a.PasswordHash, a.setUpUntil, a.version,
+		a.coolingFrom, a.frozenFrom, a.formerLanguages, a.formerUntil)
+	tx.Signal(a.ID)
+}
+
+// OwnerOf returns the id of the account that has an identifier, or "". It makes the
+// same queries whichever of them finds one, so that its time tells nothing.
+func OwnerOf(tx db.ReadTx, typed limits.Identifier) string {
+	var byContact, byName string
+	if typed.IsEmail() || typed.IsPhone() {
+		tx.Row("SELECT account_id FROM credentials WHERE value = $1 AND value <> '' AND removed_in = 0", typed).
+			Scan(&byContact)
+	}
+	if !typed.IsPhone() { // imported usernames may be email addresses
+		tx.Row("SELECT id FROM accounts WHERE username = $1", typed).Scan(&byName)
+	}
+	return cmp.Or(byContact, byName)
+}
+
+// FormerOwnerOf also knows the contacts that an intruder may have replaced.
+func FormerOwnerOf(tx db.ReadTx, typed limits.Identifier) string {
+	var former string
+	tx.Row("SELECT account_id FROM credentials WHERE value = $1 AND value <> '' ORDER BY created DESC LIMIT 1", typed).
+		Scan(&former)
+	return cmp.Or(OwnerOf(tx, typed), former)
+}
+
+// LoadOrStandIn loads an account. Where there is none it loads a stand-in, always the
+// same one for what was typed, so that an invented name costs the same work as a real
+// one. Nothing done for a stand-in may be kept.
+func (s *Store) LoadOrStandIn(tx db.ReadTx, id string, typed limits.Identifier) (a *Account, exists bool) {
+	var standIn string
+	tx.Row(`SELECT COALESCE((SELECT MIN(id) FROM accounts WHERE id >= $1), (SELECT MIN(id) FROM accounts), '')`,
+		s.Keys.Hash("stand-in", string(typed))).Scan(&standIn)
+	if id == "" {
+		a, _ = Load(tx, standIn)
+		return a, false
+	}
+	return Load(tx, id)
+}
+
+func admins(tx db.ReadTx) []string {
+	return db.Column[string](tx, "SELECT id FROM accounts WHERE is_admin = 1 AND disabled = 0")
+}
+
+// IsLastAdmin reports whether no other administrator would be left.
+func (a *Account) IsLastAdmin(tx db.ReadTx) bool {
+	return a.Admin && slices.Equal(admins(tx), []string{a.ID})
+}
+
+const longestName = 100
+
+// ParseName reads the name that apps show for a person.
+func ParseName(typed string) (string, error) {
+	name := strings.TrimSpace(typed)
+	if !IsLine(name, longestName) {
+		return "", ErrName
+	}
+	return name, nil
+}
+
+// IsLine reports whether text is one printable line of at most so many characters.
+func IsLine(text string, most int) bool {
+	return utf8.ValidString(text) &&
+		utf8.RuneCountInString(text) <= most &&
+		!strings.ContainsFunc(text, unicode.IsControl)
+}

@@ -1,0 +1,90 @@
+package account
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"holdfast/internal/db"
+	"holdfast/internal/events"
+	"holdfast/internal/secret"
+	"holdfast/limits"
+)
+
+// accountsPerBrowser bounds the cookie, and the look-ups that it costs.
+const accountsPerBrowser = 10
+
+// Device is a browser that has completed a sign-in. Its token buys it a budget of
+// its own, and never replaces a factor.
+type Device struct {
+	ID      string    `json:"id"`
+	Browser string    `json:"browser"`
+	Address string    `json:"address"`
+	Seen    time.Time `json:"last_sign_in"`
+}
+
+// KnownDevice returns the id of the account's device that one of the tokens is for, or "".
+// A browser holds a token for each account that knows it, with spaces between.
+func (s *Store) KnownDevice(tx db.ReadTx, tokens, accountID string) string {
+	const query = "SELECT 1 FROM devices WHERE id = $1 AND account_id = $2 AND token_hash = $3 AND expires > $4"
+	for token := range strings.FieldsSeq(tokens) {
+		id := TokenID(token)
+		if tx.Exists(query, id, accountID, s.tokenHash(token), tx.Now()) {
+			return id
+		}
+	}
+	return ""
+}
+
+// IssueDevice replaces a browser's token for an account, and returns all that it is to
+// hold now. The id stays, and with it the counts.
+func (s *Store) IssueDevice(tx *db.WriteTx, from Origin, tokens, accountID string) (id, newTokens string) {
+	id = s.KnownDevice(tx, tokens, accountID)
+	if id == "" {
+		id = secret.NewID()
+	}
+	token, hash := s.newToken(id)
+	tx.Exec(`INSERT INTO devices (id, account_id, token_hash, browser, address, seen, expires)
+		VALUES ($1, $2, $3, $4, $5, $6, $7)
+		ON CONFLICT (id) DO UPDATE SET token_hash = excluded.token_hash, browser = excluded.browser,
+			address = excluded.address, seen = excluded.seen, expires = excluded.expires`,
+		id, accountID, hash, from.BrowserName(), from.Address(), tx.Now(), tx.Now().Add(s.Policy.DeviceLife))
+
+	others := slices.DeleteFunc(strings.Fields(tokens), func(other string) bool { return TokenID(other) == id })
+	others = others[:min(len(others), accountsPerBrowser-1)]
+	return id, strings.Join(append([]string{token}, others...), " ")
+}
+
+// DevicesOf lists an account's known browsers, the most recently used first.
+func DevicesOf(tx db.ReadTx, accountID string) (all []Device) {
+	const query = `SELECT id, browser, address, seen FROM devices
+		WHERE account_id = $1 AND expires > $2 ORDER BY seen DESC LIMIT $3`
+	for row := range tx.Rows(query, accountID, tx.Now(), LongestList) {
+		var d Device
+		row.Scan(&d.ID, &d.Browser, &d.Address, &d.Seen)
+		all = append(all, d)
+	}
+	return all
+}
+
+// RevokeDevice also ends the sign-ins under way in that browser's lane.
+func RevokeDevice(tx *db.WriteTx, accountID, id string) {
+	revoked := tx.Exec("DELETE FROM devices WHERE account_id = $1 AND id = $2", accountID, id)
+	if revoked > 0 {
+		tx.Exec("DELETE FROM flows WHERE account_id = $1 AND device_id = $2", accountID, id)
+	}
+}
+
+// RevokeDevices revokes all of an account's devices but one, which may be "".
+func RevokeDevices(tx *db.WriteTx, accountID, except string) {
+	ids := db.Column[string](tx, "SELECT id FROM devices WHERE account_id = $1 AND id <> $2", accountID, except)
+	for _, id := range ids {
+		RevokeDevice(tx, accountID, id)
+	}
+}
+
+// revokeFailingDevice is the limiter's hook.
+func revokeFailingDevice(tx *db.WriteTx, v limits.Visitor) {
+	RevokeDevice(tx, v.Account, v.Browser)
+	Origin{Source: v.Source}.Record(tx, events.BrowserRevoked, v.Account, "too many failures")
+}

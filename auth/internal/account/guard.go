@@ -1,0 +1,78 @@
+package account
+
+import (
+	"context"
+	"time"
+
+	"holdfast/internal/db"
+)
+
+// Action is something that a signed-in person does to their own account.
+type Action struct {
+	needsFreshSignIn bool
+	// waits reports whether a cooling-off refuses it. If nil, none does.
+	waits func(*Account) bool
+}
+
+func always(*Account) bool { return true }
+
+func hasApp(a *Account) bool { return len(a.Live(TOTP)) > 0 }
+
+// The actions. During a cooling-off, whatever could only help the owner is allowed.
+var (
+	View = Action{}
+	// Housekeeping is ending sessions, forgetting browsers, revoking apps, cancelling a
+	// recovery or a deletion, freezing, and choosing a name or a language.
+	Housekeeping = Action{}
+
+	ChangePassword = Action{needsFreshSignIn: true}
+	AddPasskey     = Action{needsFreshSignIn: true}
+	SuspendFactor  = Action{needsFreshSignIn: true}
+	MakeAdmin      = Action{needsFreshSignIn: true}
+	SetTOTP        = Action{needsFreshSignIn: true, waits: hasApp}
+
+	// ChangeFactor is removing one, resuming one, or turning texts on or off.
+	ChangeFactor         = Action{needsFreshSignIn: true, waits: always}
+	ChangeContact        = Action{needsFreshSignIn: true, waits: always}
+	ReplaceRecoveryCodes = Action{needsFreshSignIn: true, waits: always}
+	DeleteAccount        = Action{needsFreshSignIn: true, waits: always}
+)
+
+// AnySessionMay reports whether being signed in is all that the action needs.
+func (action Action) AnySessionMay() bool { return !action.needsFreshSignIn && action.waits == nil }
+
+// CheckCoolingOff is the one place that decides what a cooling-off refuses.
+func (action Action) CheckCoolingOff(a *Account, now time.Time) error {
+	if a.Cooling(now) && action.waits != nil && action.waits(a) {
+		return ErrCoolingOff
+	}
+	return nil
+}
+
+// Guard loads a session's account if the session may take an action now.
+func (s *Store) Guard(tx db.ReadTx, sessionID string, action Action) (*Account, error) {
+	session, a, found := s.LoadSession(tx, sessionID)
+	if !found {
+		return nil, ErrNoSession
+	}
+	if err := action.CheckCoolingOff(a, tx.Now()); err != nil {
+		return nil, err
+	}
+	// A sign-in that seems to be in the future was before the clock went back.
+	age := tx.Now().Sub(session.Authenticated).Abs()
+	if action.needsFreshSignIn && age >= s.Policy.FreshSignIn {
+		return nil, ErrStale
+	}
+	return a, nil
+}
+
+// Act runs fn in a write, if the session may take the action.
+func (s *Store) Act(ctx context.Context, session *Session, action Action, fn func(*db.WriteTx, *Account) error) error {
+	return s.DB.Write(ctx, func(tx *db.WriteTx) error {
+		a, err := s.Guard(tx, session.ID, action)
+		if err != nil {
+			return err
+		}
+		return fn(tx, a)
+	})
+}

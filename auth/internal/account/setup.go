@@ -1,0 +1,48 @@
+package account
+
+import (
+	"time"
+
+	"holdfast/internal/db"
+	"holdfast/limits"
+)
+
+// NeedsSetUp reports whether an account that an administrator made still lacks
+// something without which it cannot sign in.
+func (s *Store) NeedsSetUp(a *Account) bool {
+	hasBeenUsed := a.version > 0 || a.Frozen() || !a.setUpUntil.IsZero()
+	if hasBeenUsed {
+		return false
+	}
+	if s.Mode == CodeMode {
+		return a.Phone() == ""
+	}
+	return !a.HasPassword() || len(s.FactorsOf(a)) == 0
+}
+
+// Invite makes an invitation, and sends it to the contacts.
+func (s *Store) Invite(tx *db.WriteTx, from Origin, a *Account, contacts []Credential) (address string) {
+	life := s.Policy.InviteLinkLife
+	address = s.NewLink(tx, Link{AccountID: a.ID, Purpose: InviteLink}, life)
+	for _, to := range contacts {
+		s.Queue(tx, from, a, to, Notice{Kind: "invite", Link: address, Life: life, Share: limits.OwnersShare})
+	}
+	return address
+}
+
+// FinishSetUp saves an account that has just got its first factor. For a while, adding
+// more is no change.
+func (s *Store) FinishSetUp(tx *db.WriteTx, a *Account) {
+	a.setUpUntil = tx.Now().Add(s.Policy.SetUpGrace)
+	a.Save(tx)
+	EndLinks(tx, a.ID, InviteLink)
+}
+
+func (a *Account) settingUp(now time.Time) bool { return now.Before(a.setUpUntil) }
+
+// EndSetUpGrace makes every addition a change from now on. The caller saves the account.
+func (a *Account) EndSetUpGrace(now time.Time) {
+	if a.settingUp(now) {
+		a.setUpUntil = now
+	}
+}

@@ -1,0 +1,40 @@
+package account
+
+import "holdfast/internal/db"
+
+// EndSession is a sign-out. It also ends what the session signed in to by OpenID Connect,
+// and what earlier sessions in its browser did.
+func EndSession(tx *db.WriteTx, accountID, id string) {
+	tx.Exec(`DELETE FROM grants WHERE account_id = $1
+		AND (session_id = $2 OR device_id IN (SELECT device_id FROM sessions WHERE id = $2))`, accountID, id)
+	dropSession(tx, accountID, id)
+}
+
+func dropSession(tx *db.WriteTx, accountID, id string) {
+	tx.Exec("DELETE FROM sessions WHERE account_id = $1 AND id = $2", accountID, id)
+	tx.Signal(accountID)
+}
+
+// EndSessions ends all of an account's sessions but one, which may be "".
+func EndSessions(tx *db.WriteTx, accountID, except string) {
+	endGrants(tx, accountID, except)
+	tx.Exec("DELETE FROM sessions WHERE account_id = $1 AND id <> $2", accountID, except)
+	tx.Signal(accountID)
+}
+
+// endGrants ends all of an account's sign-ins to apps but those of one session, which may be "".
+func endGrants(tx *db.WriteTx, accountID, exceptSession string) {
+	tx.Exec("DELETE FROM grants WHERE account_id = $1 AND session_id <> $2", accountID, exceptSession)
+}
+
+// EndFlows ends the account's half-finished sign-ins, resets and set-ups.
+func EndFlows(tx *db.WriteTx, accountID string) {
+	tx.Exec("DELETE FROM flows WHERE account_id = $1", accountID)
+}
+
+// SignOutEverywhere ends the account's sessions, and whatever they had begun.
+func SignOutEverywhere(tx *db.WriteTx, accountID string) {
+	EndSessions(tx, accountID, "")
+	EndFlows(tx, accountID)
+	EndLinks(tx, accountID, ConfirmLink) // an ended session may have asked for it
+}

@@ -1,0 +1,96 @@
+// Package account has an account's own rules, which hold whoever is acting: its
+// contacts and factors, what a change sets off, its sessions, the links and notices
+// that it is sent, and freezing, recovery and deletion.
+//
+// It knows nothing of forms or of who may do what. Packages auth, admin and sso decide
+// that, and then call these functions inside their own transactions.
+package account
+
+import (
+	"log/slog"
+	"net/url"
+
+	"github.com/go-webauthn/webauthn/protocol"
+
+	"holdfast/auth/password"
+	"holdfast/internal/db"
+	"holdfast/internal/outbox"
+	"holdfast/internal/secret"
+	"holdfast/internal/send"
+	"holdfast/limits"
+)
+
+// Mode is what the first step of signing in asks for.
+type Mode string
+
+// The modes.
+const (
+	PasswordMode Mode = "password"
+	CodeMode     Mode = "code"
+)
+
+// Options are the operator's choices.
+type Options struct {
+	Name          string // the product's, as people see it
+	BaseURL       *url.URL
+	Mode          Mode
+	SignUp        bool
+	SignUpDomains []string // if any, sign-up needs an email address at one of them
+	Retention     Retention
+	Log           *slog.Logger
+}
+
+// Store is the accounts of one installation, and what their rules need.
+type Store struct {
+	Options
+	DB      *db.DB
+	Keys    *secret.Keys
+	Limits  *limits.Limiter
+	Policy  *limits.Policy
+	Outbox  *outbox.Outbox
+	Hashing *password.Pool
+
+	passkeys bool
+	sessions *db.Cache[*Session]
+	activity activity
+}
+
+const (
+	cachedSessions = 100_000
+	// LongestList bounds each list on an account's pages.
+	LongestList = 100
+)
+
+// NewStore wires a Store, and hooks it into the limiter.
+func NewStore(database *db.DB, keys *secret.Keys, limiter *limits.Limiter, box *outbox.Outbox, o Options) *Store {
+	s := &Store{
+		Options: o,
+		DB:      database,
+		Keys:    keys,
+		Limits:  limiter,
+		Policy:  &limiter.Policy,
+		Outbox:  box,
+		Hashing: password.NewPool(),
+		// An IP address, or a name with no dot, cannot have passkeys.
+		passkeys: protocol.ValidateRPID(o.BaseURL.Hostname()) == nil,
+		sessions: db.NewCache[*Session](database, cachedSessions),
+	}
+	limiter.Hooks = limits.Hooks{Held: s.tellOfHold, Revoke: revokeFailingDevice}
+	return s
+}
+
+// Abilities says what this server can offer.
+type Abilities struct{ SMS, Email, Passkeys, ProofOfWork bool }
+
+// Links reports whether a link can be sent at all.
+func (a Abilities) Links() bool { return a.SMS || a.Email }
+
+// Abilities reports what is configured.
+func (s *Store) Abilities() Abilities {
+	return Abilities{
+		SMS:         s.Outbox.Has(send.SMS),
+		Email:       s.Outbox.Has(send.Email),
+		Passkeys:    s.passkeys,
+		ProofOfWork: s.Limits.AsksForWork(),
+	}
+}

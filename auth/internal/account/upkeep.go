@@ -1,0 +1,64 @@
+package account
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"holdfast/internal/db"
+)
+
+const (
+	upkeepEvery = time.Second
+	// sweepBatch bounds one round's work, since other writes wait for it.
+	sweepBatch = 100
+	// slowSweeps is how many rounds pass between sweeps of the big, slow-changing tables.
+	slowSweeps = 16
+)
+
+// Run does what time brings about, until ctx ends: reminders, deletions, and
+// sweeping away what has expired. Any number of instances may run it.
+func (s *Store) Run(ctx context.Context) {
+	ticker := time.NewTicker(upkeepEvery)
+	defer ticker.Stop()
+	var history sync.WaitGroup
+	defer history.Wait()
+	history.Go(func() { s.keepHistory(ctx) })
+	for round := 0; ctx.Err() == nil; round++ {
+		select {
+		case <-ctx.Done():
+		case <-ticker.C:
+		}
+		if err := s.upkeep(context.WithoutCancel(ctx), round); err != nil {
+			s.Log.Error("upkeep failed", "error", err)
+		}
+	}
+}
+
+func (s *Store) upkeep(ctx context.Context, round int) error {
+	activityErr := s.writeActivity(ctx)
+	err := s.DB.Write(ctx, func(tx *db.WriteTx) error {
+		s.advanceRecoveries(tx)
+		carryOutDeletions(tx)
+		s.forgetOldChanges(tx)
+		s.watchBudget(tx)
+		s.watchDelivery(tx)
+		s.Outbox.Reschedule(tx)
+		sweepExpired(tx, round)
+		return nil
+	})
+	return errors.Join(activityErr, err)
+}
+
+func sweepExpired(tx *db.WriteTx, round int) {
+	tx.SweepSignals()
+	for _, table := range []string{"flows", "handoffs", "links", "counters"} {
+		tx.Sweep(table, uint8(round))
+	}
+	if round%slowSweeps == 0 {
+		for _, table := range []string{"sessions", "grants", "devices"} {
+			tx.Sweep(table, uint8(round/slowSweeps))
+		}
+	}
+}

@@ -1,0 +1,67 @@
+package auth
+
+import "holdfast/auth/internal/account"
+
+// Pages and commands cannot import package account, so that they cannot change an account
+// except through an operation. These are the names that they need from it, and its
+// documentation explains each.
+
+// Types.
+type (
+	Accounts     = account.Store
+	Options      = account.Options
+	Mode         = account.Mode
+	Retention    = account.Retention
+	Abilities    = account.Abilities
+	Origin       = account.Origin
+	Session      = account.Session
+	SessionEntry = account.SessionEntry
+	Credential   = account.Credential
+	Kind         = account.Kind
+	State        = account.State
+	Change       = account.Change
+	Action       = account.Action
+	LinkPurpose  = account.LinkPurpose
+)
+
+// Modes, kinds and states of credential, and links.
+const (
+	PasswordMode = account.PasswordMode
+	CodeMode     = account.CodeMode
+
+	Email         = account.Email
+	Phone         = account.Phone
+	TOTP          = account.TOTP
+	Passkey       = account.Passkey
+	RecoveryCodes = account.RecoveryCodes
+
+	Active    = account.Active
+	NoTexts   = account.NoTexts
+	Suspended = account.Suspended
+	Unproven  = account.Unproven
+
+	LinkPath           = account.LinkPath
+	ConfirmLink        = account.ConfirmLink
+	VouchLink          = account.VouchLink
+	CancelRecoveryLink = account.CancelRecoveryLink
+)
+
+// What a signed-in person can do.
+var (
+	View                 = account.View
+	Housekeeping         = account.Housekeeping
+	ChangePassword       = account.ChangePassword
+	AddPasskey           = account.AddPasskey
+	SuspendFactor        = account.SuspendFactor
+	SetTOTP              = account.SetTOTP
+	ChangeFactor         = account.ChangeFactor
+	ChangeContact        = account.ChangeContact
+	ReplaceRecoveryCodes = account.ReplaceRecoveryCodes
+	DeleteAccount        = account.DeleteAccount
+)
+
+// The problems that signing in puts right.
+var (
+	ErrNoSession = account.ErrNoSession
+	ErrStale     = account.ErrStale
+)

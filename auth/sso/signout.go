@@ -1,0 +1,66 @@
+package sso
+
+import (
+	"context"
+
+	"holdfast/auth/apps"
+	"holdfast/auth/internal/account"
+	"holdfast/internal/db"
+	"holdfast/internal/events"
+	"holdfast/internal/secret"
+)
+
+// AppEntry is an app that holds tokens for an account, as a list shows it.
+type AppEntry = account.AppEntry
+
+// AppsOf lists the apps that a person is signed in to, the most recently used first.
+func (s *Service) AppsOf(ctx context.Context, session *account.Session) (all []AppEntry, err error) {
+	err = s.accounts.DB.Read(ctx, func(tx db.ReadTx) error {
+		all = s.accounts.AppsOf(tx, session.AccountID)
+		return nil
+	})
+	return all, err
+}
+
+// RevokeApp ends every code and token that an app holds for a signed-in person.
+func (s *Service) RevokeApp(ctx context.Context, from account.Origin, session *account.Session, app *apps.App) error {
+	return s.accounts.Act(ctx, session, account.Housekeeping, func(tx *db.WriteTx, a *account.Account) error {
+		ended := tx.Exec("DELETE FROM grants WHERE account_id = $1 AND client_id = $2", a.ID, app.ClientID)
+		if ended > 0 {
+			from.Record(tx, events.AppRevoked, a.ID, app.Name)
+		}
+		return nil
+	})
+}
+
+// SessionMark names a session to one app, without giving away its id.
+func (s *Service) SessionMark(sessionID string, app *apps.App) string {
+	return s.accounts.Keys.Hash("session mark", sessionID, app.ClientID)
+}
+
+// SignOutOfApp ends what the session with this mark granted an app. It is for a
+// sign-out that comes after that session has expired.
+func (s *Service) SignOutOfApp(ctx context.Context, app *apps.App, accountID, mark string) error {
+	const query = "SELECT DISTINCT session_id FROM grants WHERE account_id = $1 AND client_id = $2"
+	return s.accounts.DB.Write(ctx, func(tx *db.WriteTx) error {
+		for _, sessionID := range db.Column[string](tx, query, accountID, app.ClientID) {
+			if secret.Equal(s.SessionMark(sessionID, app), mark) {
+				tx.Exec("DELETE FROM grants WHERE account_id = $1 AND client_id = $2 AND session_id = $3",
+					accountID, app.ClientID, sessionID)
+			}
+		}
+		return nil
+	})
+}
+
+// RevokeToken ends the grant that one of an app's tokens belongs to.
+func (s *Service) RevokeToken(ctx context.Context, caller Caller, token string) error {
+	t, err := s.present(ctx, caller, token, accessTicket, refreshTicket)
+	if err != nil {
+		return err
+	}
+	return s.accounts.DB.Write(ctx, func(tx *db.WriteTx) error {
+		endGrant(tx, t.Grant)
+		return nil
+	})
+}

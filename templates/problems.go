@@ -1,0 +1,102 @@
+package templates
+
+import (
+	"net/http"
+
+	"holdfast/templates/translate"
+)
+
+// Pages know an error by its code, and only word it. Its status and field come with it.
+
+// FormProblem words a problem that retyping can put right, or returns "" for any other.
+func FormProblem(p *translate.Printer, code string) string {
+	switch code {
+	case "bad_identifier":
+		return p.T("Enter your username, email or phone")
+	case "bad_email":
+		return p.T("Enter an email address like name@example.com")
+	case "bad_phone":
+		return p.T("Enter a mobile number, starting with + and the country code")
+	case "not_textable":
+		return p.T("We cannot text that number. Enter a mobile number in a country that this service covers")
+	case "wrong_domain":
+		return p.T("Enter an email address at your organisation")
+	case "bad_username":
+		return p.T("Enter a username made of letters, digits, dots, dashes or underscores")
+	case "choose_another_username":
+		return p.T("That username is taken. Choose another")
+	case "bad_name":
+		return p.T("Enter a name of 100 characters or fewer")
+	case "no_password":
+		return p.T("Enter your password")
+	case "password_too_short":
+		return p.T("Use a password of at least 8 characters")
+	case "password_too_long":
+		return p.T("Use a password of 256 characters or fewer")
+	case "password_common":
+		return p.T("That password is too easy to guess. Try a few unrelated words")
+	case "not_a_code":
+		return p.T("Enter the whole code, exactly as it is shown")
+	case "old_code":
+		return p.T("That code has been replaced. Use the newest text")
+	case "two_codes_needed":
+		return p.T("Enter two codes, one after the other")
+	case "code_dead":
+		return p.T("That code is no longer valid")
+	case "no_texts":
+		return p.T("We cannot send a text right now. Use another way")
+	case "passkey_refused":
+		return p.T("That passkey was not accepted. Try again, or use another way")
+	case "too_many_languages":
+		return p.T("You have changed language several times lately. Choose one that you used before, or try again in some days")
+	}
+	return ""
+}
+
+// OutcomeOf returns the page for a problem that ends a visit. One that has no page of
+// its own gets the general one for its status.
+func OutcomeOf(code string, status int) Outcome {
+	switch code {
+	case "unavailable":
+		return Unavailable
+	case "cross_site":
+		return FormRefused
+	case "link_expired":
+		return LinkExpired
+	case "steps_expired":
+		return StepsExpired
+	case "account_disabled":
+		return AccountDisabled
+	case "not_set_up":
+		return NotSetUp
+	case "email_taken":
+		return EmailTaken
+	case "phone_taken":
+		return PhoneTaken
+	case "username_taken":
+		return NameTaken
+	case "cooling_off":
+		return CoolingOff
+	case "last_factor":
+		return LastFactor
+	case "last_administrator":
+		return LastAdmin
+	case "too_many":
+		return TooMany
+	case "already_recovering":
+		return AlreadyRecovering
+	case "not_administrator":
+		return NotAdmin
+	case "weak_sign_in":
+		return WeakSignIn
+	}
+	switch {
+	case status == http.StatusNotFound:
+		return NotFound
+	case status == http.StatusServiceUnavailable:
+		return Busy
+	case status < http.StatusInternalServerError:
+		return BadRequest
+	}
+	return Broken
+}

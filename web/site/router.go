@@ -1,0 +1,58 @@
+package site
+
+import (
+	"errors"
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"holdfast/internal/problem"
+	"holdfast/templates"
+)
+
+// errPanicked says that a handler panicked, and that this has been logged.
+var errPanicked = errors.New("a handler panicked")
+
+// NewRouter makes a router that logs a panic in any of its routes, and answers it with
+// an error. Every handler that the program serves is behind one.
+func NewRouter(log *slog.Logger) *echo.Echo {
+	router := echo.New()
+	router.Use(func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			defer recoverPanic(log, c)
+			return next(c)
+		}
+	})
+	return router
+}
+
+func recoverPanic(log *slog.Logger, c echo.Context) {
+	cause := recover()
+	if cause == nil {
+		return
+	}
+	// The route, not the path, which may hold a link's token.
+	log.Error("request panicked", "route", c.Path(), "panic", cause, "stack", string(debug.Stack()))
+	if c.Response().Committed {
+		panic(http.ErrAbortHandler) // breaks the connection, so that half a reply never passes for the whole
+	}
+	clear(c.Response().Header()) // they may say who is signed in, or where to go
+	c.Error(errPanicked)
+}
+
+// routerError answers what did not reach a page's handler, or did not come back from it.
+// Only a closed connection can make that fail.
+func (s *Site) routerError(err error, c echo.Context) {
+	r := s.newRequest(c)
+	if errors.Is(err, errPanicked) {
+		_ = r.Show(http.StatusInternalServerError, templates.OutcomePage(templates.Broken, time.Time{}))
+		return
+	}
+	if routing, ok := errors.AsType[*echo.HTTPError](err); ok {
+		err = &problem.Error{Code: "no_route", Status: routing.Code, Message: routing.Error()}
+	}
+	_ = r.fail(err)
+}
