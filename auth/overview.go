@@ -108,8 +108,9 @@ func (s *Service) Export(ctx context.Context, session *Session) (e Export, err e
 			Events:   withoutOperatorsNotes(activity.Events),
 		}
 		for _, c := range a.Where(Credential.Live) {
-			exported := ExportedCredential{Kind: c.Kind, Value: c.Value, Label: c.Label, State: c.State, Added: c.Created}
-			e.Credentials = append(e.Credentials, exported)
+			e.Credentials = append(e.Credentials, ExportedCredential{
+				Kind: c.Kind, Value: c.Value, Label: c.Label, State: c.State, Added: c.Created,
+			})
 		}
 	})
 	return e, err

@@ -62,7 +62,8 @@ func (s *Service) PromptPasskey(ctx context.Context, b *Browser) (Ceremony, erro
 // SignInWithPasskey finishes PromptPasskeyAlone.
 func (s *Service) SignInWithPasskey(ctx context.Context, b *Browser, form PasskeyForm, remember bool) (*Flow, error) {
 	return s.usePasskey(ctx, b, aloneCeremony, form, func(tx db.ReadTx, owner string) (*Flow, error) {
-		return &Flow{Purpose: SigningIn, AccountID: owner, Visitor: s.visitor(tx, b, "", owner), Remember: remember}, nil
+		v := s.visitor(tx, b, "", owner)
+		return &Flow{Purpose: SigningIn, AccountID: owner, Visitor: v, Remember: remember}, nil
 	})
 }
 

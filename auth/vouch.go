@@ -137,7 +137,7 @@ func (s *Service) VouchWithRecoveryCode(ctx context.Context, b *Browser, identif
 	if !wellFormed {
 		return nil, ErrCodeForm
 	}
-	owner, err := s.ownerOfRecoveryCode(ctx, typed, code)
+	owner, err := s.recoveryCodeOwner(ctx, typed, code)
 	if err != nil {
 		return nil, err
 	}
@@ -158,8 +158,8 @@ func (s *Service) VouchWithRecoveryCode(ctx context.Context, b *Browser, identif
 	return s.sendCodeIfWaiting(ctx, b, f)
 }
 
-// ownerOfRecoveryCode returns the id of the account that was typed, if it has the code, or "".
-func (s *Service) ownerOfRecoveryCode(ctx context.Context, typed limits.Identifier, code string) (id string, err error) {
+// recoveryCodeOwner returns the id of the account that was typed, if it has the code, or "".
+func (s *Service) recoveryCodeOwner(ctx context.Context, typed limits.Identifier, code string) (id string, err error) {
 	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		a, exists := s.accounts.LoadOrStandIn(tx, account.OwnerOf(tx, typed), typed)
 		hasCode := slices.ContainsFunc(a.Live(RecoveryCodes), func(set Credential) bool {

@@ -47,6 +47,8 @@ func FormProblem(p *translate.Printer, code string) string {
 		return p.T("We cannot send a text right now. Use another way")
 	case "passkey_refused":
 		return p.T("That passkey was not accepted. Try again, or use another way")
+	case "no_reason":
+		return p.T("Enter a reason of 500 characters or fewer")
 	case "too_many_languages":
 		return p.T("You have changed language several times lately. Choose one that you used before, or try again in some days")
 	}

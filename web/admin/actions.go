@@ -206,7 +206,8 @@ func (c console) takeAction(a action) handler {
 		case err != nil:
 			return show(r, err, templates.AdminActionPage(c.profileView(p), a.AdminAction, r.HTTP().PostForm))
 		case link.Link != "":
-			return show(r, nil, templates.AdminOwnerLinkPage(userView(p.User), a.done, link.Link, link.From, link.Until))
+			page := templates.AdminOwnerLinkPage(userView(p.User), a.done, link.Link, link.From, link.Until)
+			return show(r, nil, page)
 		case a.Name == "delete":
 			return r.Go("/admin/users?done=delete")
 		}

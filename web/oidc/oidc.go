@@ -47,7 +47,14 @@ type provider struct {
 
 // Serve adds the provider's routes to a site.
 func Serve(s *site.Site, service *sso.Service, listed *apps.List) {
-	p := &provider{site: s, sso: service, auth: s.Auth, apps: listed, issuer: s.Auth.BaseURL.String(), decoder: schema.NewDecoder()}
+	p := &provider{
+		site:    s,
+		sso:     service,
+		auth:    s.Auth,
+		apps:    listed,
+		issuer:  s.Auth.BaseURL.String(),
+		decoder: schema.NewDecoder(),
+	}
 	p.decoder.IgnoreUnknownKeys(true)
 
 	// The protocol makes these two act on GET. HEAD is not served, so it changes nothing.

@@ -15,7 +15,9 @@ type userAction struct {
 }
 
 // linkOperation is an operation on an account that may end in a link.
-type linkOperation func(s *admin.Service, ctx context.Context, by admin.Actor, id, reason string) (admin.OwnerLink, error)
+type linkOperation func(
+	s *admin.Service, ctx context.Context, by admin.Actor, id, reason string,
+) (admin.OwnerLink, error)
 
 // linkless adapts an operation that never ends in a link.
 func linkless(act func(*admin.Service, context.Context, admin.Actor, string, string) error) linkOperation {
@@ -144,7 +146,9 @@ func userUnfreezeCommand(w *World) *cobra.Command {
 		short:   "Lift a freeze, so that the owner can set a new password",
 		example: `owner --reason "checked their identity in person"`,
 		done:    "Lifted the freeze.",
-	}.command(w, func(s *admin.Service, ctx context.Context, by admin.Actor, id, reason string) (admin.OwnerLink, error) {
+	}.command(w, func(
+		s *admin.Service, ctx context.Context, by admin.Actor, id, reason string,
+	) (admin.OwnerLink, error) {
 		return s.UnfreezeUser(ctx, by, id, trustPhone, reason)
 	})
 	command.Flags().BoolVar(&trustPhone, "trust-phone", false, "send codes again to a number that an undo put back")
@@ -162,7 +166,9 @@ func userRecoverCommand(w *World) *cobra.Command {
 			"which is how a locked-out administrator gets back in, even from a hold or a freeze.",
 		example: "owner --reason \"lost their phone; checked their ID card\"\n" +
 			"  holdfast user recover admin --now --reason \"sole administrator lost their phone\"",
-	}.command(w, func(s *admin.Service, ctx context.Context, by admin.Actor, id, reason string) (admin.OwnerLink, error) {
+	}.command(w, func(
+		s *admin.Service, ctx context.Context, by admin.Actor, id, reason string,
+	) (admin.OwnerLink, error) {
 		return s.RecoverUser(ctx, by, id, now, reason)
 	})
 	command.Flags().BoolVar(&now, "now", false, "skip the wait")
