@@ -11,6 +11,7 @@ package auth
 import (
 	"github.com/go-webauthn/webauthn/webauthn"
 	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/semaphore"
 
 	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
@@ -37,9 +38,11 @@ type Service struct {
 	flows    *db.Cache[Flow]
 
 	refusedNumbers *lru.Cache[string, limits.Identifier]
+	exporting      *semaphore.Weighted // exports take turns at the database
 }
 
-const cachedFlows = 20_000
+// cachedFlows is part of the memory ceiling in docs/performance.md. A flow that is not cached costs one query.
+const cachedFlows = 6_000
 
 // New wires a Service.
 func New(accounts *Accounts) (*Service, error) {
@@ -61,6 +64,7 @@ func New(accounts *Accounts) (*Service, error) {
 		webauthn:       passkeys,
 		flows:          db.NewCache[Flow](accounts.DB, cachedFlows),
 		refusedNumbers: refusedNumbers,
+		exporting:      semaphore.NewWeighted(1),
 	}, nil
 }
 

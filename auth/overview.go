@@ -2,6 +2,8 @@ package auth
 
 import (
 	"context"
+	"iter"
+	"math"
 	"time"
 
 	"holdfast/auth/internal/account"
@@ -49,18 +51,14 @@ func (s *Service) Overview(ctx context.Context, session *Session) (o Overview, e
 // Activity lists a signed-in person's sessions, browsers and recent events.
 func (s *Service) Activity(ctx context.Context, session *Session) (activity Activity, err error) {
 	err = s.db.Read(ctx, func(tx db.ReadTx) error {
-		activity = s.activity(tx, session.AccountID, account.LongestList)
+		activity = Activity{
+			Sessions: s.accounts.SessionsOf(tx, session.AccountID),
+			Devices:  account.DevicesOf(tx, session.AccountID),
+			Events:   events.OfAccount(tx, session.AccountID, account.LongestList),
+		}
 		return nil
 	})
 	return activity, err
-}
-
-func (s *Service) activity(tx db.ReadTx, accountID string, mostEvents int) Activity {
-	return Activity{
-		Sessions: s.accounts.SessionsOf(tx, accountID),
-		Devices:  account.DevicesOf(tx, accountID),
-		Events:   events.OfAccount(tx, accountID, mostEvents),
-	}
 }
 
 // Export is what is stored about a person, without secrets.
@@ -76,7 +74,8 @@ type Export struct {
 	Sessions    []SessionEntry       `json:"sessions"`
 	Devices     []account.Device     `json:"known_browsers"`
 	Apps        []account.AppEntry   `json:"apps"`
-	Events      []events.Event       `json:"activity"`
+	// Events are read a page at a time as they are wanted, newest first, since they can run to megabytes.
+	Events iter.Seq2[events.Event, error] `json:"-"`
 }
 
 // ExportedCredential is a contact or factor in an Export.
@@ -88,12 +87,14 @@ type ExportedCredential struct {
 	Added time.Time `json:"added"`
 }
 
-const mostExportedEvents = 10_000
+const (
+	mostExportedEvents = 10_000
+	eventsPerRead      = 50
+)
 
 // Export gathers a signed-in person's data.
 func (s *Service) Export(ctx context.Context, session *Session) (e Export, err error) {
 	err = s.readOwn(ctx, session, func(tx db.ReadTx, a *account.Account) {
-		activity := s.activity(tx, a.ID, mostExportedEvents)
 		e = Export{
 			ID:       a.ID,
 			Username: a.Username,
@@ -102,10 +103,10 @@ func (s *Service) Export(ctx context.Context, session *Session) (e Export, err e
 			Groups:   a.Groups,
 			Admin:    a.Admin,
 			Created:  a.Created,
-			Sessions: activity.Sessions,
-			Devices:  activity.Devices,
+			Sessions: s.accounts.SessionsOf(tx, a.ID),
+			Devices:  account.DevicesOf(tx, a.ID),
 			Apps:     s.accounts.AppsOf(tx, a.ID),
-			Events:   withoutOperatorsNotes(activity.Events),
+			Events:   s.exportedEvents(ctx, a.ID),
 		}
 		for _, c := range a.Where(Credential.Live) {
 			e.Credentials = append(e.Credentials, ExportedCredential{
@@ -116,16 +117,51 @@ func (s *Service) Export(ctx context.Context, session *Session) (e Export, err e
 	return e, err
 }
 
-// withoutOperatorsNotes drops counters' keys, and who administered and why. Those are
-// the operator's, not the person's.
-func withoutOperatorsNotes(all []events.Event) []events.Event {
-	for i := range all {
-		e := &all[i]
-		e.Key = ""
-		if e.Actor != "" {
-			e.Actor = "administrator"
-			e.Detail = ""
+// exportedEvents holds no transaction between pages, so a slow download keeps nobody from the database.
+func (s *Service) exportedEvents(ctx context.Context, accountID string) iter.Seq2[events.Event, error] {
+	return func(yield func(events.Event, error) bool) {
+		before := int64(math.MaxInt64)
+		for range mostExportedEvents / eventsPerRead {
+			page, err := s.eventsBefore(ctx, accountID, before)
+			if err != nil {
+				yield(events.Event{}, err)
+				return
+			}
+			for _, e := range page {
+				wanted := yield(withoutOperatorsNotes(e), nil)
+				if !wanted {
+					return
+				}
+				before = e.ID
+			}
+			if len(page) < eventsPerRead {
+				return
+			}
 		}
 	}
-	return all
+}
+
+// eventsBefore waits its turn, so that any number of exports take one connection and about one core.
+func (s *Service) eventsBefore(ctx context.Context, accountID string, id int64) (page []events.Event, err error) {
+	err = s.exporting.Acquire(ctx, 1)
+	if err != nil {
+		return nil, err
+	}
+	defer s.exporting.Release(1)
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
+		page = events.OfAccountBefore(tx, accountID, id, eventsPerRead)
+		return nil
+	})
+	return page, err
+}
+
+// withoutOperatorsNotes drops the counter's key, and who administered and why. Those are
+// the operator's, not the person's.
+func withoutOperatorsNotes(e events.Event) events.Event {
+	e.Key = ""
+	if e.Actor != "" {
+		e.Actor = "administrator"
+		e.Detail = ""
+	}
+	return e
 }

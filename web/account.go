@@ -111,15 +111,6 @@ func (p pages) showActivity(r *site.Request) error {
 	return r.Show(http.StatusOK, templates.ActivityPage(alerts, entries))
 }
 
-func (p pages) export(r *site.Request) error {
-	data, err := p.auth.Export(r.Ctx(), r.Session)
-	if err != nil {
-		return err
-	}
-	r.Response().Header().Set("Content-Disposition", `attachment; filename="account.json"`)
-	return r.JSONPretty(http.StatusOK, data, "  ")
-}
-
 // then goes to a page that says what was done, unless it failed.
 func then(r *site.Request, path string, err error) error {
 	if err != nil {

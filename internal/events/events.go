@@ -80,6 +80,11 @@ func OfAccount(tx db.ReadTx, accountID string, most int) []Event {
 	return list(tx, "WHERE account_id = $1 ORDER BY id DESC LIMIT $2", accountID, most)
 }
 
+// OfAccountBefore continues OfAccount with the events that came before one.
+func OfAccountBefore(tx db.ReadTx, accountID string, id int64, most int) []Event {
+	return list(tx, "WHERE account_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3", accountID, id, most)
+}
+
 // After returns the events that follow one, oldest first. Writes are serial, so none can turn up behind it later.
 func After(tx db.ReadTx, id int64, most int) []Event {
 	return list(tx, "WHERE id > $1 ORDER BY id LIMIT $2", id, most)

@@ -9,7 +9,6 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"holdfast/auth"
 	"holdfast/internal/rig"
 )
 
@@ -227,7 +226,7 @@ func TestExportHasTheAccountAndNoSecret(t *testing.T) {
 	t.Parallel()
 	s := startLife(t)
 	page := s.owner("--group", "staff").Get("/account").Follow("Download your data")
-	var data auth.Export
+	var data exported
 	if err := json.Unmarshal([]byte(page.Body), &data); err != nil {
 		t.Fatal(err)
 	}
