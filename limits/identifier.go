@@ -59,7 +59,7 @@ func (l *Limiter) Parse(typed string) (Identifier, error) {
 	if length == 0 || length > maxUsername || strings.ContainsFunc(typed, notInUsername) {
 		return "", ErrIdentifier
 	}
-	return Identifier(typed), nil
+	return Identifier(strings.Clone(typed)), nil // without the padding that it may have been cut from
 }
 
 // ParseUsername accepts only a username.

@@ -117,7 +117,7 @@ type Limiter struct {
 
 const (
 	day          = 24 * time.Hour
-	cachedWaits  = 50_000
+	cachedWaits  = 20_000
 	memoryCounts = 100_000
 )
 

@@ -16,8 +16,9 @@ import (
 // what was typed and where to go next. So within each second such a page is drawn
 // once, with a hole for each of those, and then filled in.
 
-// mostStencils bounds one second's pages. Past it they are simply drawn.
-const mostStencils = 512
+// mostStencils bounds one second's pages, each of which can keep its request's whole address
+// in memory. Past it they are simply drawn.
+const mostStencils = 128
 
 // Stencils holds this second's pages for one site. The zero value is ready.
 type Stencils struct {

@@ -62,7 +62,8 @@ func (s *Site) newRequest(c echo.Context) *Request {
 func (r *Request) Ctx() context.Context { return r.Request().Context() }
 
 // Field returns a posted field. Unlike Echo's FormValue it never reads the query.
-func (r *Request) Field(name string) string { return r.Request().PostForm.Get(name) }
+// It is a copy, so that a cache that keeps it does not keep the whole form.
+func (r *Request) Field(name string) string { return strings.Clone(r.Request().PostForm.Get(name)) }
 
 // T translates into the visitor's language.
 func (r *Request) T(format string, args ...any) string { return r.Page.Printer.T(format, args...) }

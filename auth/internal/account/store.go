@@ -56,7 +56,7 @@ type Store struct {
 }
 
 const (
-	cachedSessions = 100_000
+	cachedSessions = 60_000
 	// LongestList bounds each list on an account's pages.
 	LongestList = 100
 )
