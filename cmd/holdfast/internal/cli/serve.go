@@ -36,8 +36,6 @@ func serveCommand(w *World) *cobra.Command {
 }
 
 func (p *Program) serve(ctx context.Context) error {
-	settling := settleMemory()
-	defer settling.Stop()
 	s := p.settings
 	if s.DatabaseURL == "" {
 		// Each server would keep its own transient counts, and so double the limits.
@@ -79,6 +77,7 @@ func (p *Program) serve(ctx context.Context) error {
 	var workers sync.WaitGroup
 	workers.Go(func() { p.outbox.Run(working) })
 	workers.Go(func() { p.accounts.Run(working) })
+	workers.Go(func() { tendMemory(working) })
 	if p.redis != nil {
 		workers.Go(p.redis.Check)
 	}
@@ -114,7 +113,7 @@ func (p *Program) listen(ctx context.Context, server *http.Server) (net.Listener
 	if err != nil {
 		return nil, fmt.Errorf("%w: free that port, or set listen (HOLDFAST_LISTEN) to another", err)
 	}
-	return listener, nil
+	return p.boundConnections(server, listener), nil
 }
 
 // serveUntil serves until ctx ends, and then lets the requests in hand finish.
