@@ -2,6 +2,7 @@ package password
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
 
@@ -22,6 +23,9 @@ const (
 
 // Hash returns what to store for a password: Argon2id of its NFC form, as a PHC string.
 func (s *Slot) Hash(plain string) string {
+	if s.pool.Cheap {
+		return cheapHash(plain)
+	}
 	salt := make([]byte, saltBytes)
 	rand.Read(salt)
 	var key []byte
@@ -36,6 +40,9 @@ func encode(salt, key []byte) string {
 	return fmt.Sprintf("$argon2id$v=19$m=%d,t=%d,p=%d$%s$%s", memoryKiB, passes, lanes, text(salt), text(key))
 }
 
+// cheapHash protects nothing. No scheme reads it, so it matches no password on a real server.
+func cheapHash(plain string) string { return fmt.Sprintf("cheap %x", sha256.Sum256([]byte(plain))) }
+
 // decoy does the work of a current hash and matches nothing.
 var decoy = digest{
 	memory:  hashMemory,
@@ -49,6 +56,9 @@ var decoy = digest{
 // Verify reports whether plain is the password behind stored and, if so, whether stored should be
 // replaced by Hash(plain). An empty or unreadable stored takes as long as a current hash, and is false.
 func (s *Slot) Verify(stored, plain string) (ok, outdated bool) {
+	if s.pool.Cheap {
+		return stored == cheapHash(plain), false
+	}
 	d, err := parse(stored)
 	if err != nil {
 		d = decoy

@@ -37,6 +37,9 @@ var ErrBusy = problem.New(http.StatusServiceUnavailable, "too_many_passwords",
 
 // A Pool hands out turns at hashing: one per core, within a memory budget. Make one per process.
 type Pool struct {
+	// Cheap is for the simulator's scratch database, whose passwords are made up. Set it before any use.
+	Cheap bool
+
 	cores int
 	heap  heap
 

@@ -38,6 +38,7 @@ type Options struct {
 	SignUpDomains []string // if any, sign-up needs an email address at one of them
 	Retention     Retention
 	Log           *slog.Logger
+	CheapHashing  bool // for the simulator alone: no setting leads here
 }
 
 // Store is the accounts of one installation, and what their rules need.
@@ -75,6 +76,7 @@ func NewStore(database *db.DB, keys *secret.Keys, limiter *limits.Limiter, box *
 		passkeys: protocol.ValidateRPID(o.BaseURL.Hostname()) == nil,
 		sessions: db.NewCache[*Session](database, cachedSessions),
 	}
+	s.Hashing.Cheap = o.CheapHashing
 	limiter.Hooks = limits.Hooks{Held: s.tellOfHold, Revoke: revokeFailingDevice}
 	return s
 }

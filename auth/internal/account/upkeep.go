@@ -30,13 +30,14 @@ func (s *Store) Run(ctx context.Context) {
 		case <-ctx.Done():
 		case <-ticker.C:
 		}
-		if err := s.upkeep(context.WithoutCancel(ctx), round); err != nil {
+		if err := s.Upkeep(context.WithoutCancel(ctx), round); err != nil {
 			s.Log.Error("upkeep failed", "error", err)
 		}
 	}
 }
 
-func (s *Store) upkeep(ctx context.Context, round int) error {
+// Upkeep is one round of Run, which a caller that moves the clock itself can use in its place.
+func (s *Store) Upkeep(ctx context.Context, round int) error {
 	activityErr := s.writeActivity(ctx)
 	err := s.DB.Write(ctx, func(tx *db.WriteTx) error {
 		s.advanceRecoveries(tx)

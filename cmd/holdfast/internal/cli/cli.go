@@ -24,6 +24,8 @@ type World struct {
 	configPath string
 	// mustExist keeps a command that is pointed at the wrong place from starting an empty installation there.
 	mustExist bool
+	// cheapHashing is set only in the worlds that the simulator makes for itself.
+	cheapHashing bool
 }
 
 // The exit codes.

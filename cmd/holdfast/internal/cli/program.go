@@ -91,7 +91,7 @@ func open(ctx context.Context, w *World, s *settings) (p *Program, err error) {
 	})
 	p.accounts = auth.NewAccounts(p.DB, p.keys, p.limiter, p.outbox, auth.Options{
 		Name: s.Name, BaseURL: s.base, Mode: s.SignIn, SignUp: s.SignUp, SignUpDomains: s.SignUpDomains, Log: p.log,
-		Retention: s.Retention,
+		Retention: s.Retention, CheapHashing: w.cheapHashing,
 	})
 	p.admin = admin.New(p.accounts)
 	p.auth, err = auth.New(p.accounts)

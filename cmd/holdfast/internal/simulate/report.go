@@ -24,6 +24,8 @@ type Row struct {
 	Found    string  `json:"found"` // Figure in words
 	Must     string  `json:"must"`  // Bound in words
 	Passed   bool    `json:"passed"`
+
+	Cases []string `json:"cases,omitempty"` // those that failed, where a scenario has many
 }
 
 // Passed reports whether every promise was kept.
@@ -49,6 +51,9 @@ func (r Report) WriteTable(to io.Writer) error {
 			verdict, broken = "FAIL", broken+1
 		}
 		fmt.Fprintf(&text, "  %-4s  %-*s  %-14s  must be %s\n", verdict, width, row.Measure, row.Found, row.Must)
+		for _, failed := range row.Cases {
+			fmt.Fprintf(&text, "          %s\n", failed)
+		}
 	}
 	_, err := fmt.Fprintf(to, "%s\n%d of %d checks pass (seed %d).\n", &text, len(r.Rows)-broken, len(r.Rows), r.Seed)
 	return err
@@ -63,6 +68,14 @@ func atMost(name, measure string, figure, bound int) Row {
 		Name: name, Measure: measure, Figure: float64(figure), Bound: float64(bound),
 		Found: grouped(figure), Must: must, Passed: figure <= bound,
 	}
+}
+
+// noneOf is a row whose figure must be 0, out of more than none.
+func noneOf(name, measure string, figure, all int) Row {
+	row := atMost(name, measure, figure, 0)
+	row.Found = outOf(figure, all)
+	row.Passed = row.Passed && all > 0
+	return row
 }
 
 func under(scenario string, rows ...Row) []Row {

@@ -1,0 +1,26 @@
+package simulate
+
+// The tests open servers through package cli, which imports this one, so they are outside it.
+
+type Scenario = scenario
+
+// Brief keeps every scenario's rates, and shortens it.
+var Brief = sizes{
+	days: 3, hardDays: 3, accounts: 4, codeAttempts: 92, siegeHours: 4, signUps: 60,
+	numbers: 400, names: 1100, users: 16,
+}
+
+var (
+	RunSome   = run
+	FullSize  = fullSize
+	Scenarios = scenarios
+
+	CodeGuessing = codeGuessing
+	ProxyPool    = proxyPool
+	LockOut      = lockOut
+	Crowd        = crowd
+	Pumping      = pumping
+	PhoneFlood   = phoneFlood
+	Spraying     = spraying
+	HonestUsers  = honestUsers
+)

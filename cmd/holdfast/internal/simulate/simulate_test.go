@@ -1,0 +1,188 @@
+package simulate_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"holdfast/cmd/holdfast/internal/cli"
+	"holdfast/cmd/holdfast/internal/simulate"
+	"holdfast/internal/config"
+	"holdfast/limits"
+)
+
+// options loads a settings file's [limits] section.
+func options(t *testing.T, settings string) simulate.Options {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "holdfast.toml")
+	if err := os.WriteFile(path, []byte(settings), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var file struct {
+		Limits limits.Policy `toml:"limits"`
+	}
+	if err := config.Load(&file, path, nil); err != nil {
+		t.Fatal(err)
+	}
+	return simulate.Options{Policy: file.Limits, DailyTexts: 500, Seed: 1, Open: cli.OpenScratch}
+}
+
+// briefly plays shortened scenarios.
+func briefly(t *testing.T, o simulate.Options, chosen ...simulate.Scenario) simulate.Report {
+	t.Helper()
+	r, err := simulate.RunSome(t.Context(), o, simulate.Brief, chosen...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func table(r simulate.Report) string {
+	var text strings.Builder
+	_ = r.WriteTable(&text)
+	return text.String()
+}
+
+func row(t *testing.T, r simulate.Report, name string) simulate.Row {
+	t.Helper()
+	i := slices.IndexFunc(r.Rows, func(row simulate.Row) bool { return row.Name == name })
+	if i < 0 {
+		t.Fatalf("no row is named %s", name)
+	}
+	return r.Rows[i]
+}
+
+// skipUnderRace is for tests whose actors take turns, and so could show no race that others do not.
+func skipUnderRace(t *testing.T) {
+	if raceDetector {
+		t.Skip("the race detector makes SQLite too slow for this")
+	}
+}
+
+func TestDefaultsKeepEveryPromise(t *testing.T) {
+	skipUnderRace(t)
+	r := briefly(t, options(t, ""), simulate.Scenarios...)
+	if !r.Passed() {
+		t.Errorf("a promise is broken:\n%s", table(r))
+	}
+	// An attack that stops short of a limit would show nothing about it.
+	for _, name := range []string{
+		"guesses_an_hour", "guesses_a_day", "guesses_a_code", "range_texts", "strangers_texts", "flood_texts",
+		"spray_until_held",
+	} {
+		if got := row(t, r, name); got.Figure != got.Bound {
+			t.Errorf("%s reached %v of %v", name, got.Figure, got.Bound)
+		}
+	}
+	if odds := row(t, r, "odds").Figure; odds < 20*3e-6*0.999 {
+		t.Errorf("the odds are %v, less than 20 guesses at an app's code give", odds)
+	}
+}
+
+func TestWeakenedSettingsFail(t *testing.T) {
+	skipUnderRace(t)
+	for _, c := range []struct {
+		settings string
+		scenario simulate.Scenario
+		broken   string
+	}{
+		{"long_codes_after = 40", simulate.CodeGuessing, "odds"},
+		{`long_codes_window = "1d"`, simulate.CodeGuessing, "odds"},
+		{"medium_hold_after = 25", simulate.CodeGuessing, "guesses_an_hour"},
+		{"long_hold_after = 35", simulate.CodeGuessing, "guesses_a_day"},
+		{`long_hold = "6h"`, simulate.CodeGuessing, "guesses_a_day"},
+		{"code_tries = 6", simulate.ProxyPool, "guesses_a_code"},
+		{`hold_link_life = "30s"`, simulate.ProxyPool, "owners_untold"},
+		{`hold_link_life = "30s"`, simulate.LockOut, "new_browser_seconds"},
+		{"sends_a_day = 1", simulate.LockOut, "known_waits"},
+		{"source_sends = 10", simulate.Crowd, "sign_ups_finished"},
+		{"range_unanswered = 12", simulate.Pumping, "range_texts"},
+		{"strangers_percent = 19\nknown_percent = 1\nreserve_percent = 80", simulate.Pumping, "known_without_text"},
+		{"sends_a_day = 20", simulate.PhoneFlood, "flood_texts"},
+		{"source_wide_times = 20", simulate.Spraying, "spray_until_held"},
+		{`source_hold = "1m"`, simulate.Spraying, "spray_rate"},
+		{"short_hold_after = 1", simulate.HonestUsers, "honest_held"},
+	} {
+		t.Run(c.settings, func(t *testing.T) {
+			t.Parallel()
+			r := briefly(t, options(t, "[limits]\n"+c.settings), c.scenario)
+			if row(t, r, c.broken).Passed || r.Passed() || !strings.Contains(table(r), "FAIL") {
+				t.Errorf("%s should fail:\n%s", c.broken, table(r))
+			}
+		})
+	}
+}
+
+func TestLimitsThatAreAllButOffStopTheYearEarly(t *testing.T) {
+	skipUnderRace(t)
+	o := options(t, "")
+	o.Policy.ShortHoldAfter = 99999
+	o.Policy.MediumHoldAfter = 99999
+	o.Policy.LongHoldAfter = 99999
+	o.Policy.LongCodesAfter = 99999
+	r, err := simulate.RunSome(t.Context(), o, simulate.FullSize, simulate.CodeGuessing)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if row(t, r, "odds").Passed || !strings.Contains(table(r), "or worse") {
+		t.Errorf("the odds should fail as unfinished:\n%s", table(r))
+	}
+}
+
+func TestTheStricterPolicyInTheDocs(t *testing.T) {
+	skipUnderRace(t)
+	doc, err := os.ReadFile("../../../../docs/limits.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, section, _ := strings.Cut(string(doc), "## A stricter policy")
+	_, block, _ := strings.Cut(section, "```toml\n")
+	block, _, _ = strings.Cut(block, "```")
+	r := briefly(t, options(t, block), simulate.Scenarios...)
+	if !r.Passed() {
+		t.Errorf("a promise is broken:\n%s", table(r))
+	}
+	for name, want := range map[string]float64{"guesses_a_code": 3, "guesses_an_hour": 10, "guesses_a_day": 30} {
+		if got := row(t, r, name).Figure; got != want {
+			t.Errorf("%s is %v, want %v", name, got, want)
+		}
+	}
+}
+
+func TestASeedFixesTheReport(t *testing.T) {
+	first := briefly(t, options(t, ""), simulate.ProxyPool, simulate.HonestUsers)
+	again := briefly(t, options(t, ""), simulate.ProxyPool, simulate.HonestUsers)
+	if !reflect.DeepEqual(first, again) {
+		t.Errorf("got %v, then %v", first, again)
+	}
+}
+
+func TestRunStopsWhenCancelledAndRefusesABadPolicy(t *testing.T) {
+	scratch := t.TempDir()
+	t.Setenv("TMPDIR", scratch)
+	o := options(t, "")
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	o.Open = func(ctx context.Context, setup simulate.Setup) (*simulate.Installation, error) {
+		defer cancel()
+		return cli.OpenScratch(ctx, setup)
+	}
+	_, err := simulate.Run(ctx, o)
+	if !errors.Is(err, context.Canceled) {
+		t.Errorf("cancelled: %v", err)
+	}
+	if left, _ := os.ReadDir(scratch); len(left) > 0 {
+		t.Errorf("it left %v behind", left)
+	}
+
+	o.Policy.CodeTries = 0
+	_, err = simulate.Run(t.Context(), o)
+	if err == nil || !strings.Contains(err.Error(), "code_tries") {
+		t.Errorf("no tries: %v", err)
+	}
+}

@@ -1,5 +1,0 @@
-//go:build !race
-
-package simulate
-
-var defaultsSize = fullSize
