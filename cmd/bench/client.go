@@ -38,7 +38,7 @@ func newBrowser() *browser {
 // connection is a kept-alive connection. It writes requests by hand because the load
 // shares its cores with the server.
 type connection struct {
-	address string
+	server  *process
 	conn    net.Conn
 	reader  *bufio.Reader
 	request []byte
@@ -76,14 +76,14 @@ func (b *browser) appendRequest(r []byte, host, method, path string, form url.Va
 
 func (c *connection) do(b *browser, method, path string, form url.Values) (reply, error) {
 	if c.conn == nil {
-		conn, err := net.Dial("tcp", c.address)
+		conn, err := c.server.dial()
 		if err != nil {
 			return reply{}, err
 		}
 		c.conn = conn
 		c.reader = bufio.NewReader(conn)
 	}
-	c.request = b.appendRequest(c.request[:0], c.address, method, path, form)
+	c.request = b.appendRequest(c.request[:0], c.server.address, method, path, form)
 	if err := c.conn.SetDeadline(time.Now().Add(time.Minute)); err != nil {
 		return reply{}, err
 	}
@@ -108,6 +108,7 @@ func (c *connection) do(b *browser, method, path string, form url.Values) (reply
 func (c *connection) close() {
 	if c.conn != nil {
 		c.conn.Close()
+		c.conn = nil
 	}
 }
 
@@ -128,6 +129,17 @@ func (v *visit) send(want int, method, path string, form url.Values) reply {
 	}
 	v.err = err
 	return r
+}
+
+// insist sends a request of a flood. The server may refuse it or hang up, but must not fail.
+func (v *visit) insist(method, path string, form url.Values) {
+	r, err := v.do(v.browser, method, path, form)
+	switch {
+	case err != nil:
+		v.close()
+	case r.status >= 500 && !r.saysBusy():
+		v.err = fmt.Errorf("%s: status %d: %.1500s", path, r.status, r.body)
+	}
 }
 
 func (v *visit) get(want int, path string) reply { return v.send(want, http.MethodGet, path, nil) }

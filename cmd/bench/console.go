@@ -33,7 +33,7 @@ func (r *run) console() error {
 		"event list", "event list --kind frozen",
 	}
 	return r.serve(func(p *process) error {
-		v := &visit{connection: &connection{address: p.address}, browser: newBrowser()}
+		v := &visit{connection: &connection{server: p}, browser: newBrowser()}
 		defer v.close()
 		r.signedIn(v, 0)
 		page, pageTook, pageErr := slowest(pages, func(page string) error {

@@ -110,10 +110,11 @@ func (r *run) longFlood() error {
 	return r.serve(func(p *process) error {
 		const parts = 10
 		var memory, disk []string
+		var peak float64
 		var shed, names atomic.Int64
 		part := load{connections: 64, count: mostJobs, limit: r.flood / parts}
 		for range parts {
-			_, err := part.run(p, func(v *visit, _ int) {
+			f, err := part.run(p, func(v *visit, _ int) {
 				n := int(names.Add(1))
 				number := phone(r.accounts + n)
 				switch n % 4 {
@@ -131,12 +132,14 @@ func (r *run) longFlood() error {
 			if err != nil {
 				return err
 			}
+			peak = max(peak, f.peak)
 			memory = append(memory, fmt.Sprintf("%.0f", p.memory("VmRSS")))
 			disk = append(disk, fmt.Sprintf("%.0f", r.diskMiB()))
 		}
+		r.checkCeiling("the flood", peak)
 		r.note("A flood of %s, with %d invented numbers, each from a new address and with its proof of work; "+
-			"503 %d times. At each tenth, memory in MiB: %s. The database in MiB: %s.",
-			r.flood, names.Load(), shed.Load(), strings.Join(memory, ", "), strings.Join(disk, ", "))
+			"503 %d times. Memory peaks at %.0f MiB. At each tenth, memory in MiB: %s. The database in MiB: %s.",
+			r.flood, names.Load(), shed.Load(), peak, strings.Join(memory, ", "), strings.Join(disk, ", "))
 		return nil
 	}, codeMode)
 }

@@ -68,7 +68,7 @@ func (l load) run(p *process, job func(v *visit, n int)) (figures, error) {
 	cpuBefore := p.cpu()
 	for range l.connections {
 		workers.Go(func() {
-			v := &visit{connection: &connection{address: p.address}}
+			v := &visit{connection: &connection{server: p}}
 			defer v.close()
 			var latencies []time.Duration
 			for v.err == nil && !failed.Load() && !l.ended(began) {

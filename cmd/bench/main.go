@@ -21,7 +21,7 @@ import (
 type options struct {
 	work, binary string
 	each, flood  time.Duration
-	only         *regexp.Regexp
+	only, loads  *regexp.Regexp
 }
 
 // scenario measures one or more paths on an installation.
@@ -43,6 +43,7 @@ var scenarios = []scenario{
 	{"oidc", (*run).oidc},
 	{"console", (*run).console},
 	{"import", (*run).importUsers},
+	{"memory", (*run).memoryCeiling},
 	{"flood", (*run).longFlood},
 }
 
@@ -53,6 +54,7 @@ func main() {
 	flag.DurationVar(&o.each, "each", 4*time.Second, "the longest that one measurement runs")
 	flag.DurationVar(&o.flood, "flood", 0, "also flood the small database for this long, such as 10m")
 	only := flag.String("only", "", "run only the scenarios that match this pattern")
+	loads := flag.String("loads", "", "in the memory scenario, apply only the loads that match this pattern")
 	on := flag.String("on", "small,large,postgres", "the databases to use")
 	bare := flag.String("bare", "", "serve the bare handlers at this address (used by the benchmark itself)")
 	flag.Parse()
@@ -62,6 +64,9 @@ func main() {
 		err = serveBare(*bare)
 	} else {
 		o.only, err = regexp.Compile(*only)
+		if err == nil {
+			o.loads, err = regexp.Compile(*loads)
+		}
 		if err == nil {
 			err = benchmark(context.Background(), o, strings.Split(*on, ","))
 		}

@@ -4,12 +4,14 @@ package main
 
 import (
 	"bytes"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,6 +21,7 @@ import (
 type process struct {
 	command *exec.Cmd
 	address string
+	secure  bool // it serves TLS
 	output  bytes.Buffer
 	startUp time.Duration // from exec to the first reply
 }
@@ -33,6 +36,7 @@ func freeAddress() (string, error) {
 
 func launch(command *exec.Cmd, address, firstPath string) (*process, error) {
 	p := &process{command: command, address: address}
+	p.secure = slices.ContainsFunc(command.Env, func(v string) bool { return strings.HasPrefix(v, "HOLDFAST_TLS_") })
 	command.Stdout = &p.output
 	command.Stderr = &p.output
 	began := time.Now()
@@ -40,7 +44,7 @@ func launch(command *exec.Cmd, address, firstPath string) (*process, error) {
 		return nil, err
 	}
 	for time.Since(began) < 30*time.Second {
-		c := &connection{address: address}
+		c := &connection{server: p}
 		_, err := c.do(&browser{}, "GET", firstPath, nil)
 		c.close()
 		if err == nil {
@@ -50,6 +54,14 @@ func launch(command *exec.Cmd, address, firstPath string) (*process, error) {
 		time.Sleep(500 * time.Microsecond)
 	}
 	return nil, errors.Join(errors.New("the server did not start"), p.stop())
+}
+
+func (p *process) dial() (net.Conn, error) {
+	conn, err := net.Dial("tcp", p.address)
+	if err != nil || !p.secure {
+		return conn, err
+	}
+	return tls.Client(conn, trustingAnyone("http/1.1")), nil
 }
 
 // stop ends the process, and fails if it logged an error.

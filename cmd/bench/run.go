@@ -16,7 +16,9 @@ type run struct {
 	bare   *process
 	sqlite bool
 	notes  []string
-	used   int // accounts that earlier scenarios have taken
+	tables []string // the lines of further tables
+	missed error    // the loads that passed the memory ceiling
+	used   int      // accounts that earlier scenarios have taken
 }
 
 func (r *run) all() error {
@@ -28,6 +30,7 @@ func (r *run) all() error {
 		return err
 	}
 	r.print("bare Echo handler", f, f)
+	defer r.printRest()
 	for _, s := range scenarios {
 		if r.only.MatchString(s.name) {
 			if err := s.measure(r); err != nil {
@@ -35,12 +38,20 @@ func (r *run) all() error {
 			}
 		}
 	}
+	return r.missed
+}
+
+func (r *run) printRest() {
 	fmt.Println()
 	for _, note := range r.notes {
 		fmt.Println("-", note)
 	}
-	return nil
+	for _, line := range r.tables {
+		fmt.Println(line)
+	}
 }
+
+func (r *run) table(lines ...string) { r.tables = append(r.tables, lines...) }
 
 const connections = 32
 

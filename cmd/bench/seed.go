@@ -34,7 +34,10 @@ func (s size) id(n int) string {
 	return fmt.Sprintf("%016x%08x", math.MaxUint64/uint64(s.accounts)*uint64(n), n)
 }
 
-func (s size) sessionToken(n int) string { return s.id(n) + ".AAAAAAAAAAAAAAAAAAAAAAAAAA" }
+// tokenEnd makes a session's id into its token.
+const tokenEnd = ".AAAAAAAAAAAAAAAAAAAAAAAAAA"
+
+func (s size) sessionToken(n int) string { return s.id(n) + tokenEnd }
 
 // pick scatters consecutive numbers over the accounts.
 func (s size) pick(n int) int { return n * 7919 % s.accounts }
@@ -83,10 +86,14 @@ func (s size) insertAccount(tx *db.WriteTx, keys *secret.Keys, passwordHash stri
 		secret.NewID(), phone(n),
 		secret.NewID(), keys.SealJSON("totp "+id, totpSettings),
 		created)
+	insertSession(tx, keys, id, id)
+}
+
+func insertSession(tx *db.WriteTx, keys *secret.Keys, id, accountID string) {
 	tx.Exec(`INSERT INTO sessions (id, account_id, token_hash, device_id, methods, factor_in, remember,
 			browser, address, authenticated, seen, expires)
-		VALUES ($1, $1, $2, $1, 'password,totp', 0, 1, 'Firefox, Linux', '192.0.2.1', $3, $3, $4)`,
-		id, keys.Hash("token", s.sessionToken(n)), tx.Now(), tx.Now().Add(month))
+		VALUES ($1, $5, $2, $1, 'password,totp', 0, 1, 'Firefox, Linux', '192.0.2.1', $3, $3, $4)`,
+		id, keys.Hash("token", id+tokenEnd), tx.Now(), tx.Now().Add(month), accountID)
 }
 
 // visitEvents are the kinds of event that one visitor leaves, in order.

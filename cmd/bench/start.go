@@ -43,6 +43,9 @@ func (r *run) firstLoad(p *process) error {
 		page := v.get(http.StatusOK, "/login").body
 		total := len(page)
 		folder := styleSheet.FindSubmatch(page)
+		if v.err == nil && folder == nil {
+			v.err = errors.New("the sign-in page names no style sheet")
+		}
 		files, err := os.ReadDir("static/files")
 		v.err = errors.Join(v.err, err)
 		if v.err != nil {

@@ -32,7 +32,7 @@ func TestTheFloodIsDroppedAndNotTheVisitor(t *testing.T) {
 		flood   []occupant
 		visitor occupant
 	}{
-		{"a slow visitor, and one busy address", crowd(size, working, oneAddress), occupant{weight: 5, age: time.Minute}},
+		{"a slow visitor, and one busy host", crowd(size, working, oneAddress), occupant{weight: 5, age: time.Minute}},
 		{"a slow visitor, and one busy /64", crowd(size, working, oneNetwork), occupant{weight: 5, age: time.Minute}},
 		{"a newcomer among stalled addresses", crowd(size, stalled, manyAddresses), occupant{weight: 5}},
 		{"a large request being served", crowd(size, stalled, manyAddresses), occupant{weight: 200, working: true}},

@@ -13,7 +13,7 @@ import (
 // The server stays under 256 MiB. docs/performance.md says how that is divided.
 const (
 	// connectionRoom is for all connections, with their requests and replies.
-	connectionRoom = 48 << 20
+	connectionRoom = 40 << 20
 	// usualLimit is for all that Go manages. The rest is the program file and SQLite's caches.
 	usualLimit = 190 << 20
 )

@@ -1,0 +1,158 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"holdfast/internal/db"
+)
+
+// ceiling is the most memory, in MiB, that any load from outside may cause.
+const ceiling = 256
+
+// strain is a load that tries to use up memory.
+type strain struct {
+	name     string
+	settings []string
+	prepare  func(p *process) error // may be nil
+	apply    func(p *process) error
+}
+
+// memoryCeiling puts a new server under each strain, while honest visitors sign in.
+func (r *run) memoryCeiling() error {
+	if r.size != small || !r.sqlite {
+		return nil
+	}
+	strains, err := r.strains()
+	if err != nil {
+		return err
+	}
+	r.table("", "| load | peak MiB | sign-ins meanwhile | slowest, ms |", "|---|--:|--:|--:|")
+	for _, s := range strains {
+		if !r.loads.MatchString(s.name) {
+			continue
+		}
+		err := r.serve(func(p *process) error { return r.withstand(p, s) }, s.settings...)
+		if err != nil {
+			return fmt.Errorf("%s: %w", s.name, err)
+		}
+	}
+	return nil
+}
+
+func (r *run) strains() (all []strain, err error) {
+	overTLS, err := r.tlsSettings()
+	for _, s := range sieges() {
+		next := strain{name: s.name, apply: s.lay}
+		if s.protocol != "" {
+			next.settings = overTLS
+		}
+		all = append(all, next)
+	}
+	viewing := func(name string, connections int, paths ...string) strain {
+		return strain{name: name, prepare: r.bloat, apply: r.views(connections, paths)}
+	}
+	return append(all,
+		viewing("10 that open an account's largest pages", 10, largest...),
+		viewing("5,000 that open `/account/activity`", 5000, "/account/activity"),
+		viewing("1,000 that download an export of 10,000 events", 1000, "/account/export"),
+		strain{
+			name:     "every cache full, then 5,000 stalled in a form and 200 guessing passwords",
+			settings: fillingSettings,
+			prepare:  r.fillCaches,
+			apply:    everythingAtOnce,
+		},
+	), err
+}
+
+func (r *run) withstand(p *process, s strain) error {
+	if s.prepare != nil {
+		if err := s.prepare(p); err != nil {
+			return err
+		}
+	}
+	preparing := p.memory("VmHWM")
+	accounts, err := r.take(100)
+	if err != nil {
+		return err
+	}
+	accounts = slices.DeleteFunc(accounts, func(n int) bool { return n == bloated })
+
+	var over atomic.Bool
+	strained := make(chan error)
+	go func() {
+		err := s.apply(p)
+		over.Store(true)
+		strained <- err
+	}()
+	var slowest time.Duration
+	oneByOne := load{connections: 1, count: len(accounts), limit: 2 * time.Minute, over: &over}
+	honest, err := oneByOne.run(p, func(v *visit, i int) {
+		time.Sleep(250 * time.Millisecond)
+		began := time.Now()
+		v.signInWithPassword(accounts[i])
+		slowest = max(slowest, time.Since(began))
+		v.close() // the next visitor has to get in afresh
+	})
+	err = errors.Join(err, <-strained)
+	peak := max(preparing, p.memory("VmHWM"))
+	r.table(fmt.Sprintf("| %s | %.0f | %d | %.0f |", s.name, peak, honest.count, ms(slowest)))
+	r.checkCeiling(s.name, peak)
+	return err
+}
+
+// checkCeiling fails the run once everything has been printed.
+func (r *run) checkCeiling(name string, peak float64) {
+	if peak > ceiling {
+		r.missed = errors.Join(r.missed, fmt.Errorf("%s: %.0f MiB is over the ceiling of %d", name, peak, ceiling))
+	}
+}
+
+// bloated is the account with the longest lists.
+const bloated = 1
+
+var largest = []string{"/account", "/account/sessions", "/account/activity", "/account/export"}
+
+// bloat gives an account more of everything than its pages will list.
+func (r *run) bloat(*process) error {
+	id := r.id(bloated)
+	return r.store.Write(context.Background(), func(tx *db.WriteTx) error {
+		for range 10_000 {
+			tx.Exec(`INSERT INTO events (at, kind, account_id, actor, address, browser, counter_id, detail)
+				VALUES ($1, 'signed_in', $2, '', '2001:db8:1111:2222:3333:4444:5555:6666', 'Firefox, Linux', '', $3)`,
+				tx.Now(), id, strings.Repeat("a", 250))
+		}
+		return nil
+	})
+}
+
+// views opens pages of the bloated account on many connections at once. The server may turn them away.
+func (r *run) views(connections int, paths []string) func(*process) error {
+	return func(p *process) error {
+		address := newBrowser().address
+		crowd := load{connections: connections, count: 20_000, limit: 3 * time.Second}
+		_, err := crowd.run(p, func(v *visit, n int) {
+			v.address = address
+			r.signedIn(v, bloated)
+			v.insist(http.MethodGet, paths[n/connections%len(paths)], nil)
+		})
+		return err
+	}
+}
+
+func everythingAtOnce(p *process) error {
+	_, _, err := duringFlood(p, 200, func() (figures, error) {
+		err := stalledForms.lay(p)
+		time.Sleep(5 * time.Second) // for the garbage to build up
+		return figures{}, err
+	})
+	return err
+}
