@@ -20,15 +20,17 @@ func (s *Service) ChangeEmail(ctx context.Context, b *Browser, session *Session,
 	if err != nil {
 		return err
 	}
-	return s.sendToNewEmail(ctx, b, account.ConfirmLink, address, func(tx db.ReadTx) (*account.Account, error) {
-		return s.accounts.Guard(tx, session.ID, ChangeContact)
-	})
+	// Asking counts as a change, which caps the mail that one account can cause.
+	owner := func(tx *db.WriteTx) (*account.Account, error) {
+		return s.accounts.Permit(tx, session.ID, ChangeContact)
+	}
+	return s.sendToNewEmail(ctx, b, account.ConfirmLink, address, owner)
 }
 
 // sendToNewEmail sends a link to an address that nobody has proved yet, for the account that owner loads.
 func (s *Service) sendToNewEmail(
 	ctx context.Context, b *Browser, purpose LinkPurpose, address limits.Identifier,
-	owner func(db.ReadTx) (*account.Account, error),
+	owner func(*db.WriteTx) (*account.Account, error),
 ) error {
 	v, err := s.strangerTo(ctx, b, address)
 	if err != nil {
@@ -134,6 +136,7 @@ func (s *Service) proveNumber(ctx context.Context, b *Browser, f *Flow, typed st
 // The contact's owner, if it has one, is told of any hold.
 func (s *Service) strangerTo(ctx context.Context, b *Browser, contact limits.Identifier) (limits.Visitor, error) {
 	v := b.stranger(contact)
+	v.NewContact = true
 	if err := s.limits.SendWait(v, contact); err != nil {
 		return v, err
 	}

@@ -259,7 +259,7 @@ func createAccount(tx *db.WriteTx, d Draft) (*account.Account, error) {
 	if account.OwnerOf(tx, limits.Identifier(d.Username)) != "" {
 		return nil, account.ErrNameTaken
 	}
-	a := &account.Account{ID: d.NewID, Username: d.Username, Admin: d.Admin}
+	a := &account.Account{ID: d.NewID, Username: d.Username, Admin: d.Admin, SelfMade: !d.Admin}
 	a.Insert(tx)
 	return a, nil
 }

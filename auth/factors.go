@@ -15,7 +15,7 @@ var addActions = map[Kind]Action{Phone: ChangeContact, TOTP: SetTOTP, Passkey: A
 // addToAccount ends a flow in which a session proved a new credential. The sign-in
 // had to be fresh when the flow began; the rest is checked again.
 func (s *Service) addToAccount(tx *db.WriteTx, b *Browser, f *Flow, added Credential) error {
-	_, a, found := s.accounts.LoadSession(tx, f.SessionID)
+	session, a, found := s.accounts.LoadSession(tx, f.SessionID)
 	if !found {
 		return ErrNoSession
 	}
@@ -24,6 +24,9 @@ func (s *Service) addToAccount(tx *db.WriteTx, b *Browser, f *Flow, added Creden
 	}
 	if added.Kind == Passkey && len(a.Live(Passkey)) >= maxPasskeys {
 		return ErrTooMany
+	}
+	if err := s.limits.ChargeChange(tx, a.ID, session.DeviceID); err != nil {
+		return err
 	}
 	s.accounts.AddCredential(tx, b.Origin, a, added)
 	s.finish(tx, b, f)

@@ -86,12 +86,19 @@ func (s *Service) UseLink(ctx context.Context, b *Browser, token string) (purpos
 func (s *Service) withLink(
 	ctx context.Context, b *Browser, token string, fn func(*db.WriteTx, account.Link, *account.Account) error,
 ) error {
-	_, err := s.ShowLink(ctx, token) // looking first keeps invented links away from the writer
+	var seen account.Link
+	err := s.db.Read(ctx, func(tx db.ReadTx) (err error) { // invented links stay away from the writer
+		seen, _, err = s.usableLink(tx, token)
+		return err
+	})
 	if errors.Is(err, ErrLink) {
 		missErr := s.limits.Miss(ctx, b.Source)
 		return errors.Join(err, missErr)
 	}
 	if err != nil {
+		return err
+	}
+	if err := s.chargeLink(ctx, b, seen); err != nil {
 		return err
 	}
 	return s.db.Write(ctx, func(tx *db.WriteTx) error {
@@ -135,6 +142,10 @@ func (s *Service) sendProofLink(
 		}
 		a, exists := s.accounts.LoadOrStandIn(tx, v.Account, typed)
 		to, hasContact := s.proofLinkDestination(a, typed)
+		paid, err := s.chargeProofLink(tx, v, to, &receipt)
+		if err != nil {
+			return err
+		}
 		deserved := exists && hasContact && !a.Disabled && eligible(a)
 		tx.Rehearse(func() (keep bool) {
 			l := account.Link{AccountID: a.ID, Purpose: purpose}.SentTo(to)
@@ -143,10 +154,29 @@ func (s *Service) sendProofLink(
 			n.Link = s.accounts.NewLink(tx, l, n.Life)
 			s.accounts.Queue(tx, b.Origin, a, to, n)
 			reaches := send.Reaches(tx, limits.Identifier(to.Value))
-			return reaches && deserved
+			return reaches && deserved && paid
 		})
 		return nil
 	})
+}
+
+// chargeProofLink charges a link to its asker's share of texts or mail, and reports whether it
+// may go. A stranger must not learn how it would go, so pays for a text unless they typed an
+// email address, and is never refused: a text that they cannot pay for is dropped.
+func (s *Service) chargeProofLink(
+	tx *db.WriteTx, v limits.Visitor, to Credential, receipt *limits.Receipt,
+) (paid bool, err error) {
+	switch {
+	case v.Lane == limits.Stranger && !v.Typed.IsEmail():
+		var refusal error
+		receipt.Text, refusal = s.limits.ChargeText(tx, v.TextSender())
+		return refusal == nil || to.Kind == Email, nil
+	case to.Kind == Phone:
+		receipt.Text, err = s.limits.ChargeText(tx, v.TextSender())
+	case v.Lane == limits.Known:
+		err = s.limits.ChargeMail(tx, v.Account)
+	}
+	return err == nil, err
 }
 
 // proofLinkDestination is the contact that was typed or, for a username, the account's email

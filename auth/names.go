@@ -2,9 +2,8 @@ package auth
 
 import "holdfast/auth/internal/account"
 
-// Pages and commands cannot import package account, so that they cannot change an account
-// except through an operation. These are the names that they need from it, and its
-// documentation explains each.
+// Pages and commands cannot import package account, and work through operations. These are
+// the names that they need from it, and its documentation explains each.
 
 // Types.
 type (

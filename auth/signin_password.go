@@ -29,7 +29,7 @@ func (s *Service) SignInWithPassword(ctx context.Context, b *Browser, form Passw
 		return nil, ErrNoPassword
 	}
 	v, checked, err := s.identify(ctx, b, typed, func(v limits.Visitor, _ *account.Account) error {
-		if s.accounts.HashingIsFull(v.Lane) {
+		if s.accounts.HashingIsFull(ctx, v.Lane) {
 			return password.ErrBusy
 		}
 		return s.limits.PasswordWait(ctx, v)

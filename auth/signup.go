@@ -44,7 +44,7 @@ func (s *Service) BeginSignUp(ctx context.Context, b *Browser, typed string) (*F
 	if err := s.limits.Admit(ctx, b.stranger(address), b.Work); err != nil {
 		return nil, err
 	}
-	noAccount := func(db.ReadTx) (*account.Account, error) { return &account.Account{}, nil }
+	noAccount := func(*db.WriteTx) (*account.Account, error) { return &account.Account{}, nil }
 	return nil, s.sendToNewEmail(ctx, b, account.SignUpLink, address, noAccount)
 }
 

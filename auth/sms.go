@@ -136,6 +136,10 @@ func (s *Service) queueCode(tx *db.WriteTx, b *Browser, send *limits.Send, f *Fl
 	if err != nil {
 		return err
 	}
+	receipt.Text, err = s.limits.ChargeText(tx, textSender(f, share))
+	if err != nil {
+		return err
+	}
 	s.refreshCode(tx, f)
 	f.SMS.Receipt = receipt
 
@@ -147,6 +151,7 @@ func (s *Service) queueCode(tx *db.WriteTx, b *Browser, send *limits.Send, f *Fl
 	vars := map[string]string{"code": f.SMS.Code, "minutes": strconv.Itoa(minutes)}
 	m := s.accounts.Message(b.Origin, a, account.ContactOf(to), "code", vars)
 	m.Share = string(share)
+	m.First = true
 	m.Expires = f.SMS.Expires
 	reaches := send.Reaches(tx, to)
 	if !reaches || f.Phone == "" {
@@ -165,11 +170,23 @@ func (s *Service) codeRecipient(tx db.ReadTx, f *Flow) (*account.Account, limits
 		return &account.Account{Language: account.LanguageOf(tx, f.AccountID)}, limits.StrangersShare, nil
 	}
 	a, _ := account.Load(tx, f.AccountID)
-	share := s.policy.ShareOf(f.Visitor.Lane.Share(), a.Created, tx.Now())
+	share := s.accounts.ShareOf(f.Visitor.Lane.Share(), a, tx.Now())
 	if f.Phone == "" || !s.policy.Affords(s.limits.Budget(tx), share) {
 		return nil, "", ErrNoTexts
 	}
 	return a, share, nil
+}
+
+// textSender is whose share of the day's texts a flow's code is charged to.
+func textSender(f *Flow, share limits.Share) limits.TextSender {
+	by := f.Visitor.TextSender()
+	if f.Purpose == Adding { // an account can use any number of addresses
+		by.Account, by.Lane = f.AccountID, limits.Stranger
+	}
+	if share == limits.StrangersShare { // and one address can sign up any number of accounts
+		by.Source = f.Visitor.Source
+	}
+	return by
 }
 
 func chargeCode(tx *db.WriteTx, send *limits.Send, f *Flow) (limits.Receipt, error) {

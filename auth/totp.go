@@ -8,7 +8,6 @@ import (
 	"github.com/pquerna/otp"
 	"github.com/pquerna/otp/totp"
 
-	"holdfast/auth/internal/account"
 	"holdfast/auth/internal/authenticator"
 	"holdfast/internal/db"
 	"holdfast/limits"
@@ -84,7 +83,11 @@ func (s *Service) NewTOTP(f *Flow) (*otp.Key, error) {
 // BeginTOTP offers a signed-in person a new authenticator secret.
 func (s *Service) BeginTOTP(ctx context.Context, b *Browser, session *Session) (*Flow, error) {
 	f := &Flow{Purpose: Adding, Step: StepFactor, AccountID: session.AccountID, SessionID: session.ID}
-	err := s.accounts.Act(ctx, session, SetTOTP, func(tx *db.WriteTx, a *account.Account) error {
+	err := s.db.Write(ctx, func(tx *db.WriteTx) error {
+		a, err := s.accounts.Guard(tx, session.ID, SetTOTP) // it is counted once the app is confirmed
+		if err != nil {
+			return err
+		}
 		f.Visitor = limits.Visitor{Lane: limits.Vouched, Account: a.ID}
 		f.Draft = Draft{Username: a.Username, TOTP: authenticator.NewSecret()}
 		s.begin(tx, b, f)

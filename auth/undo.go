@@ -47,10 +47,10 @@ func (s *Service) useOlderContactLink(tx *db.WriteTx, b *Browser, l account.Link
 
 // undoingContacts returns the contacts that could lift the freeze or undo a change.
 func (s *Service) undoingContacts(tx db.ReadTx, a *account.Account) []Credential {
-	changes := s.accounts.Undoable(tx, a)
+	points := s.accounts.UndoPoints(tx, a)
 	return s.accounts.Contacts(a, func(c Credential) bool {
 		couldLift := a.Frozen() && c.Live()
-		couldUndo := account.UndoVersion(changes, []Credential{c}) > 0
+		couldUndo := points.Furthest(c) > 0
 		return couldLift || couldUndo
 	})
 }
@@ -94,7 +94,8 @@ type UndoReview struct {
 	Proven   []Kind // of the older proofs shown
 	Missing  []Kind // the account's other older proofs
 
-	version int64 // that an undo would go back before; 0 if there is nothing to undo
+	version     int64 // that an undo would go back before; 0 if there is nothing to undo
+	liftingWait error // a refusal, if the freeze has been lifted too often today
 }
 
 // Enough reports whether the freeze can be lifted.
@@ -103,7 +104,7 @@ func (r UndoReview) Enough() bool { return r.Frozen && len(r.Proven) >= 2 }
 func (s *Service) undoReview(tx db.ReadTx, f *Flow, a *account.Account) UndoReview {
 	r := UndoReview{Username: a.Username, Frozen: a.Frozen()}
 	proofs := a.Where(f.shown(a))
-	r.version = account.UndoVersion(s.accounts.Undoable(tx, a), proofs)
+	r.version = s.accounts.UndoPoints(tx, a).Furthest(proofs...)
 	if r.version > 0 {
 		r.Undoable = account.ChangesFrom(tx, a.ID, r.version)
 	}
@@ -130,6 +131,7 @@ func (s *Service) UndoReview(ctx context.Context, b *Browser) (r UndoReview, err
 			return err
 		}
 		r = s.undoReview(tx, f, a)
+		r.liftingWait = s.limits.LiftingWait(tx, a.ID)
 		return nil
 	})
 	return r, err
@@ -162,6 +164,9 @@ func (s *Service) Unfreeze(ctx context.Context, b *Browser, plain string) (*Flow
 	if !review.Enough() {
 		return nil, ErrNotEnough
 	}
+	if review.liftingWait != nil {
+		return nil, review.liftingWait
+	}
 	var hash string
 	if s.Mode == PasswordMode {
 		hash, err = s.hashForFlow(ctx, b, StepUndo, plain)
@@ -176,6 +181,9 @@ func (s *Service) Unfreeze(ctx context.Context, b *Browser, plain string) (*Flow
 		}
 		if !s.undoReview(tx, f, a).Enough() {
 			return ErrNotEnough
+		}
+		if err := s.limits.ChargeLifting(tx, a.ID); err != nil {
+			return err
 		}
 		shown := f.shown(a)
 		a.Confirm(tx, a.Where(shown)...)

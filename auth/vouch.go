@@ -3,7 +3,6 @@ package auth
 import (
 	"context"
 	"slices"
-	"time"
 
 	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
@@ -62,70 +61,6 @@ func (s *Service) vouchAndCarryOn(tx *db.WriteTx, b *Browser, accountID string) 
 	return f
 }
 
-// LinkForm is "send me a link".
-type LinkForm struct {
-	Identifier string // if empty, the link is for the account of the browser's flow
-	Undoing    bool   // the link is to prove an older contact, as it always does for a frozen account
-}
-
-// SendLink passes every limit that others could fill, and its reply is the same for everyone.
-func (s *Service) SendLink(ctx context.Context, b *Browser, form LinkForm) error {
-	if !s.Abilities().Links() {
-		return ErrNotOffered
-	}
-	var typed limits.Identifier
-	if form.Identifier != "" || b.Flow == "" {
-		var err error
-		typed, err = s.parseIdentifier(form.Identifier)
-		if err != nil {
-			return err
-		}
-	}
-	return s.limits.Write(ctx, b.stranger(typed), func(tx *db.WriteTx) error {
-		id := account.OwnerOf(tx, typed)
-		if form.Undoing {
-			id = account.FormerOwnerOf(tx, typed)
-		}
-		if typed == "" {
-			f, err := s.flow(tx, b)
-			if err != nil {
-				return limits.ErrIdentifier
-			}
-			id, typed = f.AccountID, f.Visitor.Typed
-		}
-		a, exists := s.accounts.LoadOrStandIn(tx, id, typed)
-		tx.Rehearse(func() (keep bool) {
-			due := s.queueAskedLinks(tx, b, a, form.Undoing)
-			return due && exists && !a.Disabled
-		})
-		return nil
-	})
-}
-
-// linkMargin is the least life that makes a link worth calling live.
-const linkMargin = 30 * time.Minute
-
-// queueAskedLinks queues a link for each contact, and reports whether they were due.
-func (s *Service) queueAskedLinks(tx *db.WriteTx, b *Browser, a *account.Account, undoing bool) (due bool) {
-	purpose, contacts := account.VouchLink, s.accounts.Contacts(a, Credential.TakesLinks)
-	if undoing || a.Frozen() {
-		purpose, contacts = account.OlderContactLink, s.undoingContacts(tx, a)
-	}
-	life := s.policy.HoldLinkLife
-	hasLive := tx.Exists("SELECT 1 FROM links WHERE account_id = $1 AND purpose = $2 AND expires > $3",
-		a.ID, purpose, tx.Now().Add(min(linkMargin, life/2)))
-	for _, to := range contacts {
-		s.accounts.Queue(tx, b.Origin, a, to, account.Notice{
-			Kind:  "link",
-			Vars:  map[string]string{"purpose": string(purpose)},
-			Link:  s.accounts.NewLink(tx, account.Link{AccountID: a.ID, Purpose: purpose}.SentTo(to), life),
-			Life:  life,
-			Share: limits.StrangersShare,
-		})
-	}
-	return s.limits.MaySendLink(tx, a.ID, hasLive)
-}
-
 // VouchWithRecoveryCode is the link's stand-in for an owner whom nothing can reach.
 // The code is not spent, so that it can be the factor as well.
 func (s *Service) VouchWithRecoveryCode(ctx context.Context, b *Browser, identifier, typedCode string) (*Flow, error) {
@@ -146,6 +81,10 @@ func (s *Service) VouchWithRecoveryCode(ctx context.Context, b *Browser, identif
 			return nil, err
 		}
 		return nil, &limits.Wrong{}
+	}
+	payer := limits.Payer{Account: owner, Proof: limits.RecoveryCodeProof, Holder: owner, Source: b.Source}
+	if err := s.limits.ChargeRequest(ctx, payer); err != nil {
+		return nil, err
 	}
 	var f *Flow
 	err = s.db.Write(ctx, func(tx *db.WriteTx) error {

@@ -32,9 +32,10 @@ func (lane Lane) Share() Share {
 	return StrangersShare
 }
 
-// ShareOf returns the share that pays for a text about an account made at the given time.
-func (p *Policy) ShareOf(wanted Share, created, now time.Time) Share {
-	if now.Sub(created) < p.YoungAccount {
+// ShareOf returns the share that pays for a text about an account. signedUp is when it made
+// itself, and is zero for one that an administrator added or imported, which is never young.
+func (p *Policy) ShareOf(wanted Share, signedUp, now time.Time) Share {
+	if !signedUp.IsZero() && now.Sub(signedUp) < p.YoungAccount {
 		return StrangersShare
 	}
 	return wanted

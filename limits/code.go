@@ -105,6 +105,7 @@ type codeCounts struct {
 	longs    []counter // towards long codes, if the factor can be guessed
 	failures counter   // towards revoking a known browser
 
+	short       bool
 	tooShort    bool // a long code is needed, so this one is wrong whatever it is
 	lastFailure bool // if this code is wrong, the known browser is revoked
 }
@@ -131,11 +132,17 @@ func (t *CodeTry) loadOrRefuse(tx db.ReadTx, challenge *Challenge, short bool) (
 
 	counts.longs = l.longCounters(tx, v)
 	needsLong := v.alwaysLong(t.factor) || l.areLong(counts.longs, tx.Now())
+	counts.short = short
 	counts.tooShort = short && needsLong
 	// Unless all strangers need long codes, saying that this one does would show that the account exists.
 	maySaySo := v.Lane != Stranger || v.alwaysLong(t.factor)
 	if counts.tooShort && maySaySo {
 		return counts, ErrNeedsLong
+	}
+	if !short { // only short codes count towards long ones
+		for i := range counts.longs {
+			counts.longs[i] = counts.longs[i].decoy("long codes")
+		}
 	}
 	return counts, nil
 }
@@ -180,7 +187,8 @@ func (t *CodeTry) refundCode(tx *db.WriteTx, counts *codeCounts) {
 func (t *CodeTry) countWrong(tx *db.WriteTx, counts *codeCounts, challenge *Challenge) *Wrong {
 	l, v := t.l, t.visitor
 	tx.CommitDespiteError()
-	wrong := &Wrong{Long: v.Lane != Stranger && l.areLong(counts.longs, tx.Now())}
+	madeLong := counts.short && l.areLong(counts.longs, tx.Now())
+	wrong := &Wrong{Long: madeLong && v.Lane != Stranger}
 	if guessable(t.factor) {
 		challenge.Tries--
 	}

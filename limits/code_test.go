@@ -183,7 +183,7 @@ func TestReleaseAndNewPassword(t *testing.T) {
 	r := newRig(t)
 	for _, lane := range []Lane{Password, Vouched} {
 		r.wrongCodes(lane, 9)
-		r.want(r.enter(r.owner(lane), code{}), "wrong, held 15m0s")
+		r.want(r.enter(r.owner(lane), code{short: true}), "wrong, held 15m0s")
 	}
 	vouched := r.liveHolds()[0]
 	r.write(func(tx *db.WriteTx) {

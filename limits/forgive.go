@@ -16,16 +16,13 @@ func (l *Limiter) SignedIn(tx *db.WriteTx, v Visitor, flow string, phone Identif
 }
 
 func (l *Limiter) forgiveCodes(tx *db.WriteTx, v Visitor, flow tag) {
-	hadWrongCodes := false
 	for _, c := range l.longCounters(tx, v) {
 		if c.has(flow) {
-			hadWrongCodes = true
 			c.Tally = c.without(flow)
 			l.saveLong(tx, v, c)
 		}
 	}
-	// Every wrong code is in the long-code count, so most sign-ins need look no further.
-	if !hadWrongCodes || v.Lane == Known {
+	if v.Lane == Known {
 		return
 	}
 	for _, f := range []Factor{SMS, TOTP} {

@@ -42,6 +42,21 @@ func (id Identifier) IsPhone() bool { return strings.HasPrefix(string(id), "+") 
 // IsEmail reports whether it is an email address.
 func (id Identifier) IsEmail() bool { return strings.Contains(string(id), "@") }
 
+// mailbox spells an identifier for counting what is sent to it. Most mail servers deliver
+// name+anything to name, and Gmail also ignores dots. It is never used to find an account.
+func (id Identifier) mailbox() string {
+	name, domain, isEmail := strings.Cut(string(id), "@")
+	if !isEmail {
+		return string(id)
+	}
+	name, _, _ = strings.Cut(name, "+")
+	domain = strings.TrimSuffix(domain, ".")
+	if domain == "gmail.com" || domain == "googlemail.com" {
+		return strings.ReplaceAll(name, ".", "") + "@gmail.com"
+	}
+	return name + "@" + domain
+}
+
 // Parse is the one normaliser. It reads whatever someone typed to name an account.
 func (l *Limiter) Parse(typed string) (Identifier, error) {
 	if len(typed) > 4*maxIdentifier || !utf8.ValidString(typed) {

@@ -51,6 +51,16 @@ type Visitor struct {
 	Account string     // empty when nobody has that identifier
 	Browser string     // the device, or the vouching; empty in the other lanes
 	Source  netip.Addr `json:"-"`
+	// NewContact says that Typed is being proved, which is no attempt on the account that has it.
+	NewContact bool `json:",omitempty"`
+}
+
+// TextSender is who a visitor's texts are charged to. A source pays unless the visitor is trusted.
+func (v Visitor) TextSender() TextSender {
+	if v.trusted() {
+		return TextSender{Account: v.Account, Lane: v.Lane}
+	}
+	return TextSender{Source: v.Source}
 }
 
 // trusted visitors are past the limits that strangers could fill.
@@ -60,6 +70,8 @@ func (v Visitor) trusted() bool { return v.Lane == Known || v.Lane == Vouched }
 type Refusal struct {
 	Until time.Time
 	Held  bool // a hold, rather than a short pause
+	// Shared says that a share is spent: the visitor's address's, or their own account's. Nobody is told.
+	Shared bool `json:",omitempty"`
 }
 
 var errTooEarly = problem.New(http.StatusTooManyRequests, "too_many_attempts", "too many attempts")
@@ -111,6 +123,7 @@ type Limiter struct {
 	db        *db.DB
 	keys      *secret.Keys
 	transient Transient
+	local     Transient // what each instance counts for itself
 	waits     *db.Cache[rememberedRefusal]
 	workKey   string
 }
@@ -119,6 +132,7 @@ const (
 	day          = 24 * time.Hour
 	cachedWaits  = 20_000
 	memoryCounts = 100_000
+	localCounts  = 20_000
 )
 
 // New makes a limiter whose durable counts live in store.
@@ -126,6 +140,7 @@ func New(store *db.DB, keys *secret.Keys, o Options) *Limiter {
 	l := &Limiter{
 		Policy: o.Policy, options: o, db: store, keys: keys, transient: o.Transient,
 		Hooks:   Hooks{Held: func(*db.WriteTx, Visitor, Hold) {}, Revoke: func(*db.WriteTx, Visitor) {}},
+		local:   NewMemory(localCounts),
 		waits:   db.NewCache[rememberedRefusal](store, cachedWaits),
 		workKey: string(keys.Derive("proof of work")),
 	}

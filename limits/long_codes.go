@@ -6,8 +6,11 @@ import (
 	"holdfast/internal/db"
 )
 
+// guardsAccount reports whether the visitor's codes could open an account.
+func (v Visitor) guardsAccount() bool { return v.Account != "" && !v.NewContact }
+
 func (l *Limiter) longID(v Visitor) string {
-	if v.Account == "" {
+	if !v.guardsAccount() {
 		return l.keys.Hash("long codes of nobody", string(v.Typed))
 	}
 	return l.keys.Hash("long codes", v.Account)
@@ -38,7 +41,7 @@ func (l *Limiter) areLong(counters []counter, now time.Time) bool {
 
 func (l *Limiter) saveLong(tx *db.WriteTx, v Visitor, c counter) {
 	window := l.Policy.LongCodesWindow
-	if v.Account == "" {
+	if !v.guardsAccount() {
 		window = day // guards nothing, and is kept so that the work looks the same
 	}
 	c.Tally = l.Policy.trimLong(c.Tally, tx.TrustedNow())

@@ -13,17 +13,11 @@ func (l *Limiter) MayTellOfHold(tx *db.WriteTx, account string, lane Lane) bool 
 	return l.countIfDue(tx, id, l.Policy.HoldNoticeWait, l.Policy.HoldNoticesADay)
 }
 
-// MaySendLink counts a link that somebody asked for, if one is due. An owner who
-// has no live link always gets one.
-func (l *Limiter) MaySendLink(tx *db.WriteTx, account string, hasLiveLink bool) bool {
-	due := l.countIfDue(tx, l.keys.Hash("links", account), l.Policy.LinkWait, l.Policy.LinksADay)
-	return due || !hasLiveLink
-}
-
 // MayTextNotice counts a text about a change or a recovery, if one is due, so
 // that one account cannot spend the reserve.
 func (l *Limiter) MayTextNotice(tx *db.WriteTx, account string) bool {
-	return l.countIfDue(tx, l.keys.Hash("change texts", account), 0, l.Policy.ChangeTextsADay)
+	aDay := min(l.Policy.ChangeTextsADay, tenthOf(l.options.DailyTexts))
+	return l.countIfDue(tx, l.keys.Hash("change texts", account), 0, aDay)
 }
 
 // MayAlert lets one alert on a topic through to administrators in each period.

@@ -61,13 +61,20 @@ type Policy struct {
 	SourceWideTimes  int           `toml:"source_wide_times" default:"10" doc:"How many times a source's limits an IPv6 /48 gets."`
 	Networks         []Network     `toml:"network" doc:"Networks where many people share an address."`
 
+	SourceRequests   int `toml:"source_requests" default:"5000" doc:"Requests an hour that hash, store or send, from one source whose browser has shown nothing."`
+	BrowserRequests  int `toml:"browser_requests" default:"1000" doc:"Such requests an hour from one known or vouched browser, link or app sign-in."`
+	AccountRequests  int `toml:"account_requests" default:"5000" doc:"Such requests an hour from all of one account's known browsers. Its vouched browsers, links and apps each get as many."`
+	AccountSendsADay int `toml:"account_sends_a_day" default:"50" doc:"Texts a day that all of one account's known browsers may ask for, and as many mails."`
+	BrowserChanges   int `toml:"browser_changes" default:"20" doc:"Changes a day from one browser. A freeze can be lifted as often."`
+	AccountChanges   int `toml:"account_changes" default:"50" doc:"Changes a day to one account. Undo, freeze, suspending a factor and a reset are never refused."`
+
 	RangeUnanswered int `toml:"range_unanswered" default:"10" doc:"Unanswered texts an hour to new numbers that differ only in their last four digits."`
 	RangeSends      int `toml:"range_sends" default:"40" doc:"Texts an hour, answered or not, to new numbers that differ only in their last four digits."`
 
 	StrangersPercent int           `toml:"strangers_percent" default:"60" doc:"The part of the day's texts that strangers and young accounts may cause."`
 	KnownPercent     int           `toml:"known_percent" default:"15" doc:"The part of the day's texts that is kept for known and vouched browsers."`
 	ReservePercent   int           `toml:"reserve_percent" default:"10" doc:"The last part of the day's texts, kept for change and recovery notices."`
-	YoungAccount     time.Duration `toml:"young_account" default:"7d" doc:"How long an account's texts count as a stranger's."`
+	YoungAccount     time.Duration `toml:"young_account" default:"7d" doc:"How long the texts of an account that signed itself up count as a stranger's."`
 
 	HoldNoticeWait  time.Duration `toml:"hold_notice_wait" default:"1h" doc:"The wait between hold notices, per account and lane."`
 	HoldNoticesADay int           `toml:"hold_notices_a_day" default:"3" doc:"Hold notices a day, per account and lane."`
@@ -79,7 +86,7 @@ type Policy struct {
 	WorkHardest      int `toml:"work_hardest" default:"12800" doc:"Its greatest size under attack."`
 	WorkNameFailures int `toml:"work_name_failures" default:"3" doc:"The proof of work doubles each time one typed name has this many failures in source_window."`
 	WorkAllFailures  int `toml:"work_all_failures" default:"200" doc:"Failures on the server, in source_window, that double the work. So does each doubling of them. Ten unanswered sends count as one."`
-	WorklessAMinute  int `toml:"workless_a_minute" default:"30" doc:"Requests a minute, on the whole server, that strangers may make without a proof of work."`
+	WorklessAMinute  int `toml:"workless_a_minute" default:"30" doc:"Requests a minute, on the whole server, that strangers may make without a proof of work. One source may make half."`
 
 	StrangersAnHour int `toml:"strangers_an_hour" default:"100000" doc:"Unanswered sends and sign-ins an hour, on the whole server, after which strangers get 503. It bounds what a flood can store."`
 

@@ -240,7 +240,8 @@ func (r *Redis) fallBack(cause error) {
 	if r.open.Err() != nil {
 		return
 	}
-	if wasDown := r.down.Swap(true); wasDown {
+	wasDown := r.down.Swap(true)
+	if wasDown {
 		return
 	}
 	r.log.Warn("Redis is unavailable, so this instance counts on its own", "error", cause)

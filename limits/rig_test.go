@@ -167,7 +167,8 @@ func (r *rig) sitOut(kind string, wait time.Duration, try func() error) {
 func (r *rig) wrongCodes(lane Lane, n int) {
 	r.t.Helper()
 	for range n {
-		r.want(r.enter(r.owner(lane), code{}), "wrong, wait 1s")
+		v := r.owner(lane)
+		r.want(r.enter(v, code{short: !r.long(v, SMS)}), "wrong, wait 1s")
 	}
 }
 

@@ -17,7 +17,7 @@ func (l *Limiter) sendID(v Visitor, to Identifier) string {
 	case Stranger:
 		to = v.Typed
 	}
-	return l.keys.Hash("sends", string(to), string(v.Lane))
+	return l.keys.Hash("sends", to.mailbox(), string(v.Lane))
 }
 
 // Send is one code or link on its way out.
@@ -26,7 +26,7 @@ type Send struct {
 	visitor Visitor
 	id      string
 	sources []source
-	at      time.Time
+	room    reservation
 	charged bool
 	receipt Receipt
 }
@@ -38,6 +38,7 @@ type Receipt struct {
 	Range    string
 	RangeAt  time.Time
 	Stranger bool
+	Text     TextReceipt `json:",omitzero"`
 }
 
 // SendWait returns the refusal that a send would meet, as far as memory knows.
@@ -60,20 +61,34 @@ func (l *Limiter) TrySend(ctx context.Context, v Visitor, to Identifier, fn func
 	if err := l.SendWait(v, to); err != nil {
 		return err
 	}
-	s := &Send{l: l, visitor: v, id: l.sendID(v, to), sources: l.sources(v), at: l.db.Now()}
-	quotas := slices.Concat(l.sendQuotas(s.sources))
-	if _, freeAt := l.takeAll(ctx, quotas, s.at); !freeAt.IsZero() {
-		return &Refusal{Until: freeAt, Held: true}
+	s, err := l.reserveSend(ctx, v)
+	if err != nil {
+		return err
 	}
-	s.receipt = Receipt{At: s.at, Stranger: v.Lane == Stranger}
-	if len(quotas) > 0 {
+	s.id = l.sendID(v, to)
+	return s.write(ctx, fn)
+}
+
+// reserveSend charges a send to the visitor's source, before any work is done for it.
+func (l *Limiter) reserveSend(ctx context.Context, v Visitor) (*Send, error) {
+	sources := l.sources(v)
+	room, err := l.reserve(ctx, v, sources, slices.Concat(l.sendQuotas(sources)))
+	if err != nil {
+		return nil, err
+	}
+	s := &Send{l: l, visitor: v, sources: sources, room: room}
+	s.receipt = Receipt{At: room.at, Stranger: v.Lane == Stranger}
+	if len(sources) > 0 {
 		s.receipt.Source = v.Source
 	}
-	err := l.writeNew(ctx, v, s.at, func(tx *db.WriteTx) error { return fn(tx, s) })
+	return s, nil
+}
+
+// write runs fn, and gives the source its charge back if nothing was sent.
+func (s *Send) write(ctx context.Context, fn func(*db.WriteTx, *Send) error) error {
+	err := s.l.Write(ctx, s.visitor, func(tx *db.WriteTx) error { return fn(tx, s) })
 	if err != nil || !s.charged {
-		for _, q := range quotas {
-			l.giveBack(context.WithoutCancel(ctx), q, s.at)
-		}
+		s.room.cancel(ctx)
 	}
 	return err
 }
@@ -149,26 +164,19 @@ func reachID(sendID string) string { return sendID + "r" }
 
 // Answered notes that a code or link came back, which pumping never does.
 func (l *Limiter) Answered(tx *db.WriteTx, r Receipt) {
-	if r.Range != "" {
-		c := l.load(tx, r.Range)
-		before := c.count()
-		c.takeBack(r.RangeAt, unanswered)
-		if c.count() < before {
-			c.add(r.RangeAt, untagged)
-			c.save(tx, time.Hour)
-		}
+	l.markAnswered(tx, r.Range, r.RangeAt, time.Hour)
+	l.markAnswered(tx, r.Text.Account, r.Text.At, day)
+	l.markAnswered(tx, r.Text.Source, r.Text.At, day)
+	if !r.Source.IsValid() {
+		return
 	}
-	if r.Source.IsValid() {
-		_, open := l.sendQuotas(l.sources(Visitor{Lane: Stranger, Source: r.Source}))
-		if r.Stranger {
-			open = append(open, l.unansweredForms())
-		}
-		tx.AfterCommitInCaller(func(ctx context.Context) {
-			for _, q := range open {
-				l.giveBack(ctx, q, r.At)
-			}
-		})
+	sources := l.sources(Visitor{Lane: Stranger, Source: r.Source})
+	_, open := l.sendQuotas(sources)
+	if r.Stranger {
+		open = append(open, l.unansweredForms())
+		open = append(open, l.formQuotas(sources)...)
 	}
+	tx.AfterCommitInCaller(func(ctx context.Context) { l.giveAllBack(ctx, open, r.At) })
 }
 
 // resetCooldown stops a finished sign-in's sends from lengthening the next wait.

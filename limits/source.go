@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"holdfast/internal/db"
+	"holdfast/internal/fair"
 )
 
 // source is an IPv4 address, an IPv6 /64 or an IPv6 /48.
@@ -22,12 +23,7 @@ func (l *Limiter) sources(v Visitor) []source {
 		return nil
 	}
 	address := v.Source.Unmap().WithZone("")
-	times := 1
-	for _, network := range l.Policy.Networks {
-		if network.Range.Contains(address) {
-			times = max(times, network.Times)
-		}
-	}
+	times := l.Policy.timesFor(address)
 	named := func(name string, times int) source {
 		return source{name: name, id: l.keys.Hash("source", name), times: times}
 	}
@@ -38,6 +34,17 @@ func (l *Limiter) sources(v Visitor) []source {
 		named(networkOf(address, 64), times),
 		named(networkOf(address, 48), times*l.Policy.SourceWideTimes),
 	}
+}
+
+// timesFor is what an address's limits are multiplied by.
+func (p *Policy) timesFor(address netip.Addr) int {
+	times := 1
+	for _, network := range p.Networks {
+		if network.Range.Contains(address) {
+			times = max(times, network.Times)
+		}
+	}
+	return times
 }
 
 func networkOf(address netip.Addr, bits int) string {
@@ -54,10 +61,11 @@ func (l *Limiter) failureQuotas(sources []source) []quota {
 
 // sendQuotas returns the quotas of all sends and of unanswered ones.
 func (l *Limiter) sendQuotas(sources []source) (all, unanswered []quota) {
+	p := &l.Policy
 	for _, s := range sources {
-		mostSends := l.Policy.SourceSends * s.times
-		mostUnanswered := l.Policy.SourceUnanswered * s.times
-		all = append(all, quota{id: s.id + " sends", limit: mostSends, window: time.Hour})
+		most := min(p.SourceSends*s.times, halfOf(p.StrangersAnHour))
+		all = append(all, quota{id: s.id + " sends", limit: most, window: time.Hour})
+		mostUnanswered := p.SourceUnanswered * s.times
 		unanswered = append(unanswered, quota{id: s.id + " unanswered", limit: mostUnanswered, window: time.Hour})
 	}
 	return all, unanswered
@@ -83,7 +91,8 @@ func (l *Limiter) sourceHold(tx db.ReadTx, sources []source) error {
 
 // holdSource turns a full count of failures into a durable hold.
 func (l *Limiter) holdSource(ctx context.Context, s source) (until time.Time, err error) {
-	err = l.db.Write(ctx, func(tx *db.WriteTx) error {
+	// The server pays, since a source is held only once in a while, and on routes that otherwise only read.
+	err = l.db.Write(fair.Own(ctx), func(tx *db.WriteTx) error {
 		c := l.load(tx, s.id)
 		if !c.heldUntil().After(tx.Now()) {
 			l.startHold(tx, Visitor{Lane: Stranger}, &c, Hold{

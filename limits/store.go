@@ -40,6 +40,13 @@ func (c counter) save(tx *db.WriteTx, window time.Duration) {
 		c.id, t.encode(), expires)
 }
 
+// decoy returns a copy that is saved to a row which nothing reads. Saving it in place of the
+// real counter takes as long, so a reply's time does not show that nothing was counted.
+func (c counter) decoy(name string) counter {
+	c.id = "decoy " + name
+	return c
+}
+
 func drop(tx *db.WriteTx, id string) { tx.Exec("DELETE FROM counters WHERE id = $1", id) }
 
 // refuse returns r if it still applies, and remembers it so that the next request

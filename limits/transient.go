@@ -53,11 +53,19 @@ type quota struct {
 	id     string
 	limit  int
 	window time.Duration
+	local  bool // not shared between instances
+}
+
+func (l *Limiter) storeOf(q quota) Transient {
+	if q.local {
+		return l.local
+	}
+	return l.transient
 }
 
 // take spends one from the quota, or says when one will be free.
 func (l *Limiter) take(ctx context.Context, q quota, now time.Time) (count int, freeAt time.Time) {
-	l.transient.Update(ctx, q.id, 2*q.window, func(t *Tally) bool {
+	l.storeOf(q).Update(ctx, q.id, 2*q.window, func(t *Tally) bool {
 		*t = t.within(now, q.window)
 		freeAt = t.freeAt(now, q.limit, q.window)
 		if freeAt.IsZero() {
@@ -71,10 +79,16 @@ func (l *Limiter) take(ctx context.Context, q quota, now time.Time) (count int, 
 
 // giveBack reverses a take that was made at the given time.
 func (l *Limiter) giveBack(ctx context.Context, q quota, at time.Time) {
-	l.transient.Update(ctx, q.id, 2*q.window, func(t *Tally) bool {
+	l.storeOf(q).Update(ctx, q.id, 2*q.window, func(t *Tally) bool {
 		t.takeBack(coarse(at, q.window), untagged)
 		return true
 	})
+}
+
+func (l *Limiter) giveAllBack(ctx context.Context, quotas []quota, at time.Time) {
+	for _, q := range quotas {
+		l.giveBack(ctx, q, at)
+	}
 }
 
 // takeAll spends one from every quota or from none. It returns those that are now full.
@@ -82,9 +96,7 @@ func (l *Limiter) takeAll(ctx context.Context, quotas []quota, now time.Time) (f
 	for i, q := range quotas {
 		count, freeAt := l.take(ctx, q, now)
 		if !freeAt.IsZero() {
-			for _, taken := range quotas[:i] {
-				l.giveBack(ctx, taken, now)
-			}
+			l.giveAllBack(ctx, quotas[:i], now)
 			return nil, freeAt
 		}
 		if count >= q.limit {
@@ -96,7 +108,7 @@ func (l *Limiter) takeAll(ctx context.Context, quotas []quota, now time.Time) (f
 
 // peek returns how much of a quota is spent.
 func (l *Limiter) peek(ctx context.Context, q quota, now time.Time) (count int) {
-	l.transient.Update(ctx, q.id, 2*q.window, func(t *Tally) bool {
+	l.storeOf(q).Update(ctx, q.id, 2*q.window, func(t *Tally) bool {
 		count = t.within(now, q.window).count()
 		return false
 	})

@@ -90,9 +90,7 @@ func (l *Limiter) delayEnds(delay Tally, now time.Time) (ends time.Time, running
 }
 
 func (t *try) refund(ctx context.Context, right bool) {
-	for _, q := range t.l.failureQuotas(t.sources) {
-		t.l.giveBack(ctx, q, t.at)
-	}
+	t.l.giveAllBack(ctx, t.l.failureQuotas(t.sources), t.at)
 	if right {
 		t.l.forget(ctx, t.delayID)
 	} else {

@@ -65,15 +65,19 @@ func (l *Limiter) NewPuzzle(ctx context.Context, typed Identifier) (Puzzle, erro
 }
 
 // Admit lets a stranger's form through on a fresh proof of work or, failing that,
-// on the small allowance that all browsers without scripts share.
+// on the small allowance that all browsers without scripts share. No one source can spend that.
 func (l *Limiter) Admit(ctx context.Context, v Visitor, proof string) error {
 	if !l.options.ProofOfWork || v.Lane != Stranger {
 		return nil
 	}
-	if accepted := l.spendProof(ctx, v.Typed, proof); accepted {
+	accepted := l.spendProof(ctx, v.Typed, proof)
+	if accepted {
 		return nil
 	}
-	if _, freeAt := l.take(ctx, l.allowance(), l.db.Now()); !freeAt.IsZero() {
+	share := quota{id: "workless " + Payer{Source: v.Source}.sourceSender(), window: time.Minute}
+	share.limit = halfOf(l.Policy.WorklessAMinute)
+	_, freeAt := l.takeAll(ctx, []quota{share, l.allowance()}, l.db.Now())
+	if !freeAt.IsZero() {
 		return &Refusal{Until: freeAt}
 	}
 	return nil

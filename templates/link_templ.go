@@ -61,7 +61,7 @@ func (l LinkView) wording(ctx context.Context) (title string, body templ.Compone
 		title = t(ctx, "Undo these changes?")
 		body = say("These changes were made to the account %s:", account)
 		button = t(ctx, "Undo and freeze")
-	case "dispute":
+	case "dispute": // the stored name of an undo
 		title = t(ctx, "Take back your account")
 		body = say("This link counts as one proof that the account %s is yours.", account)
 		button = t(ctx, "Continue")

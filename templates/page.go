@@ -42,6 +42,7 @@ type Page struct {
 type Wait struct {
 	Until   time.Time
 	Held    bool // a hold, rather than a short pause
+	Shared  bool // a share is spent, which no account's owner is told of
 	Refused bool // this very request came too early
 }
 

@@ -1,9 +1,13 @@
 package web
 
 import (
+	"errors"
 	"net/http"
 
+	"github.com/a-h/templ"
+
 	"holdfast/auth"
+	"holdfast/limits"
 	"holdfast/templates"
 	"holdfast/web/site"
 )
@@ -36,6 +40,14 @@ func (p pages) confirm(action string) site.Handler {
 	}
 }
 
+// again is Again for a form that has no pauses of its own: a refusal gets a page to itself.
+func again(r *site.Request, err error, fields site.Fields, page templ.Component) error {
+	if errors.As(err, new(*limits.Refusal)) {
+		return err
+	}
+	return r.Again(err, fields, page)
+}
+
 func (p pages) showName(r *site.Request) error {
 	return r.Show(http.StatusOK, templates.NamePage(r.Session.Name))
 }
@@ -56,7 +68,7 @@ func (p pages) showPassword(r *site.Request) error {
 
 func (p pages) changePassword(r *site.Request) error {
 	if err := p.auth.ChangePassword(r.Ctx(), r.Browser, r.Session, r.Field("password")); err != nil {
-		return r.Again(err, site.Fields{Password: "password"}, templates.ChangePasswordPage())
+		return again(r, err, site.Fields{Password: "password"}, templates.ChangePasswordPage())
 	}
 	return r.Go(saved)
 }
@@ -105,7 +117,7 @@ func (p pages) promptNewPasskey(r *site.Request) error {
 func (p pages) addPasskey(r *site.Request) error {
 	f, err := p.auth.AddPasskey(r.Ctx(), r.Browser, r.Session, passkeyForm(r))
 	if err != nil {
-		return r.Again(err, site.Fields{}, templates.NewPasskeyPage())
+		return again(r, err, site.Fields{}, templates.NewPasskeyPage())
 	}
 	return goToStep(r, f)
 }

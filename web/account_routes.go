@@ -2,64 +2,84 @@ package web
 
 import (
 	"holdfast/auth"
+	"holdfast/internal/fair"
 	"holdfast/web/site"
 )
 
-// accountRoute is a page under /account. Its action says whether a cooling-off
+// accountPage is a page under /account. Its action says whether a cooling-off
 // refuses it and whether it needs a fresh sign-in.
-type accountRoute struct {
-	path     string
-	action   auth.Action
-	show, do site.Handler
+type accountPage struct {
+	path   string
+	action auth.Action
+	show   site.Handler
+	form   form
 }
 
-// accountRoutes lists every route under /account; a test fails on any served another way.
-func (p pages) accountRoutes() []accountRoute {
-	return []accountRoute{
-		{"/account", auth.View, p.showAccount, nil},
-		{"/account/sessions", auth.View, p.showSessions, nil},
-		{"/account/apps", auth.View, p.showApps, nil},
-		{"/account/activity", auth.View, p.showActivity, nil},
-		{"/account/export", auth.View, p.export, nil},
+// form is what posting to a page does, what that can cost and who pays.
+type form struct {
+	do    site.Handler
+	cost  fair.Cost
+	payer site.Payer
+}
 
-		{"/account/name", auth.Housekeeping, p.showName, p.setName},
-		{"/account/language", auth.Housekeeping, p.showLanguage, p.setLanguage},
-		{"/account/sessions/end", auth.Housekeeping, nil, p.endSession},
-		{"/account/browsers/forget", auth.Housekeeping, nil, p.forgetBrowser},
-		{"/account/apps/revoke", auth.Housekeeping, nil, p.revokeApp},
-		{"/account/recovery/cancel", auth.Housekeeping, nil, p.cancelRecovery},
-		{"/account/delete/cancel", auth.Housekeeping, nil, p.cancelDeletion},
-		{"/account/freeze", auth.Housekeeping, p.confirm("freeze"), p.freeze},
+func stores(do site.Handler) form { return form{do, site.Stores, site.BySession} }
+func sends(do site.Handler) form  { return form{do, site.StoresSends, site.BySession} }
+func hashes(do site.Handler) form { return form{do, site.HashesStoresSends, site.BySession} }
 
-		{"/account/password", auth.ChangePassword, p.showPassword, p.changePassword},
-		{"/account/passkey", auth.AddPasskey, p.showNewPasskey, p.addPasskey},
-		{"/account/passkey/options", auth.AddPasskey, nil, p.promptNewPasskey},
-		{"/account/authenticator", auth.SetTOTP, p.confirm("authenticator"), p.beginTOTP},
-		{"/account/suspend", auth.SuspendFactor, p.confirm("suspend"), p.setState(auth.Suspended)},
+// rescue is a form that must work even after an intruder has spent the account's share.
+func rescue(do site.Handler) form { return form{do, site.StoresSends, site.Waived} }
 
-		{"/account/email", auth.ChangeContact, p.showEmail, p.changeEmail},
-		{"/account/phone", auth.ChangeContact, p.showPhone, p.changePhone},
-		{"/account/remove", auth.ChangeFactor, p.confirm("remove"), p.remove},
-		{"/account/resume", auth.ChangeFactor, p.confirm("resume"), p.setState(auth.Active)},
-		{"/account/texts-off", auth.ChangeFactor, p.confirm("texts-off"), p.setState(auth.NoTexts)},
-		{"/account/recovery-codes", auth.ReplaceRecoveryCodes, p.confirm("recovery-codes"), p.newRecoveryCodes},
-		{"/account/delete", auth.DeleteAccount, p.confirm("delete"), p.askDeletion},
+// accountPages lists every route under /account; a test fails on any served another way.
+func (p pages) accountPages() []accountPage {
+	return []accountPage{
+		{"/account", auth.View, p.showAccount, form{}},
+		{"/account/sessions", auth.View, p.showSessions, form{}},
+		{"/account/apps", auth.View, p.showApps, form{}},
+		{"/account/activity", auth.View, p.showActivity, form{}},
+		{"/account/export", auth.View, p.export, form{}},
+
+		{"/account/name", auth.Housekeeping, p.showName, stores(p.setName)},
+		{"/account/language", auth.Housekeeping, p.showLanguage, sends(p.setLanguage)},
+		{"/account/sessions/end", auth.Housekeeping, nil, stores(p.endSession)},
+		{"/account/browsers/forget", auth.Housekeeping, nil, stores(p.forgetBrowser)},
+		{"/account/apps/revoke", auth.Housekeeping, nil, stores(p.revokeApp)},
+		{"/account/recovery/cancel", auth.Housekeeping, nil, sends(p.cancelRecovery)},
+		{"/account/delete/cancel", auth.Housekeeping, nil, stores(p.cancelDeletion)},
+		{"/account/freeze", auth.Housekeeping, p.confirm("freeze"), rescue(p.freeze)},
+
+		{"/account/password", auth.ChangePassword, p.showPassword, hashes(p.changePassword)},
+		{"/account/passkey", auth.AddPasskey, p.showNewPasskey, sends(p.addPasskey)},
+		{"/account/passkey/options", auth.AddPasskey, nil, form{p.promptNewPasskey, fair.Reads, ""}},
+		{"/account/authenticator", auth.SetTOTP, p.confirm("authenticator"), stores(p.beginTOTP)},
+		{"/account/suspend", auth.SuspendFactor, p.confirm("suspend"), rescue(p.setState(auth.Suspended))},
+
+		{"/account/email", auth.ChangeContact, p.showEmail, sends(p.changeEmail)},
+		{"/account/phone", auth.ChangeContact, p.showPhone, sends(p.changePhone)},
+		{"/account/remove", auth.ChangeFactor, p.confirm("remove"), sends(p.remove)},
+		{"/account/resume", auth.ChangeFactor, p.confirm("resume"), sends(p.setState(auth.Active))},
+		{"/account/texts-off", auth.ChangeFactor, p.confirm("texts-off"), sends(p.setState(auth.NoTexts))},
+		{"/account/recovery-codes", auth.ReplaceRecoveryCodes, p.confirm("recovery-codes"), sends(p.newRecoveryCodes)},
+		{"/account/delete", auth.DeleteAccount, p.confirm("delete"), sends(p.askDeletion)},
 	}
 }
 
-func (route accountRoute) serve(s *site.Site, service *auth.Service) {
-	guarded := func(h site.Handler) site.Handler {
-		return site.SignedIn(func(r *site.Request) error {
-			if err := service.Guard(r.Ctx(), r.Session, route.action); err != nil {
-				return err
-			}
-			return h(r)
-		})
+func (p pages) accountRoutes() (routes []site.Route) {
+	for _, page := range p.accountPages() {
+		if page.show != nil {
+			routes = append(routes, site.Get(page.path, p.guarded(page.action, page.show)))
+		}
+		if f := page.form; f.do != nil {
+			routes = append(routes, site.Post(page.path, f.cost, f.payer, p.guarded(page.action, f.do)))
+		}
 	}
-	if route.show != nil {
-		s.Get(route.path, guarded(route.show))
-	}
-	if route.do != nil {
-		s.Post(route.path, guarded(route.do))
-	}
+	return routes
+}
+
+func (p pages) guarded(action auth.Action, h site.Handler) site.Handler {
+	return site.SignedIn(func(r *site.Request) error {
+		if err := p.auth.Guard(r.Ctx(), r.Session, action); err != nil {
+			return err
+		}
+		return h(r)
+	})
 }

@@ -29,28 +29,22 @@ type Arrival struct {
 	Forwarded string
 }
 
-func (h Health) serve(s *site.Site) {
-	s.Echo.Match([]string{http.MethodGet, http.MethodHead}, "/readyz", func(c echo.Context) error {
-		if !h.Ready() {
-			return c.String(http.StatusServiceUnavailable, "the database is not answering\n")
-		}
-		return c.String(http.StatusOK, "ok\n")
-	})
-	s.Echo.GET(ArrivalPath, func(c echo.Context) error {
+func alive(c echo.Context) error { return c.String(http.StatusOK, "ok\n") }
+
+func (h Health) ready(c echo.Context) error {
+	if !h.Ready() {
+		return c.String(http.StatusServiceUnavailable, "the database is not answering\n")
+	}
+	return alive(c)
+}
+
+func (h Health) arrival(s *site.Site) echo.HandlerFunc {
+	return func(c echo.Context) error {
 		peer, _ := netip.ParseAddrPort(c.Request().RemoteAddr)
 		seen := Arrival{Peer: peer.Addr().Unmap()}
 		seen.Trusted = s.Trusts(seen.Peer)
 		seen.Forwarded = strings.Join(c.Request().Header.Values(echo.HeaderXForwardedFor), ", ")
 		c.Response().Header().Set(echo.HeaderCacheControl, "no-store")
 		return c.Blob(http.StatusOK, echo.MIMEOctetStream, h.Seal(ArrivalPath, seen))
-	})
-	if h.Count == nil {
-		return
 	}
-	s.Echo.Use(func(next echo.HandlerFunc) echo.HandlerFunc {
-		return func(c echo.Context) error {
-			c.Response().Before(func() { h.Count(c.Path(), c.Response().Status) })
-			return next(c)
-		}
-	})
 }

@@ -73,7 +73,7 @@ func (p pages) showAskLink(r *site.Request) error {
 }
 
 func (p pages) askLink(r *site.Request) error {
-	form := auth.LinkForm{Identifier: r.Field("identifier"), Undoing: r.Field("dispute") != ""}
+	form := auth.LinkForm{Identifier: r.Field("identifier"), Undoing: r.Field("undo") != ""}
 	if err := p.auth.SendLink(r.Ctx(), r.Browser, form); err != nil {
 		page := templates.AskLinkPage(form.Identifier, "")
 		if form.Undoing {

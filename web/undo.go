@@ -1,11 +1,13 @@
 package web
 
 import (
+	"errors"
 	"net/http"
 
 	"github.com/a-h/templ"
 
 	"holdfast/auth"
+	"holdfast/limits"
 	"holdfast/templates"
 	"holdfast/web/site"
 )
@@ -50,5 +52,8 @@ func (p pages) undo(r *site.Request) error {
 
 func (p pages) unfreeze(r *site.Request) error {
 	f, err := p.auth.Unfreeze(r.Ctx(), r.Browser, r.Field("password"))
+	if errors.As(err, new(*limits.Refusal)) {
+		return r.Again(err, site.Fields{}, templates.ShareSpentPage())
+	}
 	return p.stepResult(r, f, err, auth.StepUndo, p.undoReviewPage, site.Fields{Password: "password"})
 }

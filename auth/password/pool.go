@@ -1,13 +1,14 @@
 package password
 
 import (
-	"container/list"
 	"context"
 	"net/http"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
+	"holdfast/internal/fair"
 	"holdfast/internal/problem"
 )
 
@@ -35,7 +36,8 @@ const (
 var ErrBusy = problem.New(http.StatusServiceUnavailable, "too_many_passwords",
 	"too many passwords are waiting to be checked")
 
-// A Pool hands out turns at hashing: one per core, within a memory budget. Make one per process.
+// A Pool hands out turns at hashing: one per core, within a memory budget. Within a priority it
+// serves senders in turn. Make one per process.
 type Pool struct {
 	// Cheap is for the simulator's scratch database, whose passwords are made up. Set it before any use.
 	Cheap bool
@@ -44,7 +46,9 @@ type Pool struct {
 	heap  heap
 
 	mu        sync.Mutex
-	waiting   [Known + 1]list.List // of *Slot, oldest first
+	waiting   [Known + 1]fair.Queue[*Slot]
+	growing   []*Slot        // those that need more memory than their turn had; each heads its priority
+	turns     map[string]int // how many each sender has, waiting or running
 	running   [Known + 1]int
 	memory    int       // reserved by running slots, in bytes
 	lastKnown time.Time // when a known browser's turn last ended
@@ -54,10 +58,12 @@ type Pool struct {
 type Slot struct {
 	pool     *Pool
 	priority Priority
+	sender   string
 
 	// These change under pool.mu.
 	memory   int
 	held     bool
+	ended    bool
 	admitted chan struct{}
 }
 
@@ -71,29 +77,46 @@ func (p *Pool) Acquire(ctx context.Context, priority Priority) (*Slot, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	s := &Slot{pool: p, priority: priority, memory: hashMemory, admitted: make(chan struct{}, 1)}
-	queue := &p.waiting[priority]
-
-	p.mu.Lock()
-	if queue.Len() >= maxWaiting {
-		p.mu.Unlock()
-		return nil, ErrBusy
+	s, err := p.join(fair.TicketOf(ctx), priority)
+	if err != nil {
+		return nil, err
 	}
-	place := queue.PushBack(s)
-	p.admit()
-	p.mu.Unlock()
-
 	select {
 	case <-s.admitted:
 		return s, nil
 	case <-ctx.Done():
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		queue.Remove(place) // does nothing if s was admitted meanwhile
-		p.vacate(s)
-		p.admit()
+		s.Release()
 		return nil, ctx.Err()
 	}
+}
+
+func (p *Pool) join(ticket *fair.Ticket, priority Priority) (*Slot, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s := &Slot{pool: p, sender: ticket.Sender(), memory: hashMemory, admitted: make(chan struct{}, 1)}
+	s.priority = p.earned(s.sender, priority)
+	if p.waiting[s.priority].Crowded(s.sender, maxWaiting) {
+		return nil, ErrBusy
+	}
+	if err := ticket.Use(fair.Hashes); err != nil {
+		return nil, err
+	}
+	if p.turns == nil {
+		p.turns = map[string]int{}
+	}
+	p.turns[s.sender]++
+	p.waiting[s.priority].Push(s.sender, s)
+	p.admit()
+	return s, nil
+}
+
+// earned gives a sender its priority for one turn at a time. Its further ones wait among the
+// strangers', or one account could keep every stranger waiting for ever.
+func (p *Pool) earned(sender string, priority Priority) Priority {
+	if sender != "" && p.turns[sender] > 0 {
+		return Stranger
+	}
+	return priority
 }
 
 // Release ends the turn. Calling it again does nothing.
@@ -101,6 +124,15 @@ func (s *Slot) Release() {
 	p := s.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if s.ended {
+		return
+	}
+	s.ended = true
+	p.turns[s.sender]--
+	if p.turns[s.sender] == 0 {
+		delete(p.turns, s.sender)
+	}
+	p.waiting[s.priority].Remove(s.sender, s) // if it never had its turn
 	p.vacate(s)
 	p.admit()
 }
@@ -121,7 +153,7 @@ func (s *Slot) reserve(memory int) {
 	p.mu.Lock()
 	p.vacate(s)
 	s.memory = memory
-	p.waiting[s.priority].PushFront(s)
+	p.growing = append(p.growing, s)
 	p.admit()
 	p.mu.Unlock()
 	<-s.admitted
@@ -130,19 +162,31 @@ func (s *Slot) reserve(memory int) {
 // admit starts waiting slots in strict order, so that small hashes cannot starve a large one.
 func (p *Pool) admit() {
 	for priority := Known; priority >= Stranger; priority-- {
-		queue := &p.waiting[priority]
-		for queue.Len() > 0 {
-			s := queue.Front().Value.(*Slot)
+		for _, s := range slices.Clone(p.growing) {
+			if s.priority != priority {
+				continue
+			}
 			if !p.hasRoom(s) {
 				return
 			}
-			queue.Remove(queue.Front())
-			p.running[priority]++
-			p.memory += s.memory
-			s.held = true
-			s.admitted <- struct{}{}
+			p.growing = slices.DeleteFunc(p.growing, func(other *Slot) bool { return other == s })
+			p.start(s)
+		}
+		queue := &p.waiting[priority]
+		for queue.Len() > 0 {
+			if !p.hasRoom(queue.Next()) {
+				return
+			}
+			p.start(queue.Pop())
 		}
 	}
+}
+
+func (p *Pool) start(s *Slot) {
+	p.running[s.priority]++
+	p.memory += s.memory
+	s.held = true
+	s.admitted <- struct{}{}
 }
 
 func (p *Pool) hasRoom(s *Slot) bool {
@@ -176,8 +220,9 @@ func (p *Pool) vacate(s *Slot) {
 }
 
 // Full reports whether Acquire would refuse now, so that a caller can spare its other work.
-func (p *Pool) Full(priority Priority) bool {
+func (p *Pool) Full(ctx context.Context, priority Priority) bool {
+	sender := fair.TicketOf(ctx).Sender()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.waiting[priority].Len() >= maxWaiting
+	return p.waiting[p.earned(sender, priority)].Crowded(sender, maxWaiting)
 }

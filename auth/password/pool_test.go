@@ -12,6 +12,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"holdfast/internal/fair"
+
 	"golang.org/x/crypto/argon2"
 )
 
@@ -73,6 +75,39 @@ func TestAFloodIsShedAndDoesNotDelayAKnownBrowser(t *testing.T) {
 		if served.Load() != 2+maxWaiting {
 			t.Errorf("%d were served", served.Load())
 		}
+	})
+}
+
+func TestOneAccountCannotKeepAStrangerFromItsTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := &Pool{cores: 1}
+		from := func(sender string) context.Context {
+			ctx, ticket := fair.Issue(t.Context(), fair.Hashes)
+			ticket.PaidBy(sender, nil)
+			return ctx
+		}
+		end := time.Now().Add(time.Minute)
+		for range 300 {
+			go func() {
+				for time.Now().Before(end) {
+					slot, err := p.Acquire(from("account"), Known)
+					time.Sleep(time.Second)
+					if err == nil {
+						slot.Release()
+					}
+				}
+			}()
+		}
+		time.Sleep(10500 * time.Millisecond)
+		for priority, longest := range map[Priority]time.Duration{Stranger: 2 * time.Second, Vouched: time.Second} {
+			start := time.Now()
+			slot, err := p.Acquire(from("somebody else"), priority)
+			if err != nil || time.Since(start) > longest {
+				t.Fatalf("priority %d waited %v, and got %v", priority, time.Since(start), err)
+			}
+			slot.Release()
+		}
+		time.Sleep(time.Hour)
 	})
 }
 

@@ -58,6 +58,10 @@ func (s *Service) present(ctx context.Context, caller Caller, token string, kind
 	if err != nil {
 		return ticket{}, err
 	}
+	payer := limits.Payer{Account: accountID, Proof: limits.TokenProof, Holder: t.Grant}
+	if err := s.accounts.Limits.ChargeRequest(ctx, payer); err != nil {
+		return ticket{}, err
+	}
 	if needsSecret {
 		if err := s.checkSecret(ctx, caller, accountID); err != nil {
 			return ticket{}, err

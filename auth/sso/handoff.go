@@ -11,6 +11,7 @@ import (
 	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
 	"holdfast/internal/secret"
+	"holdfast/limits"
 )
 
 // A protected host cannot see the session's cookie, so it gets one of its own. The
@@ -95,13 +96,17 @@ func (s *Service) TakeHandOff(
 
 // checkHandOffExists keeps invented codes away from the writer, and counts them against their source.
 func (s *Service) checkHandOffExists(ctx context.Context, source netip.Addr, id string) error {
-	var exists bool
+	var accountID string
 	err := s.accounts.DB.Read(ctx, func(tx db.ReadTx) error {
-		exists = tx.Exists("SELECT id FROM handoffs WHERE id = $1", id)
+		tx.Row("SELECT account_id FROM handoffs WHERE id = $1", id).Scan(&accountID)
 		return nil
 	})
-	if err != nil || exists {
+	if err != nil {
 		return err
+	}
+	if accountID != "" { // its account paid when the code was made
+		s.accounts.Limits.WaiveRequest(ctx, limits.Payer{Account: accountID, Proof: limits.DeviceProof})
+		return nil
 	}
 	refusal := s.accounts.Limits.Miss(ctx, source)
 	return errors.Join(ErrHandOff, refusal)

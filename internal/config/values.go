@@ -42,7 +42,8 @@ func (f field) set(value any) error {
 			return within(f.name, setTable(f.value, f.key+".", table))
 		}
 	case kind == "table":
-		if ok := setMap(f.value, value); ok {
+		ok := setMap(f.value, value)
+		if ok {
 			return nil
 		}
 	case kind == "text":
@@ -52,7 +53,8 @@ func (f field) set(value any) error {
 			return nil
 		}
 	default:
-		if ok := setScalar(f.value, strings.TrimSpace(fmt.Sprint(value))); ok {
+		ok := setScalar(f.value, strings.TrimSpace(fmt.Sprint(value)))
+		if ok {
 			return nil
 		}
 	}

@@ -44,7 +44,8 @@ func (w *watch) changed(slot *atomic.Uint64) {
 		if old >= now {
 			return
 		}
-		if swapped := slot.CompareAndSwap(old, now); swapped {
+		swapped := slot.CompareAndSwap(old, now)
+		if swapped {
 			return
 		}
 	}

@@ -57,7 +57,7 @@ func Open(ctx context.Context, o Options) (*DB, error) {
 	if err := d.connectAndMigrate(ctx, o); err != nil {
 		return nil, errors.Join(err, d.closePools())
 	}
-	d.writer.queue = make(chan *write, maxBatch*16)
+	d.writer.queue.wake = make(chan struct{}, 1)
 	d.writer.closed = make(chan struct{})
 	ctx, d.stop = context.WithCancel(context.WithoutCancel(ctx))
 	d.running.Go(func() { d.runWriter(ctx) })

@@ -78,7 +78,7 @@ func TestWritesThatShareACommitFailAlone(t *testing.T) {
 			}
 			_, quick := committed.Load(id)
 			if _, slow := afterwards.Load(id); quick != slow || quick != (id == "done" || id == "kept") {
-				t.Errorf("%s: AfterCommit ran: %v, Afterwards ran: %v", id, quick, slow)
+				t.Errorf("%s: AfterCommit ran: %v, AfterCommitInCaller ran: %v", id, quick, slow)
 			}
 		})
 	}

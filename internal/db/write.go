@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+
+	"holdfast/internal/fair"
 )
 
 const (
@@ -17,24 +19,26 @@ const (
 )
 
 type write struct {
-	fn    func(*WriteTx) error
-	err   error
-	after []func()
-	later []func(context.Context)
-	done  chan struct{}
+	fn     func(*WriteTx) error
+	ticket *fair.Ticket
+	err    error
+	after  []func()
+	later  []func(context.Context)
+	done   chan struct{}
 }
 
 // Write runs fn alone and returns once its work is durable. If fn returns an
 // error its work is undone, unless it called CommitDespiteError. Every other write waits for
 // fn, so it must not hash a password, use the network or call Write.
 func (d *DB) Write(ctx context.Context, fn func(tx *WriteTx) error) error {
-	w := &write{fn: fn, done: make(chan struct{})}
-	select {
-	case d.writer.queue <- w:
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-d.writer.closed:
+	w := &write{fn: fn, ticket: fair.TicketOf(ctx), done: make(chan struct{})}
+	if err := ctx.Err(); err != nil {
+		return err
 	}
+	if err := w.ticket.Use(fair.Stores); err != nil {
+		return err
+	}
+	d.writer.queue.push(w)
 	select {
 	case <-w.done:
 		for _, fn := range w.later {
@@ -46,20 +50,16 @@ func (d *DB) Write(ctx context.Context, fn func(tx *WriteTx) error) error {
 	}
 }
 
-// Waiting is how many writes are in the queue.
-func (d *DB) Waiting() int { return len(d.writer.queue) }
-
 func (d *DB) runWriter(ctx context.Context) {
 	defer close(d.writer.closed)
 	defer d.writer.disconnect()
 	batch := make([]*write, 0, maxBatch)
 	for {
-		select {
-		case <-ctx.Done():
+		first := d.writer.queue.wait(ctx)
+		if first == nil {
 			return
-		case first := <-d.writer.queue:
-			batch = append(batch[:0], first)
 		}
+		batch = append(batch[:0], first)
 		var err error
 		batch, err = d.commit(batch)
 		if err != nil {
@@ -98,8 +98,8 @@ func (d *DB) commit(batch []*write) ([]*write, error) {
 	d.begin(frame)
 	if frame.err != nil {
 		// Those in the queue would each wait as long for the same answer.
-		for range len(d.writer.queue) {
-			batch = append(batch, <-d.writer.queue)
+		for range d.writer.queue.length() {
+			batch = append(batch, d.writer.queue.pop())
 		}
 	}
 	for i := 0; i < len(batch) && frame.err == nil; i++ {
@@ -107,11 +107,11 @@ func (d *DB) commit(batch []*write) ([]*write, error) {
 			d.script(frame, "RELEASE one", "SAVEPOINT one")
 		}
 		d.run(frame, batch[i])
-		if i == len(batch)-1 && len(d.writer.queue) == 0 {
+		if i == len(batch)-1 && d.writer.queue.length() == 0 {
 			runtime.Gosched() // requests that are ready to run may join, and share the sync
 		}
-		if len(batch) < maxBatch && len(d.writer.queue) > 0 {
-			batch = append(batch, <-d.writer.queue)
+		if len(batch) < maxBatch && d.writer.queue.length() > 0 {
+			batch = append(batch, d.writer.queue.pop())
 		}
 	}
 	frame.Exec("COMMIT")
@@ -143,7 +143,8 @@ func (d *DB) begin(frame *WriteTx) {
 		d.script(frame, "BEGIN IMMEDIATE", "SAVEPOINT one")
 		return
 	}
-	if wasStale := d.writer.stale.Swap(false); wasStale {
+	wasStale := d.writer.stale.Swap(false)
+	if wasStale {
 		d.writer.disconnect()
 	}
 	reused := d.writer.conn != nil
@@ -171,7 +172,7 @@ func (d *DB) run(frame *WriteTx, w *write) {
 	if frame.err != nil {
 		return
 	}
-	tx := &WriteTx{db: d, reading: reading{ctx: frame.ctx, on: frame.on}}
+	tx := &WriteTx{db: d, ticket: w.ticket, reading: reading{ctx: frame.ctx, on: frame.on}}
 	tx.now, tx.trustedNow = d.times()
 	defer func() {
 		if cause := recover(); cause != nil {

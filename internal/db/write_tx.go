@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"holdfast/internal/fair"
+
 	"github.com/jackc/pgx/v5"
 )
 
@@ -13,12 +15,16 @@ type WriteTx struct {
 	reading
 
 	db           *DB
+	ticket       *fair.Ticket
 	trustedNow   time.Time
 	despiteError bool
 	bulk         *pgx.Batch
 	after        []func()
 	later        []func(context.Context)
 }
+
+// Ticket is that of the request that this write is for.
+func (tx *WriteTx) Ticket() *fair.Ticket { return tx.ticket }
 
 // TrustedNow is the time to go by for what cannot be taken back, such as deleting.
 // It is Now, less any forward step of the clock in the last day, which may be a mistake.

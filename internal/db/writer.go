@@ -15,7 +15,7 @@ type writer struct {
 	statements map[string]*sql.Stmt // for SQLite
 	stale      atomic.Bool          // conn may have died unnoticed
 	failed     bool                 // the last batch met a failure of the database
-	queue      chan *write
+	queue      writeQueue
 	closed     chan struct{}
 }
 

@@ -5,11 +5,13 @@ package outbox
 
 import (
 	"log/slog"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"holdfast/internal/db"
+	"holdfast/internal/fair"
 	"holdfast/internal/secret"
 	"holdfast/internal/send"
 )
@@ -32,6 +34,7 @@ type Message struct {
 	Share     string // which part of the SMS budget pays
 	Country   string
 	Expires   time.Time
+	First     bool // it goes before all that are not: a code, or news of a takeover
 	Content
 }
 
@@ -80,13 +83,26 @@ func New(store *db.DB, keys *secret.Keys, o Options) *Outbox {
 // Has reports whether a channel is configured.
 func (o *Outbox) Has(channel send.Channel) bool { return o.wake[channel] != nil }
 
-// Add queues a message and returns its number.
+// firstPlace is where a sender's line of messages that go First begins. The others' begin at 0.
+const firstPlace = -1 << 40
+
+// Add queues a message and returns its number. Its place is just behind the last one that its
+// sender has waiting. Messages leave in order of place, so senders are served in turn.
 func (o *Outbox) Add(tx *db.WriteTx, m Message) (id int64) {
+	tx.Fail(tx.Ticket().Use(fair.Sends))
+	var head int64
+	if m.First {
+		head = firstPlace
+	}
+	sender := o.keys.Hash("outbox line", tx.Ticket().Sender(), string(m.Channel), strconv.FormatBool(m.First))
 	m.ID = "msg_" + secret.NewID()
 	sealed := o.keys.SealJSON("outbox", m.Content)
-	tx.Row(`INSERT INTO outbox (channel, kind, account_id, share, country, content, state, created, due, expires)
-		VALUES ($1, $2, $3, $4, $5, $6, 'queued', $7, $7, $8) RETURNING id`,
-		m.Channel, m.Kind, m.AccountID, m.Share, m.Country, sealed, tx.Now(), m.Expires).Scan(&id)
+	tx.Row(`INSERT INTO outbox
+		(channel, kind, account_id, share, country, content, state, created, due, expires, sender, place)
+		VALUES ($1, $2, $3, $4, $5, $6, 'queued', $7, $7, $8, $9,
+			COALESCE((SELECT MAX(place) + 1 FROM outbox WHERE sender = $9 AND state = 'queued'), $10))
+		RETURNING id`,
+		m.Channel, m.Kind, m.AccountID, m.Share, m.Country, sealed, tx.Now(), m.Expires, sender, head).Scan(&id)
 	// Waking the worker would slow this very reply, and so show that there was a message.
 	tx.AfterCommit(func() { o.added.Add(1) })
 	return id

@@ -109,19 +109,22 @@ func (o *Outbox) rest(ctx context.Context, channel send.Channel, glances *time.T
 // retry or crash can overspend the budget.
 func (o *Outbox) take(ctx context.Context, channel send.Channel, most int) (batch []taken, more bool, err error) {
 	// A read comes first, so that an empty queue costs no write.
-	var found []taken
+	var anyDue bool
 	err = o.db.Read(ctx, func(tx db.ReadTx) error {
-		found = due(tx, channel, min(most, 1))
+		anyDue = tx.Exists("SELECT 1 FROM outbox WHERE state = 'queued' AND channel = $1 AND due <= $2 LIMIT 1",
+			channel, tx.Now())
 		return nil
 	})
-	if len(found) == 0 {
+	if !anyDue || most == 0 {
 		return nil, false, err
 	}
+	var found []taken
 	err = o.db.Write(ctx, func(tx *db.WriteTx) error {
 		found = due(tx, channel, most)
 		for _, m := range found {
 			m.life = m.left(tx)
-			if leased := o.tryLease(tx, &m); leased {
+			leased := o.tryLease(tx, &m)
+			if leased {
 				batch = append(batch, m)
 			}
 		}
@@ -153,7 +156,8 @@ func (o *Outbox) tryLease(tx *db.WriteTx, m *taken) bool {
 		return false
 	}
 	if m.Channel == send.SMS && !m.pretend() {
-		if paid := o.Pay(tx, m.Share); !paid {
+		paid := o.Pay(tx, m.Share)
+		if !paid {
 			postpone(tx, *m, budgetRetry, "its share of the day's texts is spent")
 			return false
 		}
@@ -165,7 +169,7 @@ func (o *Outbox) tryLease(tx *db.WriteTx, m *taken) bool {
 func due(tx db.ReadTx, channel send.Channel, most int) []taken {
 	var all []taken
 	for row := range tx.Rows(`SELECT id, kind, share, content, attempts, refused, created, expires FROM outbox
-		WHERE state = 'queued' AND channel = $1 AND due <= $2 ORDER BY due LIMIT $3`, channel, tx.Now(), most) {
+		WHERE state = 'queued' AND channel = $1 AND due <= $2 ORDER BY place, due LIMIT $3`, channel, tx.Now(), most) {
 		m := taken{Message: Message{Channel: channel}}
 		row.Scan(&m.id, &m.Kind, &m.Share, &m.sealed, &m.attempts, &m.refused, &m.created, &m.Expires)
 		all = append(all, m)

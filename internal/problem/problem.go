@@ -1,6 +1,6 @@
 // Package problem is how an error says what went wrong. Each error that somebody can
-// cause is declared once, with a code, a status and the field to blame. Pages,
-// commands and JSON replies all read those, and keep no list of their own.
+// cause is declared once, with a code, a status and the field to blame. Pages and
+// JSON replies read those, commands print the message, and none keeps a list of its own.
 package problem
 
 import (

@@ -150,7 +150,7 @@ func (w writer) expiry() string {
 }
 
 func (w writer) askedLink() (letter, error) {
-	if w.vars["purpose"] == "dispute" {
+	if w.vars["purpose"] == "dispute" { // the stored name of a link towards an undo
 		return letter{
 			subject: w.T("Your link to take back your %s account", w.site.Name),
 			body: []string{

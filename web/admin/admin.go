@@ -31,11 +31,13 @@ func (r *request) HTTP() *http.Request { return r.Request.Request() }
 
 type handler func(*request) error
 
-// Serve adds the console's routes.
-func Serve(s *site.Site, service *admin.Service) {
+// Routes returns the console's part of the route table.
+func Routes(s *site.Site, service *admin.Service) (routes []site.Route) {
 	c := console{admin: service, site: s}
-	get := func(path string, h handler) { s.Get("/admin"+path, c.guarded(h)) }
-	post := func(path string, h handler) { s.Post("/admin"+path, c.guarded(h)) }
+	get := func(path string, h handler) { routes = append(routes, site.Get("/admin"+path, c.guarded(h))) }
+	post := func(path string, h handler) {
+		routes = append(routes, site.Post("/admin"+path, site.StoresSends, site.BySession, c.guarded(h)))
+	}
 
 	get("", c.showDashboard)
 	get("/holds", c.showHolds)
@@ -54,6 +56,7 @@ func Serve(s *site.Site, service *admin.Service) {
 	post("/disputes/:id", c.settle)
 	get("/events", c.showEvents)
 	get("/events/export", c.exportEvents)
+	return routes
 }
 
 func (c console) guarded(h handler) site.Handler {

@@ -9,6 +9,8 @@ package forwardauth
 import (
 	"net/http"
 
+	"github.com/labstack/echo/v4"
+
 	"holdfast/auth/apps"
 	"holdfast/auth/sso"
 	"holdfast/web/site"
@@ -70,12 +72,21 @@ func only(h http.Header, name string) string {
 	return ""
 }
 
-// Serve adds the checks and their pages to the site.
-func Serve(s *site.Site, service *sso.Service, list *apps.List) {
+// anyMethod is what a check answers to, since some proxies ask with the visitor's own method.
+var anyMethod = []string{
+	http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete,
+	http.MethodOptions, http.MethodConnect, http.MethodTrace, echo.PROPFIND, echo.REPORT,
+}
+
+// Routes returns the checks and their pages, for the route table. A check stores only when it
+// ends a hand-off.
+func Routes(s *site.Site, service *sso.Service, list *apps.List) []site.Route {
 	g := &gate{site: s, sso: service, apps: list, httpsOnly: s.Auth.BaseURL.Scheme == "https"}
-	s.Echo.Any("/forward-auth", g.handler(&forwarded))
-	s.Echo.Any("/auth-request", g.handler(&original))
-	s.Get(enterPath, g.enter)
-	s.Get(signOutPath, g.showSignOut)
-	s.Post(signOutPath, site.SignedIn(g.signOut))
+	return []site.Route{
+		{Methods: anyMethod, Path: "/forward-auth", Cost: site.Stores, Payer: site.ByToken, Bare: g.handler(&forwarded)},
+		{Methods: anyMethod, Path: "/auth-request", Cost: site.Stores, Payer: site.ByToken, Bare: g.handler(&original)},
+		{Methods: site.Reading, Path: enterPath, Cost: site.Stores, Payer: site.BySession, Page: g.enter},
+		site.Get(signOutPath, g.showSignOut),
+		site.Post(signOutPath, site.Stores, site.Waived, site.SignedIn(g.signOut)),
+	}
 }

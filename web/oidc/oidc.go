@@ -45,8 +45,8 @@ type provider struct {
 	decoder *schema.Decoder
 }
 
-// Serve adds the provider's routes to a site.
-func Serve(s *site.Site, service *sso.Service, listed *apps.List) {
+// Routes returns the provider's part of the route table.
+func Routes(s *site.Site, service *sso.Service, listed *apps.List) []site.Route {
 	p := &provider{
 		site:    s,
 		sso:     service,
@@ -57,24 +57,27 @@ func Serve(s *site.Site, service *sso.Service, listed *apps.List) {
 	}
 	p.decoder.IgnoreUnknownKeys(true)
 
-	// The protocol makes these two act on GET. HEAD is not served, so it changes nothing.
-	s.Echo.GET(authorizePath, s.Page(p.authorize))
-	s.Echo.GET(logoutPath, s.Page(p.logout))
-	s.Echo.POST(authorizePath, asGet)
-	s.Echo.POST(logoutPath, asGet)
-	s.Post(confirmPath, site.SignedIn(p.authorize))
-	s.Post(signOutPath, site.SignedIn(p.logout))
-
+	var (
+		get   = []string{http.MethodGet}
+		post  = []string{http.MethodPost}
+		fetch = []string{http.MethodGet, http.MethodHead, http.MethodOptions}
+		call  = []string{http.MethodPost, http.MethodOptions}
+	)
 	backChannel := p.backChannel()
-	backChannelMethods := map[string][]string{
-		oidc.DiscoveryEndpoint: {http.MethodGet, http.MethodHead},
-		keysPath:               {http.MethodGet, http.MethodHead},
-		userinfoPath:           {http.MethodGet, http.MethodPost},
-		tokenPath:              {http.MethodPost},
-		revokePath:             {http.MethodPost},
-	}
-	for path, methods := range backChannelMethods {
-		s.Echo.Match(append(methods, http.MethodOptions), path, backChannel)
+	return []site.Route{
+		// The protocol makes these two act on GET. HEAD is not served, so it changes nothing.
+		{Methods: get, Path: authorizePath, Cost: site.Stores, Payer: site.BySession, Page: p.authorize},
+		{Methods: get, Path: logoutPath, Cost: site.Stores, Payer: site.ByBrowser, Page: p.logout},
+		site.Bare(post, authorizePath, asGet),
+		site.Bare(post, logoutPath, asGet),
+		site.Post(confirmPath, site.Stores, site.BySession, site.SignedIn(p.authorize)),
+		site.Post(signOutPath, site.Stores, site.Waived, site.SignedIn(p.logout)),
+
+		site.Bare(fetch, oidc.DiscoveryEndpoint, backChannel),
+		site.Bare(fetch, keysPath, backChannel),
+		site.Bare(append(get, call...), userinfoPath, backChannel),
+		{Methods: call, Path: tokenPath, Cost: site.Stores, Payer: site.ByToken, Bare: backChannel},
+		{Methods: call, Path: revokePath, Cost: site.Stores, Payer: site.ByToken, Bare: backChannel},
 	}
 }
 

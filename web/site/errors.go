@@ -51,7 +51,7 @@ func (r *Request) Again(err error, fields Fields, page templ.Component) error {
 	}
 	if refusal, ok := errors.AsType[*limits.Refusal](err); ok {
 		RetryAfter(r.Response().Header(), refusal.Until.Sub(r.site.Clock()))
-		r.Page.Wait = templates.Wait{Until: refusal.Until, Held: refusal.Held, Refused: true}
+		r.Page.Wait = templates.Wait{Until: refusal.Until, Held: refusal.Held, Shared: refusal.Shared, Refused: true}
 		return r.Show(p.Status, page)
 	}
 	shown := templates.Problem{Field: fields.box(p.Field), Message: templates.FormProblem(r.Page.Printer, p.Code)}
@@ -98,7 +98,7 @@ func (r *Request) fail(err error) error {
 	case p == auth.ErrNoSession || p == auth.ErrStale:
 		return r.Go(SignInURL(r.wayBack(), p == auth.ErrStale))
 	case p.Status == http.StatusTooManyRequests:
-		return r.Again(err, Fields{}, templates.HoldPage("", "/login"))
+		return r.Again(err, Fields{}, r.refusalPage())
 	case p.Status == http.StatusServiceUnavailable:
 		RetryAfter(r.Response().Header(), BusyWait)
 	}
@@ -112,6 +112,14 @@ func (r *Request) fail(err error) error {
 		coolingUntil = r.Session.CoolingUntil
 	}
 	return r.Show(p.Status, templates.OutcomePage(outcome, coolingUntil))
+}
+
+// refusalPage is for a refusal that came before any form could be shown again.
+func (r *Request) refusalPage() templ.Component {
+	if r.Session != nil {
+		return templates.ShareSpentPage()
+	}
+	return templates.HoldPage(r.Field("identifier"), "/login")
 }
 
 // wayBack is the page to return to after signing in. A form returns to its own page.

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/gorilla/securecookie"
-	"github.com/labstack/echo/v4"
 
 	"holdfast/auth"
 	"holdfast/internal/secret"
@@ -35,7 +34,6 @@ type Options struct {
 // Site serves pages.
 type Site struct {
 	Options
-	Echo *echo.Echo
 
 	secure   bool
 	features templates.Features
@@ -49,7 +47,6 @@ func New(o Options) (*Site, error) {
 	can := o.Auth.Abilities()
 	s := &Site{
 		Options: o,
-		Echo:    NewRouter(o.Log),
 		secure:  o.Auth.BaseURL.Scheme == "https",
 		features: templates.Features{
 			CodeMode: o.Auth.Mode == auth.CodeMode,
@@ -64,7 +61,6 @@ func New(o Options) (*Site, error) {
 		signer:  securecookie.New(o.CookieKey, nil).MaxAge(0).SetSerializer(securecookie.NopEncoder{}),
 		origins: http.NewCrossOriginProtection(),
 	}
-	s.Echo.HTTPErrorHandler = s.routerError
 	// A proxy may rewrite Host, which older browsers' Origin is compared with.
 	err := s.origins.AddTrustedOrigin(o.Auth.BaseURL.String())
 	return s, err
@@ -73,31 +69,8 @@ func New(o Options) (*Site, error) {
 // Handler answers one request for a page.
 type Handler func(*Request) error
 
-// Get serves a page. HEAD gets the same, and neither may change anything.
-func (s *Site) Get(path string, h Handler) {
-	s.Echo.Match([]string{http.MethodGet, http.MethodHead}, path, s.Page(h))
-}
-
-// Post serves a form.
-func (s *Site) Post(path string, h Handler) { s.Echo.POST(path, s.Page(h)) }
-
 // maxForm is far above any real form; a passkey's is the largest, at a few kilobytes.
 const maxForm = 64 << 10
-
-// Page wraps a handler in everything that a page needs, in order.
-func (s *Site) Page(h Handler) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		r := s.newRequest(c)
-		err := r.readForm()
-		if err == nil {
-			err = h(r)
-		}
-		if err != nil {
-			return r.fail(err)
-		}
-		return nil
-	}
-}
 
 func (r *Request) readForm() error {
 	request := r.Request()

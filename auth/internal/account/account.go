@@ -20,11 +20,12 @@ type Account struct {
 	Groups       []string
 	Admin        bool
 	Disabled     bool
+	SelfMade     bool // it signed itself up
 	Language     string
 	Created      time.Time
 	CoolingUntil time.Time
 	DeleteAt     time.Time
-	PasswordHash string
+	PasswordHash string `json:"-"`
 	// Credentials includes removed ones, for as long as an undo could bring them back.
 	Credentials []Credential
 
@@ -52,11 +53,11 @@ func Load(tx db.ReadTx, id string) (a *Account, found bool) {
 	a = &Account{}
 	var groups string
 	found = tx.Row(`SELECT username, name, group_names, is_admin, disabled, language, created, cooling_until,
-		delete_at, password_hash, setup_until, version, cooling_from, frozen_from, former_languages, former_until
-		FROM accounts WHERE id = $1`, id).Scan(
+		delete_at, password_hash, setup_until, version, cooling_from, frozen_from, former_languages, former_until,
+		self_made FROM accounts WHERE id = $1`, id).Scan(
 		&a.Username, &a.Name, &groups, &a.Admin, &a.Disabled, &a.Language, &a.Created, &a.CoolingUntil,
 		&a.DeleteAt, &a.PasswordHash, &a.setUpUntil, &a.version, &a.coolingFrom, &a.frozenFrom,
-		&a.formerLanguages, &a.formerUntil)
+		&a.formerLanguages, &a.formerUntil, &a.SelfMade)
 	if !found {
 		return a, false
 	}
@@ -72,10 +73,10 @@ func Load(tx db.ReadTx, id string) (a *Account, found bool) {
 func (a *Account) Insert(tx *db.WriteTx) {
 	a.Created = tx.Now()
 	tx.Exec(`INSERT INTO accounts
-		(id, username, name, group_names, is_admin, disabled, language, created, password_hash)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
+		(id, username, name, group_names, is_admin, disabled, language, created, password_hash, self_made)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
 		a.ID, a.Username, a.Name, strings.Join(a.Groups, ","), a.Admin, a.Disabled, a.Language, a.Created,
-		a.PasswordHash)
+		a.PasswordHash, a.SelfMade)
 }
 
 // Save stores the account's own fields, and makes cached sessions reload them.

@@ -40,6 +40,7 @@ func (s *Store) alert(tx *db.WriteTx, what alert) {
 		Link:  s.BaseURL.String() + what.page,
 		Life:  alertLife,
 		Share: limits.OwnersShare,
+		First: true,
 	}
 	kinds := []Kind{Email, Phone}
 	if what.preferText {

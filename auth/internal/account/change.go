@@ -29,8 +29,6 @@ const (
 type Change struct {
 	Kind ChangeKind `json:"kind"`
 	At   time.Time  `json:"at"`
-
-	undoTo int64 // the version that began its cooling-off
 }
 
 // Change makes apply a new version of the account, starts a cooling-off from now,
@@ -93,12 +91,19 @@ func (s *Store) AddCredential(tx *db.WriteTx, from Origin, a *Account, added Cre
 	s.Tell(tx, from, a, before, News{Kind: "added", Vars: map[string]string{"change": string(added.Kind)}})
 }
 
-// ChangesFrom lists the changes that going back to before a version would reverse.
-func ChangesFrom(tx db.ReadTx, accountID string, version int64) (all []Change) {
-	const query = "SELECT kind, at, undo_to FROM changes WHERE account_id = $1 AND version >= $2 ORDER BY version"
-	for row := range tx.Rows(query, accountID, version) {
+// mostListedChanges bounds a list of changes. A page shows one fewer, and says if there are more.
+const mostListedChanges = 51
+
+// ChangesFrom lists the first of the changes that going back to before a version would reverse.
+func ChangesFrom(tx db.ReadTx, accountID string, version int64) []Change {
+	return listChanges(tx, "account_id = $1 AND version >= $2", accountID, version)
+}
+
+func listChanges(tx db.ReadTx, condition, accountID string, from any) (all []Change) {
+	query := "SELECT kind, at FROM changes WHERE " + condition + " ORDER BY version LIMIT $3"
+	for row := range tx.Rows(query, accountID, from, mostListedChanges) {
 		var c Change
-		row.Scan(&c.Kind, &c.At, &c.undoTo)
+		row.Scan(&c.Kind, &c.At)
 		all = append(all, c)
 	}
 	return all
@@ -112,29 +117,37 @@ func (a *Account) CoolingChanges(tx db.ReadTx) []Change {
 	return ChangesFrom(tx, a.ID, a.coolingFrom)
 }
 
-// Undoable lists the changes that are recent enough to undo.
+// Undoable lists the first of the changes that are recent enough to undo.
 func (s *Store) Undoable(tx db.ReadTx, a *Account) []Change {
-	tooOld := func(c Change) bool { return tx.Now().Sub(c.At) >= s.Policy.UndoLife }
-	return slices.DeleteFunc(ChangesFrom(tx, a.ID, 0), tooOld)
+	return listChanges(tx, "account_id = $1 AND at > $2", a.ID, tx.Now().Add(-s.Policy.UndoLife))
 }
 
-// UndoVersion is the furthest back that the proofs can take an account, or 0. Going
-// furthest matters: an intruder may have waited out one cooling-off and begun another.
-func UndoVersion(changes []Change, proofs []Credential) int64 {
-	for _, change := range changes {
-		if slices.ContainsFunc(proofs, change.undoneBy) {
-			return change.undoTo
+// UndoPoints are the versions that began the cooling-offs which can still be undone, oldest first.
+type UndoPoints []int64
+
+// UndoPoints loads an account's.
+func (s *Store) UndoPoints(tx db.ReadTx, a *Account) UndoPoints {
+	const query = "SELECT DISTINCT undo_to FROM changes WHERE account_id = $1 AND at > $2 ORDER BY undo_to"
+	return db.Column[int64](tx, query, a.ID, tx.Now().Add(-s.Policy.UndoLife))
+}
+
+// Furthest is the furthest back that the proofs can take the account, or 0. Going furthest
+// matters: an intruder may have waited out one cooling-off and begun another.
+func (points UndoPoints) Furthest(proofs ...Credential) int64 {
+	for _, version := range points {
+		if slices.ContainsFunc(proofs, func(c Credential) bool { return c.undoes(version) }) {
+			return version
 		}
 	}
 	return 0
 }
 
-// undoneBy reports whether a credential is proof enough to reverse the change. An Unproven
+// undoes reports whether a credential is proof enough to go back to before a version. An Unproven
 // one reverses nothing later, or its holder could freeze the account for ever. It can still
 // reverse earlier changes, or an intruder could disarm it with an undo of their own.
-func (change Change) undoneBy(c Credential) bool {
-	doubtedByThen := c.State == Unproven && change.undoTo >= c.doubtedIn
-	return c.olderThan(change.undoTo) && !doubtedByThen
+func (c Credential) undoes(version int64) bool {
+	doubtedByThen := c.State == Unproven && version >= c.doubtedIn
+	return c.olderThan(version) && !doubtedByThen
 }
 
 // forgetOldChanges drops the changes that can no longer be undone.

@@ -56,7 +56,7 @@ type Credential struct {
 	Label    string
 	State    State
 	Created  time.Time
-	Secret   []byte // encrypted or hashed
+	Secret   []byte `json:"-"` // encrypted or hashed
 	LastStep int64  // of an authenticator app: the last one accepted
 	AddedIn  int64  // the account's first version to have it
 

@@ -36,6 +36,20 @@ func (s *Store) KnownDevice(tx db.ReadTx, tokens, accountID string) string {
 	return ""
 }
 
+// NewestDevice returns the first of a browser's devices that is still known, whichever
+// account it is for, or "".
+func (s *Store) NewestDevice(tx db.ReadTx, tokens string) (id, accountID string) {
+	const query = "SELECT account_id FROM devices WHERE id = $1 AND token_hash = $2 AND expires > $3"
+	for token := range strings.FieldsSeq(tokens) {
+		id = TokenID(token)
+		found := tx.Row(query, id, s.tokenHash(token), tx.Now()).Scan(&accountID)
+		if found {
+			return id, accountID
+		}
+	}
+	return "", ""
+}
+
 // IssueDevice replaces a browser's token for an account, and returns all that it is to
 // hold now. The id stays, and with it the counts.
 func (s *Store) IssueDevice(tx *db.WriteTx, from Origin, tokens, accountID string) (id, newTokens string) {
@@ -49,6 +63,7 @@ func (s *Store) IssueDevice(tx *db.WriteTx, from Origin, tokens, accountID strin
 		ON CONFLICT (id) DO UPDATE SET token_hash = excluded.token_hash, browser = excluded.browser,
 			address = excluded.address, seen = excluded.seen, expires = excluded.expires`,
 		id, accountID, hash, from.BrowserName(), from.Address(), tx.Now(), tx.Now().Add(s.Policy.DeviceLife))
+	trimSometimes(tx, "devices", accountID, id)
 
 	others := slices.DeleteFunc(strings.Fields(tokens), func(other string) bool { return TokenID(other) == id })
 	others = others[:min(len(others), accountsPerBrowser-1)]

@@ -1,7 +1,6 @@
 package account
 
 import (
-	"slices"
 	"time"
 
 	"holdfast/internal/db"
@@ -80,8 +79,8 @@ func (s *Store) tellOfUndoneNumber(tx *db.WriteTx, a *Account, newer Credential,
 
 // goBack gives an account the contacts and factors that it had just before a version.
 func goBack(tx *db.WriteTx, a *Account, version int64, shown Shown) {
-	isLifting := func(c Change) bool { return c.Kind == Unfrozen }
-	undoesLifting := slices.ContainsFunc(ChangesFrom(tx, a.ID, version), isLifting)
+	undoesLifting := tx.Exists("SELECT 1 FROM changes WHERE account_id = $1 AND version >= $2 AND kind = $3 LIMIT 1",
+		a.ID, version, Unfrozen)
 	tx.Exec("DELETE FROM credentials WHERE account_id = $1 AND added_in >= $2", a.ID, version)
 	for _, old := range a.Where(func(c Credential) bool { return c.olderThan(version) }) {
 		r := restored{old: old}

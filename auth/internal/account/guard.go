@@ -10,6 +10,7 @@ import (
 // Action is something that a signed-in person does to their own account.
 type Action struct {
 	needsFreshSignIn bool
+	capped           bool // it counts towards the day's changes
 	// waits reports whether a cooling-off refuses it. If nil, none does.
 	waits func(*Account) bool
 }
@@ -25,17 +26,17 @@ var (
 	// recovery or a deletion, freezing, and choosing a name or a language.
 	Housekeeping = Action{}
 
-	ChangePassword = Action{needsFreshSignIn: true}
-	AddPasskey     = Action{needsFreshSignIn: true}
+	ChangePassword = Action{needsFreshSignIn: true, capped: true}
+	AddPasskey     = Action{needsFreshSignIn: true, capped: true}
 	SuspendFactor  = Action{needsFreshSignIn: true}
 	MakeAdmin      = Action{needsFreshSignIn: true}
-	SetTOTP        = Action{needsFreshSignIn: true, waits: hasApp}
+	SetTOTP        = Action{needsFreshSignIn: true, capped: true, waits: hasApp}
 
 	// ChangeFactor is removing one, resuming one, or turning texts on or off.
-	ChangeFactor         = Action{needsFreshSignIn: true, waits: always}
-	ChangeContact        = Action{needsFreshSignIn: true, waits: always}
-	ReplaceRecoveryCodes = Action{needsFreshSignIn: true, waits: always}
-	DeleteAccount        = Action{needsFreshSignIn: true, waits: always}
+	ChangeFactor         = Action{needsFreshSignIn: true, capped: true, waits: always}
+	ChangeContact        = Action{needsFreshSignIn: true, capped: true, waits: always}
+	ReplaceRecoveryCodes = Action{needsFreshSignIn: true, capped: true, waits: always}
+	DeleteAccount        = Action{needsFreshSignIn: true, capped: true, waits: always}
 )
 
 // AnySessionMay reports whether being signed in is all that the action needs.
@@ -51,25 +52,42 @@ func (action Action) CheckCoolingOff(a *Account, now time.Time) error {
 
 // Guard loads a session's account if the session may take an action now.
 func (s *Store) Guard(tx db.ReadTx, sessionID string, action Action) (*Account, error) {
+	session, a, err := s.checkSession(tx, sessionID, action)
+	if err == nil && action.capped {
+		err = s.Limits.ChangeWait(tx, a.ID, session.DeviceID)
+	}
+	return a, err
+}
+
+// Permit is Guard for the write that takes the action, and counts it.
+func (s *Store) Permit(tx *db.WriteTx, sessionID string, action Action) (*Account, error) {
+	session, a, err := s.checkSession(tx, sessionID, action)
+	if err == nil && action.capped {
+		err = s.Limits.ChargeChange(tx, a.ID, session.DeviceID)
+	}
+	return a, err
+}
+
+func (s *Store) checkSession(tx db.ReadTx, sessionID string, action Action) (*Session, *Account, error) {
 	session, a, found := s.LoadSession(tx, sessionID)
 	if !found {
-		return nil, ErrNoSession
+		return nil, nil, ErrNoSession
 	}
 	if err := action.CheckCoolingOff(a, tx.Now()); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	// A sign-in that seems to be in the future was before the clock went back.
 	age := tx.Now().Sub(session.Authenticated).Abs()
 	if action.needsFreshSignIn && age >= s.Policy.FreshSignIn {
-		return nil, ErrStale
+		return nil, nil, ErrStale
 	}
-	return a, nil
+	return session, a, nil
 }
 
 // Act runs fn in a write, if the session may take the action.
 func (s *Store) Act(ctx context.Context, session *Session, action Action, fn func(*db.WriteTx, *Account) error) error {
 	return s.DB.Write(ctx, func(tx *db.WriteTx) error {
-		a, err := s.Guard(tx, session.ID, action)
+		a, err := s.Permit(tx, session.ID, action)
 		if err != nil {
 			return err
 		}

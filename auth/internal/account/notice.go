@@ -17,6 +17,20 @@ type Notice struct {
 	Link  string
 	Life  time.Duration // how long it is worth delivering
 	Share limits.Share
+	// First puts it ahead of links and invitations in the outbox.
+	First bool
+	// Urgent lets it spend its share even if the account is young.
+	Urgent bool
+}
+
+// ShareOf returns the share that pays for a text about an account. Anyone can sign up, so a
+// young account's texts count as a stranger's.
+func (s *Store) ShareOf(wanted limits.Share, a *Account, now time.Time) limits.Share {
+	var signedUp time.Time
+	if a.SelfMade {
+		signedUp = a.Created
+	}
+	return s.Policy.ShareOf(wanted, signedUp, now)
 }
 
 // Reachable reports whether a message to a contact could be delivered.
@@ -69,7 +83,11 @@ func (s *Store) Queue(tx *db.WriteTx, from Origin, a *Account, to Credential, n 
 	maps.Copy(vars, n.Vars)
 	maps.DeleteFunc(vars, func(_, value string) bool { return value == "" })
 	m := s.Message(from, a, to, n.Kind, vars)
-	m.Share = string(s.Policy.ShareOf(n.Share, a.Created, tx.Now()))
+	m.Share = string(n.Share)
+	if !n.Urgent {
+		m.Share = string(s.ShareOf(n.Share, a, tx.Now()))
+	}
+	m.First = n.First
 	m.Expires = expires
 	s.Outbox.Add(tx, m)
 }
@@ -94,7 +112,14 @@ func (s *Store) Tell(tx *db.WriteTx, from Origin, a *Account, contacts []Credent
 				continue
 			}
 		}
-		n := Notice{Kind: news.Kind, Vars: news.Vars, Life: s.Policy.UndoLife, Share: limits.ReserveShare}
+		n := Notice{
+			Kind:   news.Kind,
+			Vars:   news.Vars,
+			Life:   s.Policy.UndoLife,
+			Share:  limits.ReserveShare,
+			First:  true,
+			Urgent: news.Urgent,
+		}
 		if news.LinkFor != nil {
 			n.Link = news.LinkFor(to)
 		}
@@ -105,31 +130,4 @@ func (s *Store) Tell(tx *db.WriteTx, from Origin, a *Account, contacts []Credent
 // TellEveryContact sends news to the account's present contacts.
 func (s *Store) TellEveryContact(tx *db.WriteTx, from Origin, a *Account, news News) {
 	s.Tell(tx, from, a, s.Contacts(a, Credential.Live), news)
-}
-
-// tellOfHold is the limiter's hook. A hold on an invented name costs the same work.
-func (s *Store) tellOfHold(tx *db.WriteTx, v limits.Visitor, h limits.Hold) {
-	if h.Reason == limits.SourceFailures {
-		return
-	}
-	a, exists := s.LoadOrStandIn(tx, v.Account, v.Typed)
-	cause := "attempts"
-	if v.Lane == limits.Password {
-		cause = "password"
-	}
-	tx.Rehearse(func() (keep bool) {
-		life := s.Policy.HoldLinkLife
-		for _, to := range s.Contacts(a, Credential.Live) {
-			n := Notice{Kind: "hold", Vars: map[string]string{"cause": cause}, Life: life, Share: v.Lane.Share()}
-			if to.TakesLinks() {
-				n.Link = s.NewLink(tx, Link{AccountID: a.ID, Purpose: VouchLink}, life)
-			}
-			s.Queue(tx, Origin{Source: v.Source}, a, to, n)
-		}
-		due := s.Limits.MayTellOfHold(tx, a.ID, v.Lane)
-		return due && exists && !a.Disabled
-	})
-	if h.Reason == limits.ManyWrongCodes && exists {
-		s.alert(tx, alert{topic: "long_hold", detail: a.Username, page: "/admin/holds"})
-	}
 }

@@ -24,7 +24,9 @@ func priorityOf(lane limits.Lane) password.Priority {
 }
 
 // HashingIsFull reports whether TurnToHash would refuse a lane now.
-func (s *Store) HashingIsFull(lane limits.Lane) bool { return s.Hashing.Full(priorityOf(lane)) }
+func (s *Store) HashingIsFull(ctx context.Context, lane limits.Lane) bool {
+	return s.Hashing.Full(ctx, priorityOf(lane))
+}
 
 // TurnToHash waits for a turn at hashing. The caller releases it.
 func (s *Store) TurnToHash(ctx context.Context, lane limits.Lane) (*password.Slot, error) {

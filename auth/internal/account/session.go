@@ -22,9 +22,9 @@ type Session struct {
 	Authenticated time.Time
 	Expires       time.Time
 	CSRF          string // what this session's forms must carry
-	TokenHash     string
-	Remember      bool // "stay signed in"
-	OlderFactor   bool // it was opened with a factor from before the latest cooling-off
+	TokenHash     string `json:"-"`
+	Remember      bool   // "stay signed in"
+	OlderFactor   bool   // it was opened with a factor from before the latest cooling-off
 
 	Username, Name, Email, Language string
 	Groups                          []string
@@ -147,7 +147,8 @@ type SignIn struct {
 func (s *Store) StartSession(tx *db.WriteTx, from Origin, in SignIn) (token string, remember bool) {
 	id := secret.NewID()
 	remember = in.Remember
-	if old := s.dropOldSession(tx, in.OldToken); old != nil && old.AccountID == in.AccountID {
+	old := s.dropOldSession(tx, in.OldToken)
+	if old != nil && old.AccountID == in.AccountID {
 		id = old.ID
 		remember = remember || old.Remember
 	}
@@ -160,6 +161,7 @@ func (s *Store) StartSession(tx *db.WriteTx, from Origin, in SignIn) (token stri
 		browser, address, authenticated, seen, expires) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, $11)`,
 		id, in.AccountID, hash, in.DeviceID, in.Methods, in.Factor.AddedIn, remember,
 		from.BrowserName(), from.Address(), tx.Now(), tx.Now().Add(life))
+	trimSometimes(tx, "sessions", in.AccountID, id)
 	return token, remember
 }
 

@@ -3,6 +3,7 @@ package account
 import (
 	"strings"
 
+	"holdfast/internal/db"
 	"holdfast/internal/secret"
 )
 
@@ -24,4 +25,20 @@ func TokenID(token string) string {
 		return ""
 	}
 	return id
+}
+
+// mostTokens is about how many sessions, and how many known browsers, one account can have.
+const mostTokens = 1000
+
+// trimSometimes drops the least recently used rows of an account that has too many. Counting
+// them at every sign-in would be slow, so it does so for one random id in 256.
+func trimSometimes(tx *db.WriteTx, table, accountID, newID string) {
+	if !strings.HasPrefix(newID, "00") {
+		return
+	}
+	dropped := tx.Exec(`DELETE FROM `+table+` WHERE account_id = $1 AND id <> $2 AND id NOT IN
+		(SELECT id FROM `+table+` WHERE account_id = $1 ORDER BY seen DESC LIMIT $3)`, accountID, newID, mostTokens)
+	if dropped > 0 {
+		tx.Signal(accountID)
+	}
 }

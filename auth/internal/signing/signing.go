@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"holdfast/internal/db"
+	"holdfast/internal/fair"
 	"holdfast/internal/secret"
 	"holdfast/limits"
 )
@@ -134,7 +135,7 @@ func (r *Ring) current(ctx context.Context) ([]Sealed, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = r.db.Write(context.WithoutCancel(ctx), func(tx *db.WriteTx) error {
+	err = r.db.Write(fair.Own(context.WithoutCancel(ctx)), func(tx *db.WriteTx) error {
 		r.succeed(tx, next)
 		live, _ = r.live(tx)
 		return nil

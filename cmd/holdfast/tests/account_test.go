@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/labstack/echo/v4"
-
 	"holdfast/internal/rig"
 )
 
@@ -30,13 +28,8 @@ func TestEveryAccountRouteIsAllowedOrRefusedDuringACoolingOff(t *testing.T) {
 	s := startLife(t)
 	v := s.owner()
 	csrf := withPassword(v, laterPassword).Doc.Find("[name=csrf]").AttrOr("value", "")
-	site, err := s.inside.Site()
-	if err != nil {
-		t.Fatal(err)
-	}
-	router, _ := any(site).(*echo.Echo)
 	tried := 0
-	for _, route := range router.Routes() {
+	for _, route := range s.router().Routes() {
 		if !strings.HasPrefix(route.Path, "/account") || route.Method == http.MethodHead {
 			continue
 		}

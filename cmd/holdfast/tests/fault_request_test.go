@@ -14,8 +14,6 @@ import (
 	"sync"
 	"testing"
 	"time"
-
-	"github.com/labstack/echo/v4"
 )
 
 var realTimeouts = flag.Bool("real-timeouts", false, "wait out the server's own time limits in the fault tests")
@@ -64,12 +62,7 @@ func TestFaultOversizedRequestsAreRefusedUnread(t *testing.T) {
 			t.Errorf("%q without end got %d", start, status)
 		}
 	}
-	site, err := s.inside.Site()
-	if err != nil {
-		t.Fatal(err)
-	}
-	router, _ := any(site).(*echo.Echo)
-	for _, route := range router.Routes() {
+	for _, route := range s.router().Routes() {
 		if route.Method != http.MethodPost {
 			continue
 		}

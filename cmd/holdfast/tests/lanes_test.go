@@ -21,10 +21,14 @@ func (s *server) guessTOTP(name string, n int) (last *rig.Page) {
 	for i := range n {
 		if i%5 == 0 {
 			v = s.Visitor()
-			s.GivePassword(v, name)
+			last = s.GivePassword(v, name)
 		}
 		s.Clock.Advance(8 * time.Second)
-		last = v.Post("/login/verify", "factor", "totp", "code", "000000", "next_code", "000000").
+		next := ""
+		if last.Has("Next code") {
+			next = "000000"
+		}
+		last = v.Post("/login/verify", "factor", "totp", "code", "000000", "next_code", next).
 			WantStatus(http.StatusBadRequest)
 	}
 	return last

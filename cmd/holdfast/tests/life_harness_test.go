@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/labstack/echo/v4"
+
 	"holdfast/cmd/holdfast/internal/cli"
 	"holdfast/internal/db"
 	"holdfast/internal/rig"
@@ -41,13 +43,13 @@ func startLife(t *testing.T, settings ...string) *life {
 
 func lifeOf(s *server) *life {
 	s.t.Helper()
-	return &life{server: s, inside: s.open(io.Discard)}
+	return &life{server: s, inside: s.open(io.Discard, s.Clock.Now)}
 }
 
 // open opens the installation as a command would, until the end of the test.
-func (s *server) open(log io.Writer) *cli.Program {
+func (s *server) open(log io.Writer, clock func() time.Time) *cli.Program {
 	s.t.Helper()
-	w := &cli.World{Environ: s.environ, Stdout: io.Discard, Stderr: log, Clock: s.Clock.Now}
+	w := &cli.World{Environ: s.environ, Stdout: io.Discard, Stderr: log, Clock: clock}
 	p, err := cli.Open(context.Background(), w)
 	if err != nil {
 		s.t.Fatal(err)
@@ -78,6 +80,20 @@ func (s *life) Visitor() *rig.Visitor {
 		v.Trust(s.front.Client())
 	}
 	return v
+}
+
+// router has each row of the route table, for listing them and matching paths. It serves nothing.
+func (s *life) router() *echo.Echo {
+	s.t.Helper()
+	site, err := s.inside.Site()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	router := echo.New()
+	for _, route := range site.Routes() {
+		router.Match(route.Methods, route.Path, echo.NotFoundHandler)
+	}
+	return router
 }
 
 func (s *life) count(query string, args ...any) (n int) {

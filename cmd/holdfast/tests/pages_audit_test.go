@@ -47,11 +47,7 @@ func newWalk(t *testing.T) *walk {
 	} else if err != nil {
 		t.Skip("run `make axe` to install axe-core for this test")
 	}
-	site, err := startLife(t).inside.Site()
-	if err != nil {
-		t.Fatal(err)
-	}
-	router, _ := any(site).(*echo.Echo)
+	router := startLife(t).router()
 	return &walk{
 		Browser: rig.NewBrowser(t, "", rig.BrowserOptions{Width: phoneWidth}), axe: string(axe), router: router,
 		seen: map[string]bool{}, routes: map[string]bool{},

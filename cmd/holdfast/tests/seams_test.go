@@ -1,12 +1,14 @@
 package tests
 
 import (
+	"bytes"
 	"net/http"
 	"net/http/httptest"
+	"runtime/debug"
 	"strings"
+	"sync/atomic"
 	"testing"
-
-	"github.com/labstack/echo/v4"
+	"time"
 )
 
 func TestAnOutageInAStepIsNotReportedAsExpiry(t *testing.T) {
@@ -35,34 +37,49 @@ func TestAnOutageInAStepIsNotReportedAsExpiry(t *testing.T) {
 
 func TestAPanicInAnyRouteIsLoggedAndAnswered(t *testing.T) {
 	t.Parallel()
-	s := install(t)
+	s := install(t, `APP=[{host="wiki.localhost"}]`)
 	s.AddOwner()
-	inside := s.open(s.Output)
-	site, err := inside.Site()
+	var broken atomic.Bool // the next request that asks the time panics
+	clock := func() time.Time {
+		if bytes.Contains(debug.Stack(), []byte("ServeHTTP")) && broken.Swap(false) {
+			panic("the clock broke")
+		}
+		return s.Clock.Now()
+	}
+	site, err := s.open(s.Output, clock).Site()
 	if err != nil {
 		t.Fatal(err)
 	}
-	// A bare handler, as those of forward-auth and the OpenID Connect back channel are.
-	site.(*echo.Echo).GET("/broken/:token", func(c echo.Context) error {
-		c.Response().Header().Set("Remote-User", "owner")
-		panic("out of range")
-	})
-
-	reply := httptest.NewRecorder()
-	site.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, "/broken/sesame", nil))
-	if reply.Code != http.StatusInternalServerError || !strings.Contains(reply.Body.String(), "Something went wrong") {
-		t.Errorf("got %d:\n%s", reply.Code, reply.Body)
-	}
-	if user := reply.Header().Get("Remote-User"); user != "" {
-		t.Errorf("the reply still names %q", user)
-	}
-	logged := s.Output.String()
-	for _, want := range []string{"ERROR", "/broken/:token", "out of range", "seams_test.go"} {
-		if !strings.Contains(logged, want) {
-			t.Errorf("the log lacks %q:\n%s", want, logged)
+	for route, path := range map[string]string{
+		"/link/:token": "/link/sesame", "/forward-auth": "/forward-auth", "/oidc/keys": "/oidc/keys",
+	} {
+		request := httptest.NewRequest(http.MethodGet, path, nil)
+		request.Header.Set("X-Forwarded-Proto", "http")
+		request.Header.Set("X-Forwarded-Host", "wiki.localhost")
+		request.Header.Set("X-Forwarded-Uri", "/")
+		request.Header.Set("Cookie", "holdfast_app=sesame")
+		reply := httptest.NewRecorder()
+		broken.Store(true)
+		site.ServeHTTP(reply, request)
+		if reply.Code != http.StatusInternalServerError || !strings.Contains(reply.Body.String(), "went wrong") {
+			t.Errorf("%s got %d:\n%s", path, reply.Code, reply.Body)
+		}
+		if want := `level=ERROR msg="request panicked" route=` + route; !strings.Contains(s.Output.String(), want) {
+			t.Errorf("the log lacks %q", want)
 		}
 	}
-	if strings.Contains(logged, "sesame") {
-		t.Errorf("the log has the path's token:\n%s", logged)
+	if logged := s.Output.String(); strings.Contains(logged, "sesame") || !strings.Contains(logged, "the clock broke") {
+		t.Errorf("the log should have the cause, and no token:\n%s", logged)
 	}
+}
+
+func TestAUsernameTakenDuringSetUpSaysToStartAgain(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	factor := s.Visitor().Get(linkIn(t, s.Output.String())).Press("Get started").
+		Press("Continue", "username", "owner", "password", ownerPassword)
+	s.AddOwner()
+	factor.Press("Continue", "code", s.TOTP(secretOn(factor))).
+		WantStatus(http.StatusConflict).
+		WantText("That username has just been taken")
 }

@@ -50,7 +50,8 @@ func (p *Program) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	handler, err := p.Site()
+	var handler http.Handler
+	handler, err = p.Site()
 	if err != nil {
 		return err
 	}
@@ -140,7 +141,7 @@ func serveUntil(ctx context.Context, server *http.Server, listener net.Listener)
 }
 
 // Site returns the handler of every route.
-func (p *Program) Site() (http.Handler, error) {
+func (p *Program) Site() (*site.Router, error) {
 	s := p.settings
 	o := web.Options{Admin: p.admin, SSO: sso.New(p.accounts), Apps: s.apps, Site: site.Options{
 		Auth: p.auth, Clock: p.DB.Now, CookieKey: p.keys.Derive("cookies"), Languages: p.languages, Log: p.log,

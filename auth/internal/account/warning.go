@@ -1,0 +1,45 @@
+package account
+
+import (
+	"holdfast/internal/db"
+	"holdfast/limits"
+)
+
+// The limiter's hooks warn an owner of attempts on their account. Attempts on an invented
+// name cost the same work, and the same part of their source's share of texts.
+
+// tellOfHold is called as a hold starts.
+func (s *Store) tellOfHold(tx *db.WriteTx, v limits.Visitor, h limits.Hold) {
+	if h.Reason == limits.SourceFailures {
+		return
+	}
+	a, exists := s.LoadOrStandIn(tx, v.Account, v.Typed)
+	cause := "attempts"
+	if v.Lane == limits.Password {
+		cause = "password"
+	}
+	byText := s.Limits.MayTextOfHold(tx, v)
+	tx.Rehearse(func() (keep bool) {
+		s.warn(tx, v, a, cause, byText)
+		due := s.Limits.MayTellOfHold(tx, a.ID, v.Lane)
+		return due && exists && !a.Disabled
+	})
+	if h.Reason == limits.ManyWrongCodes && exists {
+		s.alert(tx, alert{topic: "long_hold", detail: a.Username, page: "/admin/holds"})
+	}
+}
+
+// warn queues a notice for every contact, with a link that lets the owner past the attempts.
+func (s *Store) warn(tx *db.WriteTx, v limits.Visitor, a *Account, cause string, byText bool) {
+	life := s.Policy.HoldLinkLife
+	for _, to := range s.Contacts(a, Credential.Live) {
+		if to.Kind == Phone && !byText {
+			continue
+		}
+		n := Notice{Kind: "hold", Vars: map[string]string{"cause": cause}, Life: life, Share: v.Lane.Share(), First: true}
+		if to.TakesLinks() {
+			n.Link = s.NewLink(tx, Link{AccountID: a.ID, Purpose: VouchLink}, life)
+		}
+		s.Queue(tx, Origin{Source: v.Source}, a, to, n)
+	}
+}
