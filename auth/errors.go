@@ -15,7 +15,11 @@ var (
 	ErrDomain     = problem.Invalid(problem.Email, "wrong_domain", "that email domain cannot sign up")
 	ErrNameInUse  = problem.Invalid(problem.Username, "choose_another_username", "choose another username")
 	ErrNoTexts    = problem.Invalid(problem.NoField, "no_texts", "no text can be sent at the moment")
+	ErrNoMatch    = problem.Invalid(problem.NoField, "no_match", "the password or the code did not match")
 	ErrPasskey    = problem.Invalid(problem.NoField, "passkey_refused", "the passkey was not accepted")
+
+	ErrNoPasskeyMatch = problem.Invalid(problem.NoField, "no_passkey_match",
+		"the password or the passkey did not match")
 )
 
 // Problems that end what the person was doing.

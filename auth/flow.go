@@ -63,7 +63,10 @@ type Flow struct {
 	Prompt    limits.Challenge  `json:",omitzero"`  // for TOTP
 	Pair      bool              `json:",omitempty"` // TOTP takes two codes
 	Draft     Draft             `json:",omitzero"`
+	IsBlind   bool              `json:",omitempty"` // see blind.go
+	Blind     Blind             `json:",omitzero"`
 
+	front   *Flow // the blind flow that this one is behind
 	id      string
 	expires time.Time
 	sealed  []byte // as last stored
@@ -80,8 +83,12 @@ func (s *Service) begin(tx *db.WriteTx, b *Browser, f *Flow) {
 	f.id = s.flowID(token)
 	f.expires = tx.Now().Add(s.policy.StepsLife)
 	f.sealed = s.keys.SealJSON(f.id, f)
+	accountID, deviceID := f.AccountID, f.Visitor.Browser
+	if f.IsBlind {
+		accountID, deviceID = f.Blind.owner, account.BlindFlow
+	}
 	tx.Exec("INSERT INTO flows (id, account_id, device_id, state, expires) VALUES ($1, $2, $3, $4, $5)",
-		f.id, f.AccountID, f.Visitor.Browser, f.sealed, f.expires)
+		f.id, accountID, deviceID, f.sealed, f.expires)
 	s.cacheFlow(tx, f)
 	tx.AfterCommit(func() { b.Flow = token })
 }
@@ -123,8 +130,9 @@ func (s *Service) flow(tx db.ReadTx, b *Browser, steps ...Step) (*Flow, error) {
 		return nil, ErrNoFlow
 	}
 	f := &Flow{id: s.flowID(b.Flow)}
-	found := tx.Row("SELECT state, expires FROM flows WHERE id = $1 AND expires > $2", f.id, tx.Now()).
-		Scan(&f.sealed, &f.expires)
+	var accountID string
+	found := tx.Row("SELECT account_id, state, expires FROM flows WHERE id = $1 AND expires > $2", f.id, tx.Now()).
+		Scan(&accountID, &f.sealed, &f.expires)
 	if !found {
 		return nil, ErrNoFlow
 	}
@@ -133,6 +141,9 @@ func (s *Service) flow(tx db.ReadTx, b *Browser, steps ...Step) (*Flow, error) {
 	}
 	if len(steps) > 0 && !slices.Contains(steps, f.Step) {
 		return nil, ErrNoFlow
+	}
+	if f.IsBlind {
+		f.Blind.owner = accountID
 	}
 	f.Visitor.Source = b.Source
 	return f, nil

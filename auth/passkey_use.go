@@ -69,16 +69,25 @@ func (s *Service) SignInWithPasskey(ctx context.Context, b *Browser, form Passke
 
 // VerifyPasskey finishes PromptPasskey.
 func (s *Service) VerifyPasskey(ctx context.Context, b *Browser, form PasskeyForm) (*Flow, error) {
-	return s.usePasskey(ctx, b, flowCeremony(b), form, func(tx db.ReadTx, owner string) (*Flow, error) {
+	var blind bool
+	f, err := s.usePasskey(ctx, b, flowCeremony(b), form, func(tx db.ReadTx, owner string) (*Flow, error) {
 		f, err := s.flow(tx, b, StepVerify, StepUndo)
 		if err != nil {
 			return nil, err
+		}
+		blind = f.IsBlind
+		if blind {
+			return s.passkeyBehind(tx, f, owner)
 		}
 		if f.AccountID != owner || !f.offers(limits.Passkey) {
 			return nil, ErrPasskey
 		}
 		return f, nil
 	})
+	if blind && errors.Is(err, ErrPasskey) {
+		err = errors.Join(ErrNoPasskeyMatch, err)
+	}
+	return f, err
 }
 
 // flowOfPasskey returns the flow that a passkey of the owner's is to move on.

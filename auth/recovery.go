@@ -53,7 +53,12 @@ func (s *Service) AddPasswordToRecovery(ctx context.Context, b *Browser, plain s
 	if plain == "" {
 		return checked, ErrNoPassword
 	}
-	if _, err := s.checkPassword(ctx, checked.Visitor, a.PasswordHash, plain); err != nil {
+	slot, err := s.accounts.TurnToHash(ctx, checked.Visitor.Lane)
+	if err != nil {
+		return checked, err
+	}
+	defer slot.Release()
+	if _, err := s.checkPassword(ctx, checked.Visitor, slot, a.PasswordHash, plain); err != nil {
 		return checked, err
 	}
 	return s.inFlow(ctx, b, []Step{StepRecover}, func(tx *db.WriteTx, f *Flow) error {

@@ -52,4 +52,7 @@ func (s *Service) signIn(tx *db.WriteTx, b *Browser, f *Flow, a *account.Account
 	limits.FollowHolds(tx, a.ID)
 	b.Record(tx, events.SignedIn, a.ID, methods)
 	s.finish(tx, b, f)
+	if f.front != nil {
+		s.finishBlind(tx, f.front)
+	}
 }

@@ -2,6 +2,7 @@ package auth
 
 import (
 	"context"
+	"errors"
 
 	"holdfast/auth/internal/account"
 	"holdfast/auth/password"
@@ -40,24 +41,40 @@ func (s *Service) SignInWithPassword(ctx context.Context, b *Browser, form Passw
 	if err := s.limits.Admit(ctx, v, b.Work); err != nil {
 		return nil, err
 	}
-	rehashed, err := s.checkPassword(ctx, v, checked.PasswordHash, form.Password)
+	slot, err := s.accounts.TurnToHash(ctx, v.Lane)
 	if err != nil {
 		return nil, err
 	}
+	defer slot.Release()
+	rehashed, err := s.checkPassword(ctx, v, slot, checked.PasswordHash, form.Password)
+	if errors.Is(err, limits.ErrBlind) {
+		return s.signInBlind(ctx, b, v, slot, checked.PasswordHash, form)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.passedPassword(ctx, b, v, passwordCheck{stored: checked.PasswordHash, rehashed: rehashed}, form.Remember)
+}
+
+// passwordCheck is the hash that a password matched, and the one to replace it if that is outdated.
+type passwordCheck struct{ stored, rehashed string }
+
+// passedPassword goes on to the second step.
+func (s *Service) passedPassword(
+	ctx context.Context, b *Browser, v limits.Visitor, check passwordCheck, remember bool,
+) (f *Flow, err error) {
 	if v.Lane == limits.Stranger {
 		v.Lane = limits.Password
 	}
-
-	var f *Flow
 	err = s.db.Write(ctx, func(tx *db.WriteTx) error {
 		a, _ := account.Load(tx, v.Account)
 		switch {
-		case a.PasswordHash != checked.PasswordHash: // it changed while we were hashing
+		case a.PasswordHash != check.stored: // it changed while we were hashing
 			return &limits.Wrong{}
 		case a.Disabled:
 			return ErrDisabled
-		case rehashed != "":
-			a.PasswordHash = rehashed
+		case check.rehashed != "":
+			a.PasswordHash = check.rehashed
 			a.Save(tx)
 		}
 		if s.accounts.NeedsSetUp(a) {
@@ -65,7 +82,7 @@ func (s *Service) SignInWithPassword(ctx context.Context, b *Browser, form Passw
 			tx.CommitDespiteError()
 			return ErrNotSetUp
 		}
-		f = s.askForFactor(tx, b, v, a, form.Remember)
+		f = s.askForFactor(tx, b, v, a, remember)
 		return nil
 	})
 	if err != nil {
@@ -86,22 +103,21 @@ func (s *Service) askForFactor(tx *db.WriteTx, b *Browser, v limits.Visitor, a *
 	return f
 }
 
-// checkPassword charges a try and compares. It returns a new hash if the stored one is outdated.
-func (s *Service) checkPassword(ctx context.Context, v limits.Visitor, stored, plain string) (string, error) {
-	slot, err := s.accounts.TurnToHash(ctx, v.Lane)
-	if err != nil {
-		return "", err
-	}
-	defer slot.Release()
-	var outdated bool
-	err = s.limits.TryPassword(ctx, v, func() (right bool) {
-		right, outdated = slot.Verify(stored, plain)
-		return right && v.Account != "" // a stand-in's password is never right
+// checkPassword charges a try and compares. It gives up its turn at hashing as soon as it has
+// used it, and returns a new hash if the stored one is outdated.
+func (s *Service) checkPassword(
+	ctx context.Context, v limits.Visitor, slot *password.Slot, stored, plain string,
+) (rehashed string, err error) {
+	err = s.limits.TryPassword(ctx, v, func() bool {
+		defer slot.Release()
+		matches, outdated := slot.Verify(stored, plain)
+		right := matches && v.Account != "" // a stand-in's password is never right
+		if right && outdated {
+			rehashed = slot.Hash(plain)
+		}
+		return right
 	})
-	if err != nil || !outdated {
-		return "", err
-	}
-	return slot.Hash(plain), nil
+	return rehashed, err
 }
 
 // sendInvitation is for someone who gave the right password but has no factor: the

@@ -68,7 +68,8 @@ func (s *Service) Resend(ctx context.Context, b *Browser) (*Flow, error) {
 // sendCodeIfWaiting sends a code to a flow that waits for one and has none live.
 func (s *Service) sendCodeIfWaiting(ctx context.Context, b *Browser, f *Flow) (*Flow, error) {
 	waitsForText := f.Step == StepVerify && f.Factor == limits.SMS
-	if !waitsForText || f.SMS.Live(s.db.Now()) {
+	hasLiveCode := f.SMS.Sent() && f.SMS.Live(s.db.Now())
+	if !waitsForText || hasLiveCode {
 		return f, nil
 	}
 	return s.sendCode(ctx, b, f)
@@ -108,6 +109,9 @@ func (s *Service) beginWithCode(ctx context.Context, b *Browser, f *Flow) (*Flow
 
 // sendCode texts a stored flow's code. After a refusal, the flow says when to ask again.
 func (s *Service) sendCode(ctx context.Context, b *Browser, f *Flow) (*Flow, error) {
+	if f.IsBlind {
+		return s.sendBlindCode(ctx, b, f)
+	}
 	f.Factor = limits.SMS
 	err := s.trySendCode(ctx, b, f, func(tx *db.WriteTx, send *limits.Send) (err error) {
 		f, err = s.flow(tx, b, StepVerify)
@@ -147,12 +151,7 @@ func (s *Service) queueCode(tx *db.WriteTx, b *Browser, send *limits.Send, f *Fl
 	if f.Visitor.Lane == limits.Stranger {
 		to = f.Visitor.Typed
 	}
-	minutes := max(1, int(f.SMS.Expires.Sub(tx.Now()).Minutes()))
-	vars := map[string]string{"code": f.SMS.Code, "minutes": strconv.Itoa(minutes)}
-	m := s.accounts.Message(b.Origin, a, account.ContactOf(to), "code", vars)
-	m.Share = string(share)
-	m.First = true
-	m.Expires = f.SMS.Expires
+	m := s.codeMessage(tx, b, a, to, f.SMS, share)
 	reaches := send.Reaches(tx, to)
 	if !reaches || f.Phone == "" {
 		m.To = "" // a pretend text
@@ -161,6 +160,18 @@ func (s *Service) queueCode(tx *db.WriteTx, b *Browser, send *limits.Send, f *Fl
 	f.SMS.Again = s.limits.NextSend(tx, f.Visitor, f.Phone)
 	s.saveFlow(tx, f)
 	return nil
+}
+
+func (s *Service) codeMessage(
+	tx db.ReadTx, b *Browser, a *account.Account, to limits.Identifier, c SMSChallenge, share limits.Share,
+) outbox.Message {
+	minutes := max(1, int(c.Expires.Sub(tx.Now()).Minutes()))
+	vars := map[string]string{"code": c.Code, "minutes": strconv.Itoa(minutes)}
+	m := s.accounts.Message(b.Origin, a, Credential{Kind: Phone, Value: string(to)}, "code", vars)
+	m.Share = string(share)
+	m.First = true
+	m.Expires = c.Expires
+	return m
 }
 
 // codeRecipient returns the account that a code is worded for, and the share that pays for it.

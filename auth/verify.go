@@ -67,7 +67,7 @@ func (s *Service) prompt(tx db.ReadTx, f *Flow, factor limits.Factor) {
 	if !f.Prompt.Live(tx.Now()) {
 		f.Prompt = s.newChallenge(tx, f)
 	}
-	f.Pair = s.needsPair(tx, f)
+	f.Pair = !f.IsBlind && s.needsPair(tx, f) // a blind page offers a second code, and never demands it
 }
 
 // Choose turns to another factor, or starts a dead challenge again. It sends a
@@ -78,6 +78,7 @@ func (s *Service) Choose(ctx context.Context, b *Browser, factor limits.Factor) 
 			return ErrNotOffered
 		}
 		f.Step = StepVerify
+		f.Blind.Texted = false // the page is no longer the first
 		s.prompt(tx, f, factor)
 		s.saveFlow(tx, f)
 		return nil
@@ -100,6 +101,10 @@ func (s *Service) Verifying(ctx context.Context, b *Browser) (f *Flow, standing 
 		f, err = s.flow(tx, b)
 		if err != nil || f.Step != StepVerify {
 			return err
+		}
+		if f.IsBlind { // nothing else is the same for a right and a wrong password
+			standing.Hold, _ = errors.AsType[*limits.Refusal](s.limits.SourceHold(tx, f.Visitor))
+			return nil
 		}
 		standing.Hold, _ = errors.AsType[*limits.Refusal](s.limits.CodeHold(tx, f.Visitor, f.Factor))
 		switch f.Factor {
@@ -126,6 +131,9 @@ func (s *Service) Verify(ctx context.Context, b *Browser, typed CodeForm) (*Flow
 	form, err := f.parseCode(typed)
 	if err != nil {
 		return f, err
+	}
+	if f.IsBlind {
+		return s.verifyBlind(ctx, b, f, form)
 	}
 	var replaced bool
 	err = s.limits.TryCode(ctx, f.Visitor, f.id, form.Factor, func(tx *db.WriteTx, try *limits.CodeTry) error {
@@ -158,6 +166,9 @@ func (f *Flow) parseCode(form CodeForm) (CodeForm, error) {
 	f.Factor = form.Factor
 	var wellFormed bool
 	form.Code, wellFormed = kind.parse(form.Code)
+	if !wellFormed && f.IsBlind && form.Factor == limits.TOTP { // its first box takes a texted code too
+		form.Code, wellFormed = parseSMSCode(form.Code)
+	}
 	if wellFormed && form.Next != "" {
 		form.Next, wellFormed = kind.parse(form.Next)
 	}

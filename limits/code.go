@@ -49,6 +49,9 @@ type CodeTry struct {
 	factor Factor
 	key    string
 	flow   tag
+
+	behind  *Behind // set behind a blind sign-in
+	counted bool
 }
 
 // TryCode handles one code of the sign-in named by flow. Unless the code is refused
@@ -79,8 +82,14 @@ func (t *CodeTry) Key() string { return t.key }
 // It returns nil, ErrDead, ErrNeedsLong, a *Refusal or a *Wrong, which is committed.
 // The caller stores the challenge. A recovery code cannot be guessed and needs none.
 func (t *CodeTry) Compare(tx *db.WriteTx, challenge *Challenge, short bool, matches func() bool) error {
-	counts, err := t.loadOrRefuse(tx, challenge, short)
-	if err != nil {
+	if t.behind != nil {
+		return t.compareBehind(tx, challenge, short, matches)
+	}
+	if err := t.l.sourceHold(tx, t.sources); err != nil {
+		return err
+	}
+	counts := t.loadCounts(tx, short)
+	if err := t.refusal(tx, counts, challenge); err != nil {
 		return err
 	}
 	// The try counts as wrong before anyone knows whether it is, so no guess is ever free.
@@ -92,7 +101,8 @@ func (t *CodeTry) Compare(tx *db.WriteTx, challenge *Challenge, short bool, matc
 	if counts.tooShort {
 		return t.countWrong(tx, &counts, challenge)
 	}
-	if right := matches(); !right {
+	right := matches()
+	if !right {
 		return t.countWrong(tx, &counts, challenge)
 	}
 	t.refundCode(tx, &counts)
@@ -110,41 +120,54 @@ type codeCounts struct {
 	lastFailure bool // if this code is wrong, the known browser is revoked
 }
 
-// loadOrRefuse reads the counters, and returns an error if the code may not be tried. It charges nothing.
-func (t *CodeTry) loadOrRefuse(tx db.ReadTx, challenge *Challenge, short bool) (codeCounts, error) {
-	l, v := t.l, t.visitor
-	var counts codeCounts
-	if err := l.sourceHold(tx, t.sources); err != nil {
-		return counts, err
+// useDecoys makes charging the counts change nothing.
+func (counts *codeCounts) useDecoys() {
+	counts.codes = counts.codes.decoy("codes")
+	counts.useLongDecoys()
+}
+
+func (counts *codeCounts) useLongDecoys() {
+	for i := range counts.longs {
+		counts.longs[i] = counts.longs[i].decoy("long codes")
 	}
+}
+
+// loadCounts reads the counters. It charges nothing.
+func (t *CodeTry) loadCounts(tx db.ReadTx, short bool) codeCounts {
+	l, v := t.l, t.visitor
+	counts := codeCounts{short: short}
 	if v.canBeHeld(t.factor) {
 		counts.codes = l.load(tx, t.key)
-		if err := l.refuseIfHeld(tx, counts.codes); err != nil {
-			return counts, err
-		}
 	}
 	if !guessable(t.factor) {
-		return counts, nil
+		return counts
 	}
-	if !challenge.Live(tx.Now()) {
-		return counts, ErrDead
-	}
-
 	counts.longs = l.longCounters(tx, v)
 	needsLong := v.alwaysLong(t.factor) || l.areLong(counts.longs, tx.Now())
-	counts.short = short
 	counts.tooShort = short && needsLong
+	if !short { // only short codes count towards long ones
+		counts.useLongDecoys()
+	}
+	return counts
+}
+
+// refusal says why the code may not be tried, or is nil.
+func (t *CodeTry) refusal(tx db.ReadTx, counts codeCounts, challenge *Challenge) error {
+	l, v := t.l, t.visitor
+	if v.canBeHeld(t.factor) {
+		if err := l.refuseIfHeld(tx, counts.codes); err != nil {
+			return err
+		}
+	}
+	if guessable(t.factor) && !challenge.Live(tx.Now()) {
+		return ErrDead
+	}
 	// Unless all strangers need long codes, saying that this one does would show that the account exists.
 	maySaySo := v.Lane != Stranger || v.alwaysLong(t.factor)
 	if counts.tooShort && maySaySo {
-		return counts, ErrNeedsLong
+		return ErrNeedsLong
 	}
-	if !short { // only short codes count towards long ones
-		for i := range counts.longs {
-			counts.longs[i] = counts.longs[i].decoy("long codes")
-		}
-	}
-	return counts, nil
+	return nil
 }
 
 // chargeCode stores the try as a wrong code. If that fails, the code must not be compared.
@@ -195,14 +218,19 @@ func (t *CodeTry) countWrong(tx *db.WriteTx, counts *codeCounts, challenge *Chal
 	if counts.lastFailure {
 		l.Hooks.Revoke(tx, v)
 	}
-	if length, reason := l.Policy.codeHold(counts.codes.Tally, tx.Now()); length > 0 {
-		wrong.Next = l.startHold(tx, v, &counts.codes, Hold{
-			Reason: reason,
-			Factor: t.factor,
-			Since:  counts.codes.within(tx.Now(), day).first(),
-			Ends:   tx.Now().Add(length),
-		})
+	if hold, isDue := t.holdAfter(tx, counts.codes); isDue {
+		wrong.Next = l.startHold(tx, v, &counts.codes, hold)
 		counts.codes.save(tx, day)
 	}
 	return wrong
+}
+
+// holdAfter returns the hold, if one is due, that the newest of the wrong codes starts.
+func (t *CodeTry) holdAfter(tx db.ReadTx, codes counter) (h Hold, isDue bool) {
+	length, reason := t.l.Policy.codeHold(codes.Tally, tx.Now())
+	if length == 0 {
+		return Hold{}, false
+	}
+	since := codes.within(tx.Now(), day).first()
+	return Hold{Reason: reason, Factor: t.factor, Since: since, Ends: tx.Now().Add(length)}, true
 }

@@ -130,6 +130,7 @@ func MostHeld(tx db.ReadTx, since time.Time, most int) (accounts, sources []Rank
 // SweepHolds deletes up to batch holds that have ended, if they did so before cutoff
 // or newest others have followed them. It returns how many.
 func SweepHolds(tx *db.WriteTx, cutoff time.Time, newest int64, batch int) int64 {
+	tx.Exec("DELETE FROM password_hours WHERE hour < $1", cutoff.Truncate(time.Hour))
 	tx.Exec("DELETE FROM hold_hours WHERE hour < $1", cutoff.Truncate(time.Hour))
 	return tx.Exec(`DELETE FROM holds WHERE id IN (SELECT id FROM holds WHERE ends <= $4 ORDER BY id LIMIT $3)
 		AND (ends < $1 OR id <= (SELECT MAX(id) FROM holds) - $2)`, cutoff, newest, batch, tx.Now())

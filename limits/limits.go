@@ -100,6 +100,8 @@ var (
 type Hooks struct {
 	// Held is called as a hold starts.
 	Held func(tx *db.WriteTx, v Visitor, h Hold)
+	// WentBlind is called when a wrong password has made the step blind for what the visitor typed.
+	WentBlind func(tx *db.WriteTx, v Visitor)
 	// Revoke is called when a known browser has failed too often.
 	Revoke func(tx *db.WriteTx, v Visitor)
 }
@@ -126,6 +128,7 @@ type Limiter struct {
 	local     Transient // what each instance counts for itself
 	waits     *db.Cache[rememberedRefusal]
 	workKey   string
+	signIns   signInCount
 }
 
 const (
@@ -139,7 +142,11 @@ const (
 func New(store *db.DB, keys *secret.Keys, o Options) *Limiter {
 	l := &Limiter{
 		Policy: o.Policy, options: o, db: store, keys: keys, transient: o.Transient,
-		Hooks:   Hooks{Held: func(*db.WriteTx, Visitor, Hold) {}, Revoke: func(*db.WriteTx, Visitor) {}},
+		Hooks: Hooks{
+			Held:      func(*db.WriteTx, Visitor, Hold) {},
+			WentBlind: func(*db.WriteTx, Visitor) {},
+			Revoke:    func(*db.WriteTx, Visitor) {},
+		},
 		local:   NewMemory(localCounts),
 		waits:   db.NewCache[rememberedRefusal](store, cachedWaits),
 		workKey: string(keys.Derive("proof of work")),

@@ -17,13 +17,13 @@ import (
 // for a taken name, a *Wrong.
 func (l *Limiter) TryUsername(ctx context.Context, source netip.Addr, name Identifier, isFree bool) error {
 	v := Visitor{Lane: Stranger, Typed: name, Source: source}
-	return l.TryPassword(ctx, v, func() bool { return isFree })
+	return l.tryTransient(ctx, v, func() bool { return isFree })
 }
 
 // TryAppSecret charges a try at an app's secret, and then calls compare. Such tries have
 // a delay under key, and no source, so no stranger can hold them.
 func (l *Limiter) TryAppSecret(ctx context.Context, key string, compare func() bool) error {
-	return l.TryPassword(ctx, Visitor{Lane: appLane, Browser: key}, compare)
+	return l.tryTransient(ctx, Visitor{Lane: appLane, Browser: key}, compare)
 }
 
 // Enrolment is somebody who is confirming a new authenticator app.

@@ -37,18 +37,27 @@ func (l *Limiter) PasswordWait(ctx context.Context, v Visitor) error {
 }
 
 // TryPassword charges a try and then calls compare, outside any transaction. It
-// returns nil, a *Wrong or a *Refusal. Other long-lived secrets use it too.
+// returns nil, a *Wrong or a *Refusal, and for a stranger may return ErrBlind.
 func (l *Limiter) TryPassword(ctx context.Context, v Visitor, compare func() bool) error {
 	t := l.passwordTry(v)
 	return t.attempt(ctx, func() error {
 		if v.trusted() {
 			return t.trustedPassword(context.WithoutCancel(ctx), compare)
 		}
+		return t.strangersPassword(context.WithoutCancel(ctx), compare)
+	})
+}
+
+// tryTransient is TryPassword for what only a delay and the source need to count.
+func (l *Limiter) tryTransient(ctx context.Context, v Visitor, compare func() bool) error {
+	t := l.passwordTry(v)
+	return t.attempt(ctx, func() error {
 		if err := l.db.Read(ctx, func(tx db.ReadTx) error { return l.sourceHold(tx, t.sources) }); err != nil {
 			return err
 		}
 		t.compared = true
-		if right := compare(); !right {
+		right := compare()
+		if !right {
 			return &Wrong{}
 		}
 		return nil
@@ -62,7 +71,8 @@ func (t *try) trustedPassword(ctx context.Context, compare func() bool) error {
 		return err
 	}
 	t.compared = true
-	if right := compare(); right {
+	right := compare()
+	if right {
 		return t.refundPassword(ctx, charge)
 	}
 	if !charge.last {
@@ -87,6 +97,7 @@ func (t *try) chargePassword(ctx context.Context) (passwordCharge, error) {
 	}
 	err := l.db.Write(ctx, func(tx *db.WriteTx) (err error) {
 		charge.at = tx.Now()
+		countPasswords(tx, PasswordHour{Hour: charge.at, Wrong: 1})
 		if v.Lane == Known {
 			_, charge.last, err = l.chargeKnown(tx, v)
 			return err
@@ -106,6 +117,7 @@ func (t *try) chargePassword(ctx context.Context) (passwordCharge, error) {
 func (t *try) refundPassword(ctx context.Context, charge passwordCharge) error {
 	return t.l.db.Write(ctx, func(tx *db.WriteTx) error {
 		c := t.l.load(tx, charge.id)
+		countPasswords(tx, PasswordHour{Hour: charge.at, Wrong: -1})
 		c.takeBack(charge.at, untagged)
 		c.save(tx, charge.window)
 		return nil

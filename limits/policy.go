@@ -23,6 +23,7 @@ import (
 //     caps, other sign-ins and the source keep their counts.
 //   - A new password clears the password lane and the long-code count. A freeze
 //     also clears the vouched lane's codes.
+//   - Nothing resets the counts of wrong passwords behind the blind step.
 //   - Releasing a hold empties the one counter behind it. Long codes stay.
 //   - A restart forgets delays, source counts and proof-of-work levels, unless
 //     they are in Redis. It forgets no hold and no other count.
@@ -47,6 +48,10 @@ type Policy struct {
 
 	KnownFailures    int `toml:"known_failures" default:"20" doc:"Failures without a sign-in after which a browser stops being known."`
 	VouchedPasswords int `toml:"vouched_passwords" default:"10" doc:"Wrong passwords an hour that an account's vouched browsers share."`
+
+	VerdictsADay   int `toml:"verdicts_a_day" default:"10" doc:"Wrong passwords for one typed name, in a day, after which strangers are no longer told whether a password is right."`
+	VerdictsAYear  int `toml:"verdicts_a_year" default:"100" doc:"The same, in 365 days."`
+	VerdictsAnHour int `toml:"verdicts_an_hour" default:"200" doc:"No stranger is told while the last hour's wrong passwords are more than this, and more than the accounts that signed in."`
 
 	SendWaits        []time.Duration `toml:"send_waits" default:"30s,1m,2m,4m,10m" doc:"The waits after each send in an hour, per destination and lane."`
 	SendsAnHour      int             `toml:"sends_an_hour" default:"5" doc:"Sends an hour per destination and lane."`

@@ -149,9 +149,9 @@ func (r *rig) do(q request) error {
 
 func TestNoLaneChangesAnothersAnswer(t *testing.T) {
 	seeded(t, func(t *testing.T, random *rand.Rand) {
-		together, alone := newRig(t), map[Lane]*rig{}
+		together, alone := newRig(t, neverBlind), map[Lane]*rig{}
 		for _, lane := range lanes {
-			alone[lane] = newRig(t)
+			alone[lane] = newRig(t, neverBlind)
 		}
 		for i, q := range requests(random, 400, lanes...) {
 			together.Advance(q.pause)

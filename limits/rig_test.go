@@ -37,6 +37,11 @@ func newRig(t *testing.T, changes ...func(*Options)) *rig {
 	return r
 }
 
+// neverBlind is for tests of the other limits on wrong passwords.
+func neverBlind(o *Options) {
+	o.Policy.VerdictsADay, o.Policy.VerdictsAYear, o.Policy.VerdictsAnHour = 1e6, 1e6, 1e6
+}
+
 // restart keeps only what is in the database.
 func (r *rig) restart() {
 	if r.db != nil {

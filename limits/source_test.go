@@ -1,6 +1,7 @@
 package limits
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
 	"runtime"
@@ -28,7 +29,7 @@ func TestSourceFailures(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			listed := []Network{{netip.MustParsePrefix("198.51.100.0/24"), 3}}
-			r := newRig(t, func(o *Options) { o.Policy.Networks = listed })
+			r := newRig(t, neverBlind, func(o *Options) { o.Policy.Networks = listed })
 			for i := range c.failures - 1 {
 				r.want(r.password(r.nobody(c.address(i)), false), "wrong, wait 1s")
 			}
@@ -94,18 +95,22 @@ func TestAFloodOfInventedNames(t *testing.T) {
 	for i := range 10 * floodRoom {
 		v := r.owner(Stranger)
 		v.Account, v.Typed = "", Identifier(strconv.Itoa(i))
-		// All but one in a hundred skip the read of the source's hold, which stores nothing.
+		// All but one in a hundred skip the database, which soon stops counting them.
 		if i%100 == 0 {
-			r.want(r.password(v, false), "wrong, wait 1s")
+			if err := r.password(v, false); !isWrong(err) && !errors.Is(err, ErrBlind) {
+				t.Fatal(err)
+			}
 		} else if err := r.passwordTry(v).attempt(t.Context(), func() error { return &Wrong{} }); !isWrong(err) {
 			t.Fatal(err)
 		}
 	}
-	if heapAfter, rowsAfter := heapAndRows(); heapAfter-heap > 400*floodRoom || rowsAfter != rows {
+	const verdictRows = 201 + 1 // a name for each verdict, and the server's own count
+	heapAfter, rowsAfter := heapAndRows()
+	if heapAfter-heap > 400*floodRoom || rowsAfter != rows+verdictRows {
 		t.Errorf("the flood left %d bytes and %d rows", heapAfter-heap, rowsAfter-rows)
 	}
 	r.want(r.enter(r.owner(Password), code{right: true}), "held 15m0s")
 	r.want(r.password(r.nobody("192.0.2.1"), true), "held 15m0s")
-	r.want(r.password(r.nobody("192.0.2.2"), true), "ok")
+	r.want(r.password(r.nobody("192.0.2.2"), true), ErrBlind.Error())
 	r.want(r.enter(r.owner(Known), code{right: true}), "ok")
 }

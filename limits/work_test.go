@@ -11,7 +11,9 @@ import (
 
 // workRig has spent its allowance, so that only a proof gets a stranger in.
 func workRig(t *testing.T) (r *rig, admitted func(proof string) bool) {
-	r = newRig(t, func(o *Options) { o.ProofOfWork, o.Policy.WorkEasiest, o.Policy.WorklessAMinute = true, 2, 1 })
+	r = newRig(t, neverBlind, func(o *Options) {
+		o.ProofOfWork, o.Policy.WorkEasiest, o.Policy.WorklessAMinute = true, 2, 1
+	})
 	return r, func(proof string) bool {
 		_ = r.Admit(t.Context(), r.owner(Stranger), "")
 		return r.Admit(t.Context(), r.owner(Stranger), proof) == nil

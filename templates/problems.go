@@ -43,6 +43,10 @@ func FormProblem(p *translate.Printer, code string) string {
 		return p.T("Enter two codes, one after the other")
 	case "code_dead":
 		return p.T("That code is no longer valid")
+	case "no_match":
+		return p.T("The password or the code did not match")
+	case "no_passkey_match":
+		return p.T("The password or the passkey did not match")
 	case "no_texts":
 		return p.T("We cannot send a text right now. Use another way")
 	case "passkey_refused":

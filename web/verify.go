@@ -22,6 +22,11 @@ func verifyView(f *auth.Flow) templates.Verify {
 		v.Typed = string(f.Visitor.Typed)
 		v.Phone = v.Typed
 	}
+	if f.IsBlind {
+		v.Blind = true
+		v.MayBeTexted = f.Blind.Texted
+		v.Phone = ""
+	}
 	challenge := f.SMS.Challenge
 	if f.Factor == limits.TOTP {
 		challenge = f.Prompt

@@ -23,16 +23,17 @@ type Status struct {
 	Recoveries   int           `json:"pending_recoveries"`
 	Texts        limits.Budget `json:"texts"` // always of the last 24 hours
 
-	From       time.Time         `json:"from"`
-	Hours      int               `json:"hours"`
-	Holds      int               `json:"holds"`
-	OnAccounts int               `json:"holds_on_accounts"`
-	Followed   int               `json:"followed_by_sign_in"`
-	ByHour     []limits.HoldHour `json:"holds_by_hour"`
-	Targets    []limits.Rank     `json:"most_targeted"`
-	Sources    []limits.Rank     `json:"noisiest_sources"`
-	Answers    []outbox.Answers  `json:"answers_by_country"`
-	Problems   []outbox.Problem  `json:"failed_deliveries"`
+	From       time.Time             `json:"from"`
+	Hours      int                   `json:"hours"`
+	Holds      int                   `json:"holds"`
+	OnAccounts int                   `json:"holds_on_accounts"`
+	Followed   int                   `json:"followed_by_sign_in"`
+	ByHour     []limits.HoldHour     `json:"holds_by_hour"`
+	Passwords  []limits.PasswordHour `json:"passwords_by_hour"`
+	Targets    []limits.Rank         `json:"most_targeted"`
+	Sources    []limits.Rank         `json:"noisiest_sources"`
+	Answers    []outbox.Answers      `json:"answers_by_country"`
+	Problems   []outbox.Problem      `json:"failed_deliveries"`
 }
 
 // Status reports on the last "24h", "7d" or "30d".
@@ -70,6 +71,7 @@ func (st *Status) readPeriod(tx db.ReadTx, hours int) {
 		st.OnAccounts += h.OnAccounts
 		st.Followed += h.Followed
 	}
+	st.Passwords = limits.PasswordHours(tx, st.From)
 	st.Targets, st.Sources = limits.MostHeld(tx, st.From, topOfStatus)
 	for i, target := range st.Targets {
 		st.Targets[i].Name = usernameOf(tx, target.Name) // the limiter knows only ids

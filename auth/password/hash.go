@@ -69,12 +69,14 @@ func (s *Slot) Verify(stored, plain string) (ok, outdated bool) {
 	}
 	if d.current {
 		// Another system may have used the same parameters without normalising, so a password
-		// that NFC changes is tried both ways.
+		// that NFC changes is tried both ways. Both always run, or the time would give a verdict.
 		normal := norm.NFC.String(plain)
 		s.run(d.memory, func() { ok = d.matches(normal) })
-		if ok || normal == plain {
+		if normal == plain {
 			return ok, false
 		}
+		s.run(d.memory, func() { outdated = d.matches(plain) })
+		return ok || outdated, outdated
 	}
 	s.run(d.memory, func() { ok = d.matches(plain) })
 	return ok, ok // a match here had other parameters, or was not normalised

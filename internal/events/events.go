@@ -16,6 +16,7 @@ const (
 	SignedIn          Kind = "signed_in"
 	SignedOut         Kind = "signed_out"
 	WrongCode         Kind = "wrong_code"
+	PasswordGuessing  Kind = "password_guessing"
 	HoldStarted       Kind = "hold_started"
 	HoldReleased      Kind = "hold_released"
 	BrowserVouched    Kind = "browser_vouched"
@@ -48,7 +49,7 @@ const (
 
 // AllKinds lists them, for settings that choose among them.
 var AllKinds = []Kind{
-	SignedIn, SignedOut, WrongCode, HoldStarted, HoldReleased, BrowserVouched, BrowserRevoked,
+	SignedIn, SignedOut, WrongCode, PasswordGuessing, HoldStarted, HoldReleased, BrowserVouched, BrowserRevoked,
 	AccountCreated, UsersImported, UsersExported, KeyRotated, AccountSetUp, AccountDeleted, DeletionCancelled,
 	Added, Changed, Undone, Frozen, AppSignedIn, AppRevoked, AppTokenReused,
 	SigningKeyRotated, RecoveryStarted, RecoveryCancelled, Invited,

@@ -63,6 +63,13 @@ func firstAt(tx db.ReadTx, when time.Time) int64 {
 	return int64(lastBefore) + 1
 }
 
+// CountAccounts counts the accounts that have had an event of a kind since a time, up to most.
+func CountAccounts(tx db.ReadTx, kind Kind, since time.Time, most int) (n int) {
+	tx.Row(`SELECT COUNT(*) FROM (SELECT DISTINCT account_id FROM events
+		WHERE kind = $1 AND `+notWrongCode+` AND id >= $2 LIMIT $3) accounts`, kind, firstAt(tx, since), most).Scan(&n)
+	return n
+}
+
 // Kinds lists the kinds of event that the log has, after WrongCode.
 func Kinds(tx db.ReadTx) []Kind {
 	// Stepping from kind to kind reads one entry of the index for each.

@@ -11,6 +11,7 @@ import (
 
 	"holdfast/internal/db"
 	"holdfast/internal/db/dbtest"
+	"holdfast/internal/fair"
 	"holdfast/internal/secret"
 	"holdfast/internal/send"
 )
@@ -252,4 +253,47 @@ func TestNothingIsStoredOrLoggedInTheClear(t *testing.T) {
 			t.Error("a sent message keeps its content")
 		}
 	})
+}
+
+func TestCodesGoFirstAndSendersAreServedInTurn(t *testing.T) {
+	r := newRig(t, replying())
+	add := func(sender string, first bool, n int) {
+		ctx, ticket := fair.Issue(t.Context(), fair.Stores|fair.Sends)
+		ticket.PaidBy(sender, nil)
+		err := r.db.Write(ctx, func(tx *db.WriteTx) error {
+			for range n {
+				m := Message{Channel: send.SMS, First: first, Expires: tx.Now().Add(time.Hour)}
+				m.To = sender
+				r.Add(tx, m)
+			}
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		r.Advance(time.Millisecond)
+	}
+	add("flood", false, 500)
+	add("link", false, 2)
+	add("code", true, 1)
+	var order []string
+	for _, m := range r.lease()[:6] {
+		order = append(order, m.To)
+	}
+	if want := []string{"code", "flood", "link", "flood", "link", "flood"}; !slices.Equal(order, want) {
+		t.Errorf("they go in the order %v, want %v", order, want)
+	}
+}
+
+func TestARouteThatDoesNotSayThatItSendsQueuesNothing(t *testing.T) {
+	r := newRig(t, replying())
+	ctx, ticket := fair.Issue(t.Context(), fair.Stores)
+	ticket.PaidBy("somebody", nil)
+	err := r.db.Write(ctx, func(tx *db.WriteTx) error {
+		r.Add(tx, Message{Channel: send.SMS, Expires: tx.Now().Add(time.Hour)})
+		return nil
+	})
+	if batch := r.lease(); err == nil || len(batch) > 0 {
+		t.Errorf("the write gave %v, and queued %d", err, len(batch))
+	}
 }

@@ -99,6 +99,9 @@ func (w writer) code() (letter, error) {
 }
 
 func (w writer) hold() (letter, error) {
+	if w.vars["cause"] == "guessing" {
+		return w.guessing(), nil
+	}
 	l := letter{
 		notice:  true,
 		subject: w.T("Sign-in to your %s account is paused", w.site.Name),
@@ -126,6 +129,27 @@ func (w writer) hold() (letter, error) {
 		l.advice += " " + w.T("To skip the wait yourself:")
 	}
 	return l, nil
+}
+
+// guessing says that the password step has gone blind for one of the account's names.
+func (w writer) guessing() letter {
+	l := letter{
+		notice:  true,
+		subject: w.T("Many wrong passwords for your %s account", w.site.Name),
+		body: []string{
+			w.T("Many wrong passwords have been tried for your account. For now, a browser where you have not signed in before is not told whether a password is right. You sign in as usual, with your password and your second step."),
+			w.T("If this was not you, there is nothing you need to do, unless your password is easy to guess or used elsewhere. Then change it."),
+		},
+		button: w.T("Continue in this browser"),
+		news:   w.T("Many wrong passwords were tried."),
+		advice: w.T("If it was not you, do nothing."),
+	}
+	if w.link != "" {
+		l.lead = w.T("If you have trouble signing in, open this link first.")
+		l.closing = []string{w.T("The link signs nobody in, and lasts a day. Do not pass it on.")}
+		l.advice += " " + w.T("If you cannot sign in:")
+	}
+	return l
 }
 
 func (w writer) aboutHoldLink() string {

@@ -32,7 +32,8 @@ func (c console) showDashboard(r *request) error {
 		Texts:          st.Texts.Sent,
 		StrangersTexts: st.Texts.Strangers,
 		TextLimit:      st.Texts.Limit,
-		Chart:          chartOf(st),
+		Chart:          holdChart(st),
+		Passwords:      passwordChart(st),
 		Longest:        views(st.Longest, c.holdView),
 		Targets:        views(st.Targets, rankView),
 		Sources:        views(st.Sources, rankView),
@@ -55,18 +56,29 @@ func problemView(p admin.DeliveryProblem) templates.AdminProblem {
 	}
 }
 
-func chartOf(st admin.Status) templates.Chart {
-	chart := templates.Chart{
-		From: st.From, Hours: make([][]int, st.Hours),
-		Series: views(limits.Reasons, func(r limits.Reason) string { return templates.AdminLabel(string(r)) }),
-	}
+func emptyChart(st admin.Status, series []string) templates.Chart {
+	chart := templates.Chart{From: st.From, Series: series, Hours: make([][]int, st.Hours)}
 	for i := range chart.Hours {
-		chart.Hours[i] = make([]int, len(limits.Reasons))
+		chart.Hours[i] = make([]int, len(series))
 	}
+	return chart
+}
+
+func holdChart(st admin.Status) templates.Chart {
+	label := func(r limits.Reason) string { return templates.AdminLabel(string(r)) }
+	chart := emptyChart(st, views(limits.Reasons, label))
 	for _, h := range st.ByHour {
 		if series := slices.Index(limits.Reasons, h.Reason); series >= 0 {
 			chart.Hours[h.Hour.Sub(st.From)/time.Hour][series] = h.Holds
 		}
+	}
+	return chart
+}
+
+func passwordChart(st admin.Status) templates.Chart {
+	chart := emptyChart(st, []string{"Wrong", "Blind"})
+	for _, h := range st.Passwords {
+		chart.Hours[h.Hour.Sub(st.From)/time.Hour] = []int{h.Wrong, h.Blind}
 	}
 	return chart
 }

@@ -37,6 +37,7 @@ var accountTables = []string{
 
 // Delete erases an account. It leaves one event, which names nobody.
 func Delete(tx *db.WriteTx, from Origin, id string) {
+	EndFlows(tx, id)
 	for _, table := range accountTables {
 		tx.Exec("DELETE FROM "+table+" WHERE account_id = $1", id)
 	}

@@ -29,8 +29,13 @@ func endGrants(tx *db.WriteTx, accountID, exceptSession string) {
 
 // EndFlows ends the account's half-finished sign-ins, resets and set-ups.
 func EndFlows(tx *db.WriteTx, accountID string) {
+	// A blind one is only cut loose. If it vanished, its visitor would know that their password had been right.
+	tx.Exec("UPDATE flows SET account_id = '' WHERE account_id = $1 AND device_id = $2", accountID, BlindFlow)
 	tx.Exec("DELETE FROM flows WHERE account_id = $1", accountID)
 }
+
+// BlindFlow stands in the device_id of a sign-in whose visitor does not know if the password was right.
+const BlindFlow = "blind"
 
 // SignOutEverywhere ends the account's sessions, and whatever they had begun.
 func SignOutEverywhere(tx *db.WriteTx, accountID string) {

@@ -77,7 +77,7 @@ func NewStore(database *db.DB, keys *secret.Keys, limiter *limits.Limiter, box *
 		sessions: db.NewCache[*Session](database, cachedSessions),
 	}
 	s.Hashing.Cheap = o.CheapHashing
-	limiter.Hooks = limits.Hooks{Held: s.tellOfHold, Revoke: revokeFailingDevice}
+	limiter.Hooks = limits.Hooks{Held: s.tellOfHold, WentBlind: s.tellOfGuessing, Revoke: revokeFailingDevice}
 	return s
 }
 

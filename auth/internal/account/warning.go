@@ -2,6 +2,7 @@ package account
 
 import (
 	"holdfast/internal/db"
+	"holdfast/internal/events"
 	"holdfast/limits"
 )
 
@@ -27,6 +28,19 @@ func (s *Store) tellOfHold(tx *db.WriteTx, v limits.Visitor, h limits.Hold) {
 	if h.Reason == limits.ManyWrongCodes && exists {
 		s.alert(tx, alert{topic: "long_hold", detail: a.Username, page: "/admin/holds"})
 	}
+}
+
+// tellOfGuessing is called as the password step goes blind for what a stranger typed.
+func (s *Store) tellOfGuessing(tx *db.WriteTx, v limits.Visitor) {
+	a, exists := s.LoadOrStandIn(tx, v.Account, v.Typed)
+	paid := s.Limits.MayTextOfHold(tx, v)
+	address, _ := a.One(Email)
+	tx.Rehearse(func() (keep bool) {
+		s.warn(tx, v, a, "guessing", paid && !s.Reachable(address))
+		Origin{Source: v.Source}.Record(tx, events.PasswordGuessing, a.ID, "")
+		due := s.Limits.MayTellOfGuessing(tx, a.ID)
+		return due && exists && !a.Disabled
+	})
 }
 
 // warn queues a notice for every contact, with a link that lets the owner past the attempts.

@@ -25,7 +25,7 @@ func (s *server) guessTOTP(name string, n int) (last *rig.Page) {
 		}
 		s.Clock.Advance(8 * time.Second)
 		next := ""
-		if last.Has("Next code") {
+		if last.Has("First code") {
 			next = "000000"
 		}
 		last = v.Post("/login/verify", "factor", "totp", "code", "000000", "next_code", next).

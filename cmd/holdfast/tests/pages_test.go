@@ -30,7 +30,7 @@ func TestEveryPage(t *testing.T) {
 	}{
 		{"password", walkPasswordSignIn}, {"code", walkCodeSignIn}, {"enrol", walkEnrolment}, {"account", walkAccount},
 		{"undo", walkResetAndUndo}, {"recovery", walkRecovery}, {"apps", walkApps}, {"silent", walkWithNoChannel},
-		{"console", walkConsole}, {"demo", walkDemo},
+		{"blind", walkBlindSignIn}, {"shares", walkSpentShares}, {"console", walkConsole}, {"demo", walkDemo},
 	}
 	finished := 0
 	for _, journey := range journeys {
@@ -115,6 +115,38 @@ func walkPasswordSignIn(w *walk) {
 	s.holdAddress(neighbour)
 	w.Open("/login")
 	w.press("Continue", "You can try again in", "identifier", "owner", "password", ownerPassword)
+}
+
+func walkBlindSignIn(w *walk) {
+	s := w.start("PROOF_OF_WORK=true")
+	s.AddOwner("--admin")
+	s.makeBlind("owner")
+	w.Open("/login")
+	w.press("Continue", "Enter your code", "identifier", "owner", "password", thiefPassword)
+	w.press("Continue", noMatch, "code", s.TOTP(ownerTOTP))
+	w.press("Text me a code", "one should arrive shortly")
+	w.press("Use a recovery code", "Enter a recovery code")
+	w.press("Use an authenticator app", "Open your authenticator app")
+	w.wait(6 * time.Minute)
+	w.visit("/login/verify", "Enter a new code")
+	w.press("Send me a link", "Check your messages")
+	w.Open(s.Inbox.Next(ownerEmail, "link").Link)
+	w.press("Continue in this browser", "Sign in as usual")
+	w.signIn("owner")
+	w.visit("/admin", "Wrong passwords per hour")
+}
+
+func walkSpentShares(w *walk) {
+	s := w.start("LIMITS_BROWSER_CHANGES=1", "LIMITS_SOURCE_REQUESTS=2")
+	s.AddOwner()
+	w.signIn("owner")
+	w.Open("/account/password")
+	w.press("Save the password", "cooling-off", "password", laterPassword)
+	w.visit("/account/password", mustWait)
+
+	w.Reuse(w.t, s.URL)
+	w.Open("/login")
+	w.press("Continue", "You can try again in", "identifier", "owner", "password", laterPassword)
 }
 
 func walkCodeSignIn(w *walk) {

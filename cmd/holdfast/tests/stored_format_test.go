@@ -50,14 +50,18 @@ func fixtureDone(t testing.TB, err error) {
 	}
 }
 
-func TestFormatFixtureStillWorks(t *testing.T) {
-	t.Parallel()
-	server, visitor := fixtureServer(t)
+func copyFixture(t *testing.T, server *server) {
 	for _, name := range []string{"holdfast.db", "secret.key"} {
 		content, err := os.ReadFile(filepath.Join(fixtureDir, name))
 		fixtureDone(t, err)
 		fixtureDone(t, os.WriteFile(filepath.Join(server.DataDir, name), content, 0o600))
 	}
+}
+
+func TestFormatFixtureStillWorks(t *testing.T) {
+	t.Parallel()
+	server, visitor := fixtureServer(t)
+	copyFixture(t, server)
 	var out fixtureOutside
 	text, err := os.ReadFile(filepath.Join(fixtureDir, "outside.json"))
 	fixtureDone(t, err)
@@ -101,4 +105,23 @@ func TestFormatFixtureStillWorks(t *testing.T) {
 	s.pass(7 * lifeDay)
 	s.enrolApp(visitor().Get(out.Countdown).Press("Finish the recovery").Press("Continue", "password", laterPassword))
 	s.wantSoundFile()
+}
+
+func TestFormatOneLearnsWhichAccountsSignedThemselvesUp(t *testing.T) {
+	t.Parallel()
+	s, _ := fixtureServer(t)
+	copyFixture(t, s)
+	// As format 1 left them: one was set up as it was made, and one later, by invitation.
+	for name, setUp := range map[string]int{"signed-up": 1000, "invited": 2000} {
+		_, err := s.rawDatabase().Exec(`
+			INSERT INTO accounts (id, username, created, setup_until) VALUES ($1, $1, 1000, 5000);
+			INSERT INTO events (at, kind, account_id, actor, address, browser, counter_id, detail)
+			VALUES ($2, 'account_set_up', $1, '', '', '', '', 'totp')`, name, setUp)
+		fixtureDone(t, err)
+	}
+	migrated := lifeOf(s)
+	all := migrated.count("SELECT COUNT(*) FROM accounts WHERE self_made = 1")
+	if all != 1 || migrated.count("SELECT self_made FROM accounts WHERE id = 'signed-up'") != 1 {
+		t.Errorf("%d accounts count as self-made, want the one that signed up", all)
+	}
 }

@@ -8,7 +8,6 @@ import (
 	"net/http/cookiejar"
 	"net/url"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -189,15 +188,15 @@ func BenchmarkReplyTimes(b *testing.B) {
 				s.Clock.Advance(25 * time.Hour) // past every limit
 				// Each draw is on its own, so both follow the same mix of requests.
 				account := random.IntN(2)
-				times[account] = append(times[account], s.timeLast(c.requests, phones[account]))
+				took := s.timeEach(c.requests, phones[account])
+				times[account] = append(times[account], took[len(took)-1])
 			}
 			var medians [2]float64
 			for i, all := range times {
 				if len(all) == 0 {
 					b.Skip("too few requests: raise -benchtime")
 				}
-				slices.Sort(all)
-				medians[i] = all[len(all)/2].Seconds() * 1e6
+				medians[i] = median(all).Seconds() * 1e6
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(medians[0], "real-µs")
@@ -207,8 +206,8 @@ func BenchmarkReplyTimes(b *testing.B) {
 	}
 }
 
-// timeLast uses a bare client, since reading the page would water the gap down.
-func (s *server) timeLast(requests []string, who string) (took time.Duration) {
+// timeEach makes requests from one new browser, and times each.
+func (s *server) timeEach(requests []string, who string) (took []time.Duration) {
 	jar, _ := cookiejar.New(nil) // cannot fail without options
 	client := http.Client{
 		Jar:           jar,
@@ -222,7 +221,7 @@ func (s *server) timeLast(requests []string, who string) (took time.Duration) {
 			s.t.Fatal(err)
 		}
 		_, err = io.Copy(io.Discard, reply.Body)
-		took = time.Since(began)
+		took = append(took, time.Since(began))
 		reply.Body.Close()
 		if err != nil || reply.StatusCode > http.StatusBadRequest {
 			s.t.Fatalf("%s got %s (%v)", request, reply.Status, err)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"time"
 
 	"github.com/VictoriaMetrics/metrics"
 
@@ -75,6 +76,13 @@ func (m *meter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			}
 		}
 		gauge("holdfast_live_holds", "SELECT COUNT(*) FROM holds WHERE ends > $1 AND released = 0", tx.Now())
+		thisHour := tx.Now().Truncate(time.Hour)
+		for label, hour := range map[string]time.Time{"this": thisHour, "last": thisHour.Add(-time.Hour)} {
+			for _, kind := range []string{"wrong", "blind"} {
+				name := fmt.Sprintf("holdfast_%s_passwords{hour=%q}", kind, label)
+				gauge(name, "SELECT COALESCE(MAX("+kind+"), 0) FROM password_hours WHERE hour = $1", hour)
+			}
+		}
 		gauge("holdfast_queued_messages", "SELECT COUNT(*) FROM outbox WHERE state = 'queued'")
 		if m.settings.Webhook.hook != nil {
 			gauge("holdfast_webhook_backlog", "SELECT COUNT(*) FROM events WHERE id > (SELECT posted FROM feed)")

@@ -54,6 +54,12 @@ func printStatus(s sheet, st admin.Status, period string) {
 		}
 	}
 	section(s, "Live holds with the longest to run", st.Longest, holdTable)
+	section(s, "Passwords by the hour", st.Passwords, func(s sheet, hours []limits.PasswordHour) {
+		s.row("HOUR", "WRONG", "BLIND")
+		for _, h := range hours {
+			s.row(h.Hour, h.Wrong, h.Blind)
+		}
+	})
 	section(s, "Most-targeted accounts, by holds", st.Targets, ranks)
 	section(s, "Noisiest sources, by holds", st.Sources, ranks)
 	section(s, "Texted codes", st.Answers, func(s sheet, answers []outbox.Answers) {
