@@ -42,11 +42,7 @@ func (r *run) knownUnderFlood() error {
 		if err != nil {
 			return err
 		}
-		browsers := make([]*browser, len(accounts))
-		_, err = forEach(p, len(accounts), func(v *visit, i int) {
-			browsers[i] = v.browser
-			v.signInWithPassword(accounts[i])
-		})
+		browsers, err := r.makeKnown(p, accounts)
 		if err != nil {
 			return err
 		}
@@ -122,7 +118,7 @@ func (r *run) longFlood() error {
 					v.attempt(&shed, "/login", "identifier", number, "work", v.work(number))
 					v.attempt(&shed, "/login/verify", "code", "000000")
 				case 1:
-					v.attempt(&shed, "/login/link", "identifier", number)
+					v.attempt(&shed, "/login/link", "identifier", number, "work", v.work(number))
 				case 2:
 					v.attempt(&shed, "/recover", "identifier", number, "work", v.work(number))
 				case 3:

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -41,6 +42,15 @@ var benchSettings = []string{
 	"APP=[" + proxiedApp + ", " + oidcApp + "]",
 }
 
+// wideShares let a hundred accounts do the work of many thousands, and keep the password step from going blind.
+var wideShares = []string{
+	"LIMITS_SOURCE_REQUESTS=100000000",
+	"LIMITS_BROWSER_REQUESTS=100000000",
+	"LIMITS_ACCOUNT_REQUESTS=100000000",
+	"LIMITS_ACCOUNT_SENDS_A_DAY=100000000",
+	"LIMITS_VERDICTS_AN_HOUR=100000000",
+}
+
 // installation is a seeded database, and the means to run servers on it.
 type installation struct {
 	size
@@ -49,6 +59,7 @@ type installation struct {
 	dir      string
 	settings []string
 	store    *db.DB // for clearing counters between rounds
+	added    int    // accounts, since it was seeded
 	gateway  *httptest.Server
 	codes    sync.Map // number → chan string
 }
@@ -90,6 +101,10 @@ func (in *installation) command(settings []string, args ...string) *exec.Cmd {
 
 // serve runs work against a new server with some more settings.
 func (in *installation) serve(work func(p *process) error, settings ...string) error {
+	return in.serveWithUsualShares(work, slices.Concat(wideShares, settings)...)
+}
+
+func (in *installation) serveWithUsualShares(work func(p *process) error, settings ...string) error {
 	address, err := freeAddress()
 	err = errors.Join(err, in.forgive())
 	if err != nil {

@@ -39,6 +39,7 @@ var scenarios = []scenario{
 	{"code", (*run).codeSignIn},
 	{"password", (*run).passwordSignIn},
 	{"known", (*run).knownUnderFlood},
+	{"shares", (*run).fairShares},
 	{"account", (*run).accountPages},
 	{"oidc", (*run).oidc},
 	{"console", (*run).console},

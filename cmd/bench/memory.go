@@ -3,16 +3,10 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"net/http"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"time"
-
-	"holdfast/internal/db"
 )
 
 // ceiling is the most memory, in MiB, that any load from outside may cause.
@@ -50,6 +44,13 @@ func (r *run) memoryCeiling() error {
 
 func (r *run) strains() (all []strain, err error) {
 	overTLS, err := r.tlsSettings()
+	if err != nil {
+		return nil, err
+	}
+	bloated, err := r.addBloatedAccount()
+	if err != nil {
+		return nil, err
+	}
 	for _, s := range sieges() {
 		next := strain{name: s.name, apply: s.lay}
 		if s.protocol != "" {
@@ -58,11 +59,11 @@ func (r *run) strains() (all []strain, err error) {
 		all = append(all, next)
 	}
 	viewing := func(name string, connections int, paths ...string) strain {
-		return strain{name: name, prepare: r.bloat, apply: r.views(connections, paths)}
+		return strain{name: name, apply: r.views(bloated, connections, paths)}
 	}
 	return append(all,
 		viewing("10 that open an account's largest pages", 10, largest...),
-		viewing("5,000 that open `/account/activity`", 5000, "/account/activity"),
+		viewing("5,000 that open the same pages", 5000, largest...),
 		viewing("1,000 that download an export of 10,000 events", 1000, "/account/export"),
 		strain{
 			name:     "every cache full, then 5,000 stalled in a form and 200 guessing passwords",
@@ -70,7 +71,7 @@ func (r *run) strains() (all []strain, err error) {
 			prepare:  r.fillCaches,
 			apply:    everythingAtOnce,
 		},
-	), err
+	), nil
 }
 
 func (r *run) withstand(p *process, s strain) error {
@@ -84,7 +85,6 @@ func (r *run) withstand(p *process, s strain) error {
 	if err != nil {
 		return err
 	}
-	accounts = slices.DeleteFunc(accounts, func(n int) bool { return n == bloated })
 
 	var over atomic.Bool
 	strained := make(chan error)
@@ -113,38 +113,6 @@ func (r *run) withstand(p *process, s strain) error {
 func (r *run) checkCeiling(name string, peak float64) {
 	if peak > ceiling {
 		r.missed = errors.Join(r.missed, fmt.Errorf("%s: %.0f MiB is over the ceiling of %d", name, peak, ceiling))
-	}
-}
-
-// bloated is the account with the longest lists.
-const bloated = 1
-
-var largest = []string{"/account", "/account/sessions", "/account/activity", "/account/export"}
-
-// bloat gives an account more of everything than its pages will list.
-func (r *run) bloat(*process) error {
-	id := r.id(bloated)
-	return r.store.Write(context.Background(), func(tx *db.WriteTx) error {
-		for range 10_000 {
-			tx.Exec(`INSERT INTO events (at, kind, account_id, actor, address, browser, counter_id, detail)
-				VALUES ($1, 'signed_in', $2, '', '2001:db8:1111:2222:3333:4444:5555:6666', 'Firefox, Linux', '', $3)`,
-				tx.Now(), id, strings.Repeat("a", 250))
-		}
-		return nil
-	})
-}
-
-// views opens pages of the bloated account on many connections at once. The server may turn them away.
-func (r *run) views(connections int, paths []string) func(*process) error {
-	return func(p *process) error {
-		address := newBrowser().address
-		crowd := load{connections: connections, count: 20_000, limit: 3 * time.Second}
-		_, err := crowd.run(p, func(v *visit, n int) {
-			v.address = address
-			r.signedIn(v, bloated)
-			v.insist(http.MethodGet, paths[n/connections%len(paths)], nil)
-		})
-		return err
 	}
 }
 

@@ -66,6 +66,23 @@ func seed(ctx context.Context, store *db.DB, s size) error {
 	return inBatches(ctx, store, s.events, s.insertEvent)
 }
 
+// addAccount makes an account that a scenario may spoil. Its session has only just signed in.
+func (in *installation) addAccount() (n int, err error) {
+	ctx := context.Background()
+	keys, err := secret.Unlock(ctx, in.store, secretKey, "")
+	if err != nil {
+		return 0, err
+	}
+	in.added++
+	n = 100_000_000 - in.added // the last numbers, which nothing else invents
+	return n, in.store.Write(ctx, func(tx *db.WriteTx) error {
+		var hash string
+		tx.Row("SELECT password_hash FROM accounts WHERE id = $1", in.id(0)).Scan(&hash)
+		in.insertAccount(tx, keys, hash, n)
+		return nil
+	})
+}
+
 const month = 30 * 24 * time.Hour
 
 var totpSettings = map[string]any{"Secret": everyTOTP, "Digits": 6, "Period": 30}
