@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"holdfast/cmd/holdfast/internal/simulate"
+	"holdfast/internal/fair"
 	"holdfast/internal/send"
 )
 
@@ -70,6 +71,7 @@ func OpenScratch(ctx context.Context, setup simulate.Setup) (*simulate.Installat
 	}
 	s.Limits = setup.Policy
 	s.SMS.DailyLimit = setup.DailyTexts
+	s.Apps = setup.Apps
 	if err := s.check(); err != nil {
 		return nil, err
 	}
@@ -92,8 +94,12 @@ func OpenScratch(ctx context.Context, setup simulate.Setup) (*simulate.Installat
 	if err != nil {
 		return nil, errors.Join(err, closeAndDiscard())
 	}
+	var routes []simulate.Route
+	for _, r := range site.Routes() {
+		routes = append(routes, simulate.Route{Methods: r.Methods, Path: r.Path, Costly: r.Cost != fair.Reads})
+	}
 	return &simulate.Installation{
-		Site: site, Admin: p.admin, DB: p.DB, Outbox: p.outbox,
+		Site: site, Routes: routes, Admin: p.admin, DB: p.DB, Outbox: p.outbox,
 		Upkeep: p.accounts.Upkeep, Close: closeAndDiscard,
 	}, nil
 }

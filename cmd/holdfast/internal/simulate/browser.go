@@ -125,6 +125,13 @@ func (r reply) leadsTo(path string) bool { return r.location == path }
 
 func (r reply) hasField(name string) bool { return strings.Contains(r.page, `name="`+name+`"`) }
 
+// valueOf returns the value of a hidden field.
+func (r reply) valueOf(name string) string {
+	_, rest, _ := strings.Cut(r.page, `name="`+name+`" value="`)
+	value, _, _ := strings.Cut(rest, `"`)
+	return value
+}
+
 // recorder is a ResponseWriter that keeps the answer.
 type recorder struct {
 	status int

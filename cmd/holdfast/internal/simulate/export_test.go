@@ -8,6 +8,7 @@ type Scenario = scenario
 var Brief = sizes{
 	days: 3, hardDays: 3, accounts: 4, codeAttempts: 92, siegeHours: 4, signUps: 60,
 	numbers: 400, names: 1100, users: 16,
+	floodRequests: 150, floodedPaths: []string{"/login/link", "/signup", "/account/password", "/new"},
 }
 
 var (
@@ -22,5 +23,6 @@ var (
 	Pumping      = pumping
 	PhoneFlood   = phoneFlood
 	Spraying     = spraying
+	RouteFloods  = routeFloods
 	HonestUsers  = honestUsers
 )

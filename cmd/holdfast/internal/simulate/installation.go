@@ -8,6 +8,7 @@ import (
 
 	"holdfast/auth"
 	"holdfast/auth/admin"
+	"holdfast/auth/apps"
 	"holdfast/internal/db"
 	"holdfast/internal/outbox"
 	"holdfast/internal/send"
@@ -22,6 +23,7 @@ type Setup struct {
 	Mode       auth.Mode
 	Policy     limits.Policy
 	DailyTexts int
+	Apps       []apps.App
 	Clock      func() time.Time
 	Gateway    send.Sender // for texts and mail alike
 	Log        io.Writer   // for errors
@@ -30,9 +32,17 @@ type Setup struct {
 // Installation is an open scratch server. None of its workers runs, since they follow the real clock.
 type Installation struct {
 	Site   http.Handler
+	Routes []Route
 	Admin  *admin.Service
 	DB     *db.DB // only for reading the event log
 	Outbox *outbox.Outbox
 	Upkeep func(ctx context.Context, round int) error
 	Close  func() error
+}
+
+// Route is a row of the site's route table.
+type Route struct {
+	Methods []string
+	Path    string
+	Costly  bool // it is declared to cause a hash, a message or a stored row
 }

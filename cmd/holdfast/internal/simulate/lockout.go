@@ -10,6 +10,7 @@ import (
 
 // lockOut is promise 2.
 func lockOut(s *study) []Row {
+	s.DailyTexts = min(s.DailyTexts, 1000) // so that the attackers can spend them quickly
 	siege := func(fromHome bool) func(*world) {
 		return func(w *world) {
 			a := w.newAccountWithApp()
@@ -28,7 +29,28 @@ func lockOut(s *study) []Row {
 	return under("Trying to lock the owner out, also from the owner's address",
 		noneOf("known_waits", "known browser: sign-ins made to wait", waited, known),
 		slowestNewBrowser(worlds),
+		atMost("digits_after_stranger", "code digits after a stranger's guesses", s.guessAtUndo(), shortCode),
 	)
+}
+
+// guessAtUndo has a stranger guess for a week at "this wasn't me", which asks for no password.
+// It returns the length of the code that the owner is then sent.
+func (s *study) guessAtUndo() (digits int) {
+	s.play(inPasswordMode(func(w *world) {
+		a := w.newAccountWithApp()
+		w.lasts(7 * day)
+		for w.goesOn() {
+			g := w.newGuesser(a, limits.TOTP)
+			g.pair = w.chance(0.8)
+			g.post("/undo", form{"identifier": a.name})
+			g.guess()
+			w.sleep(2 * time.Hour)
+		}
+		w.visit(a, false, habits{})
+		m, _ := w.gateway.newest(a.phone, "code")
+		digits = len(m.code)
+	}))
+	return digits
 }
 
 func slowestNewBrowser(worlds []*world) Row {

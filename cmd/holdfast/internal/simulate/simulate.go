@@ -32,25 +32,27 @@ type Options struct {
 type scenario func(*study) []Row
 
 var scenarios = []scenario{
-	codeGuessing, proxyPool, lockOut, crowd, pumping, phoneFlood, spraying, honestUsers,
+	codeGuessing, proxyPool, lockOut, crowd, pumping, phoneFlood, spraying, honestUsers, routeFloods,
 }
 
 // sizes are how big the scenarios are.
 type sizes struct {
-	days         int // of guessing
-	hardDays     int // of guessing that is too costly to play for all of them
-	accounts     int // that the proxy pool attacks
-	codeAttempts int
-	siegeHours   int
-	signUps      int
-	numbers      int // that are pumped
-	names        int // that are sprayed
-	users        int
+	days          int // of guessing
+	hardDays      int // of guessing that is too costly to play for all of them
+	accounts      int // that the proxy pool attacks
+	codeAttempts  int
+	siegeHours    int
+	signUps       int
+	numbers       int      // that are pumped
+	names         int      // that are sprayed
+	floodRequests int      // in each flood's volley, and again after it
+	floodedPaths  []string // if any are listed, only these
+	users         int
 }
 
 var fullSize = sizes{
 	days: 365, hardDays: 14, accounts: 600, codeAttempts: 14_000, siegeHours: 26, signUps: 1800,
-	numbers: 10_000, names: 10_000, users: 400,
+	numbers: 10_000, names: 10_000, users: 400, floodRequests: 600,
 }
 
 // Run plays every scenario. The same options give the same report.

@@ -3,12 +3,15 @@ package simulate_test
 import (
 	"context"
 	"errors"
+	"net/http"
 	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"holdfast/cmd/holdfast/internal/cli"
 	"holdfast/cmd/holdfast/internal/simulate"
@@ -107,6 +110,7 @@ func TestWeakenedSettingsFail(t *testing.T) {
 		{"source_wide_times = 20", simulate.Spraying, "spray_until_held"},
 		{`source_hold = "1m"`, simulate.Spraying, "spray_rate"},
 		{"short_hold_after = 1", simulate.HonestUsers, "honest_held"},
+		{"browser_changes = 500\naccount_changes = 500", simulate.RouteFloods, "floods_of_mail"},
 	} {
 		t.Run(c.settings, func(t *testing.T) {
 			t.Parallel()
@@ -152,6 +156,42 @@ func TestTheStricterPolicyInTheDocs(t *testing.T) {
 			t.Errorf("%s is %v, want %v", name, got, want)
 		}
 	}
+}
+
+// A route is flooded because it is in the table. This one turns everyone away once it has been.
+func TestANewRouteIsFloodedWithoutBeingNamed(t *testing.T) {
+	o := options(t, "")
+	o.Open = func(ctx context.Context, setup simulate.Setup) (*simulate.Installation, error) {
+		server, err := cli.OpenScratch(ctx, setup)
+		if err != nil {
+			return nil, err
+		}
+		server.Routes = []simulate.Route{
+			{Methods: []string{http.MethodPost}, Path: "/new", Costly: true},
+			{Methods: []string{http.MethodPost}, Path: "/signup", Costly: true},
+		}
+		server.Site = jammedByNewRoute(server.Site, setup.Clock)
+		return server, nil
+	}
+	got := row(t, briefly(t, o, simulate.RouteFloods), "floods_that_shut_out")
+	want := []string{"POST /new by one account", "POST /new from one address"}
+	if got.Passed || !slices.Equal(got.Cases, want) {
+		t.Errorf("got %+v, want the cases %q", got, want)
+	}
+}
+
+func jammedByNewRoute(site http.Handler, clock func() time.Time) http.Handler {
+	var jammedUntil atomic.Int64
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Path == "/new":
+			jammedUntil.Store(clock().Add(time.Minute).Unix())
+		case clock().Unix() < jammedUntil.Load():
+			w.WriteHeader(http.StatusServiceUnavailable)
+		default:
+			site.ServeHTTP(w, r)
+		}
+	})
 }
 
 func TestASeedFixesTheReport(t *testing.T) {

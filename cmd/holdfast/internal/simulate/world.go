@@ -50,7 +50,7 @@ func (w *world) run(begin func(*world)) {
 		return
 	}
 	w.server, w.err = w.options.Open(w.ctx, Setup{
-		Mode: w.mode, Policy: w.options.Policy, DailyTexts: w.options.DailyTexts,
+		Mode: w.mode, Policy: w.options.Policy, DailyTexts: w.options.DailyTexts, Apps: protectedApps(),
 		Clock: w.now, Gateway: &w.gateway, Log: &w.serverLog,
 	})
 	if w.err != nil {
