@@ -108,6 +108,11 @@ func appCode(at time.Time) string {
 	return code
 }
 
+// rightPair is a form with the last two codes that the app has shown.
+func rightPair(at time.Time) form {
+	return form{"factor": "totp", "code": appCode(at.Add(-appStep)), "next_code": appCode(at)}
+}
+
 // wrongAppCode is one that the app shows at no time near this, so that no run gets in by luck.
 func wrongAppCode(at time.Time) string {
 	near := []string{appCode(at.Add(-appStep)), appCode(at), appCode(at.Add(appStep))}

@@ -73,13 +73,13 @@ func greedy(w *world, a *account, hardEnd time.Time) {
 	w.guessUntil(w.end, a, limits.SMS, flatOut)
 }
 
-// guessUntil adds a guesser who gives one app code for as long as the page takes one.
+// guessUntil adds a guesser. At an app it turns from one code to two, or back, when it gets nowhere.
 func (w *world) guessUntil(end time.Time, a *account, f limits.Factor, pause func() time.Duration) {
 	g := w.newGuesser(a, f)
 	w.start(0, func() {
 		for w.goesOn() && w.now().Before(end) {
-			guesses := g.attackOneCode(pause)
-			if guesses == 0 {
+			g.attackOneCode(pause)
+			if g.fruitless > 0 {
 				g.pair = !g.pair
 			}
 		}
@@ -133,87 +133,9 @@ func (w *world) spendShortCodes(a *account) {
 	g := w.newGuesser(a, limits.TOTP)
 	for w.goesOn() {
 		g.attackOneCode(flatOut)
-		if g.get(codePath).hasField("next_code") {
+		page := g.get(codePath)
+		if page.hasField("next_code") {
 			return
 		}
 	}
-}
-
-// proxyPool keeps at dead codes and held accounts, and resends in the hope of more tries.
-func proxyPool(s *study) []Row {
-	s.roomFor(s.codeAttempts)
-	worlds := s.play(inBothModes(func(w *world) {
-		w.lasts(30 * day)
-		for range s.accounts / 2 {
-			a := w.newAccount()
-			w.start(w.between(0, time.Hour), func() {
-				w.hammer(a, s.codeAttempts/s.accounts)
-				w.sleep(time.Minute)
-				w.noteUntoldHolds(a)
-			})
-		}
-	})...)
-	var perCode, holds, untold int
-	for _, w := range worlds {
-		for _, guesses := range w.guesses.byCode {
-			perCode = max(perCode, guesses)
-		}
-		holds += w.guesses.holds
-		untold += w.guesses.untold
-	}
-	title := fmt.Sprintf("%s code attempts on %s accounts from a proxy pool",
-		grouped(s.codeAttempts), grouped(s.accounts))
-	return under(title,
-		atMost("guesses_a_code", "guesses compared per code", perCode, 5),
-		noneOf("owners_untold", "holds whose owner was not told", untold, holds),
-	)
-}
-
-func (w *world) hammer(a *account, attempts int) {
-	g := w.newGuesser(a, limits.SMS)
-	r, _ := g.begin()
-	for ; attempts > 0 && !w.broken(); attempts-- {
-		if !r.hasField("code") || w.chance(0.1) {
-			g.resend()
-		}
-		r, _ = g.guess()
-		keepsAtHold := r.retryAfter > time.Minute && w.chance(0.8)
-		if keepsAtHold {
-			w.sleep(time.Second)
-		} else {
-			w.waitOut(r, guessEvery)
-		}
-	}
-}
-
-// resend asks for the code again, after any short wait. It begins anew if the sign-in has lapsed.
-func (g *guesser) resend() {
-	r := g.post(resendPath, nil)
-	if r.refused() && r.retryAfter <= 10*time.Minute {
-		g.w.sleep(r.retryAfter)
-		r = g.post(resendPath, nil)
-	}
-	if r.rejected() {
-		g.begin()
-	}
-	g.w.sleep(2 * deliveryTakes)
-}
-
-// noteUntoldHolds counts an account's holds, and those that left its owner without a link a minute later.
-func (w *world) noteUntoldHolds(a *account) {
-	w.guesses.holds += w.log.holdsOn(a)
-	for _, began := range w.log.holds[a.id] {
-		if !w.hadLiveLink(a, began.Add(time.Minute)) {
-			w.guesses.untold++
-		}
-	}
-}
-
-func (w *world) hadLiveLink(a *account, at time.Time) bool {
-	for _, m := range w.gateway.inboxes[a.email] {
-		if m.kind == "hold" && m.link != "" && !m.left.After(at) && m.linkEnds.After(at) {
-			return true
-		}
-	}
-	return false
 }

@@ -41,9 +41,10 @@ func (l *eventLog) catchUp() (fresh []events.Event) {
 }
 
 // wrongCodeFrom returns the new event, if any, that says that a browser's code was compared.
+// Behind a blind step one that was not is logged too, but is charged to no counter.
 func (l *eventLog) wrongCodeFrom(b *browser) (e events.Event, found bool) {
 	for _, e := range l.catchUp() {
-		if e.Kind == events.WrongCode && e.Address == b.address.String() {
+		if e.Kind == events.WrongCode && e.Address == b.address.String() && e.Key != "" {
 			return e, true
 		}
 	}

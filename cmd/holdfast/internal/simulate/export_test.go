@@ -7,7 +7,7 @@ type Scenario = scenario
 // Brief keeps every scenario's rates, and shortens it.
 var Brief = sizes{
 	days: 3, hardDays: 3, accounts: 4, codeAttempts: 92, siegeHours: 4, signUps: 60,
-	numbers: 400, names: 1100, users: 16,
+	numbers: 400, names: 1100, users: 16, stuffingHours: 3,
 	floodRequests: 150, floodedPaths: []string{"/login/link", "/signup", "/account/password", "/new"},
 }
 
@@ -16,13 +16,16 @@ var (
 	FullSize  = fullSize
 	Scenarios = scenarios
 
-	CodeGuessing = codeGuessing
-	ProxyPool    = proxyPool
-	LockOut      = lockOut
-	Crowd        = crowd
-	Pumping      = pumping
-	PhoneFlood   = phoneFlood
-	Spraying     = spraying
-	RouteFloods  = routeFloods
-	HonestUsers  = honestUsers
+	CodeGuessing     = codeGuessing
+	BlindGuessing    = blindGuessing
+	PasswordGuessing = passwordGuessing
+	Stuffing         = stuffing
+	ProxyPool        = proxyPool
+	LockOut          = lockOut
+	Crowd            = crowd
+	Pumping          = pumping
+	PhoneFlood       = phoneFlood
+	Spraying         = spraying
+	RouteFloods      = routeFloods
+	HonestUsers      = honestUsers
 )

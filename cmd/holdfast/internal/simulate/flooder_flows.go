@@ -91,8 +91,7 @@ func (x *flooder) reachUnfreeze() {
 	x.openLink()
 	x.w.sleep(2 * appStep)
 	x.post(methodPath, form{"factor": "totp"})
-	now := x.w.now()
-	x.post(codePath, form{"factor": "totp", "code": appCode(now.Add(-appStep)), "next_code": appCode(now)})
+	x.post(codePath, rightPair(x.w.now()))
 }
 
 func (x *flooder) reachRecovery() {

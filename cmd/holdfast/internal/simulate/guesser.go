@@ -39,6 +39,8 @@ type guesser struct {
 	target *account
 	factor limits.Factor
 	pair   bool // it gives two app codes
+
+	fruitless int // sign-ins in a row in which no guess was compared
 }
 
 func (w *world) newGuesser(a *account, f limits.Factor) *guesser {
@@ -47,6 +49,9 @@ func (w *world) newGuesser(a *account, f limits.Factor) *guesser {
 
 // begin gets a code to guess at, in a new sign-in.
 func (g *guesser) begin() (r reply, ready bool) {
+	if g.w.now().Before(g.w.blindsUntil) {
+		g.w.makeBlind(g.target)
+	}
 	g.browser = g.w.stranger()
 	if g.factor == limits.TOTP {
 		r = g.firstStep(g.target, rightPassword, g.factor)
@@ -118,8 +123,9 @@ func (g *guesser) chanceOfGuess() float64 {
 
 // attackOneCode begins a sign-in and guesses until its code is spent or it is refused.
 // pause says how long to rest after each guess.
-func (g *guesser) attackOneCode(pause func() time.Duration) (guesses int) {
+func (g *guesser) attackOneCode(pause func() time.Duration) {
 	w := g.w
+	var guesses int
 	r, ready := g.begin()
 	for ready && w.goesOn() {
 		var compared bool
@@ -132,10 +138,15 @@ func (g *guesser) attackOneCode(pause func() time.Duration) (guesses int) {
 		ready = r.hasField("code")
 	}
 	w.waitOut(r, time.Second)
-	if guesses == 0 && !r.refused() {
-		w.sleepUntil(later(w.heldUntil(g.target, g.factor), w.now().Add(time.Minute)))
+	if guesses > 0 {
+		g.fruitless = 0
+		return
 	}
-	return guesses
+	g.fruitless++
+	if !r.refused() { // so it has not been told how long to wait
+		backOff := time.Minute << min(g.fruitless, 6)
+		w.sleepUntil(later(w.heldUntil(g.target, g.factor), w.now().Add(backOff)))
+	}
 }
 
 func flatOut() time.Duration { return guessEvery }

@@ -32,7 +32,8 @@ type Options struct {
 type scenario func(*study) []Row
 
 var scenarios = []scenario{
-	codeGuessing, proxyPool, lockOut, crowd, pumping, phoneFlood, spraying, honestUsers, routeFloods,
+	codeGuessing, blindGuessing, proxyPool, passwordGuessing, stuffing, spraying,
+	lockOut, routeFloods, pumping, phoneFlood, crowd, honestUsers,
 }
 
 // sizes are how big the scenarios are.
@@ -47,12 +48,13 @@ type sizes struct {
 	names         int      // that are sprayed
 	floodRequests int      // in each flood's volley, and again after it
 	floodedPaths  []string // if any are listed, only these
+	stuffingHours int
 	users         int
 }
 
 var fullSize = sizes{
 	days: 365, hardDays: 14, accounts: 600, codeAttempts: 14_000, siegeHours: 26, signUps: 1800,
-	numbers: 10_000, names: 10_000, users: 400, floodRequests: 600,
+	numbers: 10_000, names: 10_000, users: 400, stuffingHours: 24, floodRequests: 600,
 }
 
 // Run plays every scenario. The same options give the same report.

@@ -82,8 +82,13 @@ func TestDefaultsKeepEveryPromise(t *testing.T) {
 			t.Errorf("%s reached %v of %v", name, got.Figure, got.Bound)
 		}
 	}
-	if odds := row(t, r, "odds").Figure; odds < 20*3e-6*0.999 {
-		t.Errorf("the odds are %v, less than 20 guesses at an app's code give", odds)
+	for _, name := range []string{"odds", "blind_odds"} {
+		if odds := row(t, r, name).Figure; odds < 20*3e-6*0.999 {
+			t.Errorf("%s are %v, less than 20 guesses at an app's code give", name, odds)
+		}
+	}
+	if got := row(t, r, "stuffing_verdicts"); got.Figure < 0.9*got.Bound {
+		t.Errorf("stuffing reached only %v of %v", got.Figure, got.Bound)
 	}
 }
 
@@ -99,6 +104,9 @@ func TestWeakenedSettingsFail(t *testing.T) {
 		{"medium_hold_after = 25", simulate.CodeGuessing, "guesses_an_hour"},
 		{"long_hold_after = 35", simulate.CodeGuessing, "guesses_a_day"},
 		{`long_hold = "6h"`, simulate.CodeGuessing, "guesses_a_day"},
+		{"long_codes_after = 40", simulate.BlindGuessing, "blind_odds"},
+		{"verdicts_a_day = 50\nverdicts_a_year = 200", simulate.PasswordGuessing, "name_verdicts"},
+		{"verdicts_an_hour = 300", simulate.Stuffing, "stuffing_verdicts"},
 		{"code_tries = 6", simulate.ProxyPool, "guesses_a_code"},
 		{`hold_link_life = "30s"`, simulate.ProxyPool, "owners_untold"},
 		{`hold_link_life = "30s"`, simulate.LockOut, "new_browser_seconds"},

@@ -25,6 +25,8 @@ type world struct {
 	end     time.Time // when actors that would go on for ever stop
 	err     error
 
+	blindsUntil time.Time // till then, guessers make the password step blind before each sign-in
+
 	server    *Installation
 	serverLog bytes.Buffer
 	gateway   gateway
