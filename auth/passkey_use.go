@@ -149,6 +149,11 @@ func (s *Service) checkSignature(
 	if err != nil || key.Authenticator.CloneWarning {
 		return signedCeremony{}, ErrPasskey
 	}
+	// The library keeps this flag as it was at enrolment. A key that had no PIN then may have a finder's now.
+	enrolledVerified := key.Flags.UserVerified
+	if purpose == aloneCeremony && !enrolledVerified {
+		return signedCeremony{}, ErrPasskey
+	}
 	return signedCeremony{session: session, owner: user.id, key: key}, nil
 }
 

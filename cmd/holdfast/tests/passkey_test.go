@@ -19,6 +19,28 @@ func TestPasskeySignsInAloneOnlyWithUserVerification(t *testing.T) {
 	s.tryPassword(s.Visitor(), ownerPassword).PressWithPasskey("Use a passkey", key).WantPath("/account")
 }
 
+func TestAKeyEnrolledWithoutAPINNeverSignsInAlone(t *testing.T) {
+	t.Parallel()
+	s, key := startLife(t), &rig.Passkey{Unverified: true}
+	s.owner().Get("/account/passkey").PressWithPasskey("Create a passkey", key).WantText("Added to your account")
+	key.Unverified = false // its finder sets a PIN
+	byPasskey(s.Visitor(), key).WantStatus(http.StatusBadRequest).Get("/account").WantPath("/login")
+
+	// Using it after the password, PIN and all, does not promote it.
+	s.tryPassword(s.Visitor(), ownerPassword).PressWithPasskey("Use a passkey", key).WantPath("/account")
+	byPasskey(s.Visitor(), key).WantStatus(http.StatusBadRequest).Get("/account").WantPath("/login")
+}
+
+func TestAKeyEnrolledWithAPINStillSignsInAloneAfterAUseWithoutIt(t *testing.T) {
+	t.Parallel()
+	s := startLife(t)
+	key := withNewPasskey(s.owner())
+	key.Unverified = true
+	s.tryPassword(s.Visitor(), ownerPassword).PressWithPasskey("Use a passkey", key).WantPath("/account")
+	key.Unverified = false
+	byPasskey(s.Visitor(), key).WantPath("/account")
+}
+
 func TestPasskeyAnswerWorksOnceInItsOwnBrowserAndAccount(t *testing.T) {
 	t.Parallel()
 	s := startLife(t)
