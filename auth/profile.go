@@ -31,7 +31,7 @@ func (s *Service) SetLanguage(ctx context.Context, b *Browser, session *Session,
 // AskDeletion schedules the deletion of a signed-in person's account.
 func (s *Service) AskDeletion(ctx context.Context, b *Browser, session *Session) error {
 	return s.accounts.Act(ctx, session, DeleteAccount, func(tx *db.WriteTx, a *account.Account) error {
-		if a.IsLastAdmin(tx) {
+		if s.accounts.IsLastAdmin(tx, a) {
 			return account.ErrLastAdmin
 		}
 		s.accounts.Change(tx, b.Origin, a, account.DeletionAsked, func() {

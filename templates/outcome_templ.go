@@ -77,7 +77,8 @@ func (o Outcome) wording(ctx context.Context) (title, body string) {
 	case LastFactor:
 		return t(ctx, "You would not be able to sign in"), t(ctx, "Add another way to sign in first.")
 	case LastAdmin:
-		return t(ctx, "This is the last administrator"), t(ctx, "Make someone else an administrator first.")
+		advice := t(ctx, "Make someone else an administrator first.") + " " + t(ctx, "They must be able to sign in.")
+		return t(ctx, "This is the last administrator"), advice
 	case TooMany:
 		return t(ctx, "There is no room for another"), t(ctx, "Remove one that you no longer use, and try again.")
 	case AlreadyRecovering:
@@ -138,7 +139,7 @@ func OutcomePage(o Outcome, coolingUntil time.Time) templ.Component {
 			var templ_7745c5c3_Var3 string
 			templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(body)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/outcome.templ`, Line: 98, Col: 11}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/outcome.templ`, Line: 99, Col: 11}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var3))
 			if templ_7745c5c3_Err != nil {

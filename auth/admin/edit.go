@@ -3,6 +3,7 @@ package admin
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,11 +18,22 @@ type Edit struct {
 	Name   *string
 	Groups *[]string
 	Admin  *bool
+	// Seen is the DetailsMark of the user that a form showed. The edit is refused if that is out of date.
+	Seen *string
+}
+
+// DetailsMark changes whenever the user's name, groups or administrator flag does.
+func (u User) DetailsMark() string {
+	details := fmt.Appendf(nil, "%q %q %t", u.Name, u.Groups, u.Admin)
+	return fmt.Sprintf("%x", sha256.Sum256(details))
 }
 
 // EditUser changes an account's name, groups or administrator flag.
 func (s *Service) EditUser(ctx context.Context, by Actor, id string, e Edit, reason string) error {
 	return s.manage(ctx, by, Users, id, reason, func(tx *db.WriteTx, from account.Origin, a *account.Account) error {
+		if e.Seen != nil && *e.Seen != s.user(tx, a).DetailsMark() {
+			return ErrStaleDetails
+		}
 		changed, err := e.applyDetails(a)
 		if err != nil {
 			return err
@@ -70,7 +82,7 @@ func (s *Service) setAdmin(
 	tx *db.WriteTx, by Actor, from account.Origin, a *account.Account, admin bool,
 ) (change string, err error) {
 	if !admin {
-		if a.IsLastAdmin(tx) {
+		if s.accounts.IsLastAdmin(tx, a) {
 			return "", account.ErrLastAdmin
 		}
 		a.Admin = false

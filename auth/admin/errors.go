@@ -37,6 +37,8 @@ var (
 	ErrSettled       = problem.Conflict("already_settled", "that dispute is already settled")
 	ErrNoCredential  = problem.Conflict("no_credential", "the account has no such contact or factor")
 
+	ErrStaleDetails = problem.Conflict("stale_details",
+		"nothing was saved, because the details changed after you opened the form: check them and try again")
 	ErrIsSetUp = problem.Conflict("already_set_up",
 		"the account is already set up: make a reset link, or start a recovery")
 	ErrNoFactor = problem.Conflict("no_factor",

@@ -14,7 +14,7 @@ func (s *Service) DisableUser(ctx context.Context, by Actor, id, reason string) 
 		if a.Disabled {
 			return ErrNoChange
 		}
-		if a.IsLastAdmin(tx) {
+		if s.accounts.IsLastAdmin(tx, a) {
 			return account.ErrLastAdmin
 		}
 		a.Disabled = true
@@ -56,7 +56,7 @@ func (s *Service) FreezeUser(ctx context.Context, by Actor, id, reason string) e
 		if a.Frozen() {
 			return ErrAlreadyFrozen
 		}
-		if !by.May(Override) && a.IsLastAdmin(tx) {
+		if !by.May(Override) && s.accounts.IsLastAdmin(tx, a) {
 			return account.ErrLastAdmin
 		}
 		nothingShown := func(account.Credential) bool { return false }
@@ -69,7 +69,7 @@ func (s *Service) FreezeUser(ctx context.Context, by Actor, id, reason string) e
 // whoever is given its username next.
 func (s *Service) DeleteUser(ctx context.Context, by Actor, id, reason string) error {
 	return s.manage(ctx, by, Users, id, reason, func(tx *db.WriteTx, from account.Origin, a *account.Account) error {
-		if a.IsLastAdmin(tx) {
+		if s.accounts.IsLastAdmin(tx, a) {
 			return account.ErrLastAdmin
 		}
 		account.Delete(tx, from, a.ID)

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"errors"
 	"net/url"
 	"strings"
 
@@ -151,6 +152,7 @@ func (c console) edit(r *request, u admin.User) (admin.OwnerLink, error) {
 		Name:   new(r.Field("name")),
 		Groups: new(strings.Split(r.Field("groups"), ",")),
 		Admin:  new(r.Field("admin") != ""),
+		Seen:   new(r.Field("seen")),
 	}
 	return admin.OwnerLink{}, c.admin.EditUser(r.Ctx(), r.actor, u.ID, e, r.Field("reason"))
 }
@@ -184,14 +186,19 @@ func (c console) done(r *request) string {
 	return ""
 }
 
+// detailsForm is the form that changes a user's details, filled in as they are now.
+func detailsForm(u admin.User) url.Values {
+	form := url.Values{"name": {u.Name}, "groups": {strings.Join(u.Groups, ", ")}, "seen": {u.DetailsMark()}}
+	if u.Admin {
+		form.Set("admin", "yes")
+	}
+	return form
+}
+
 func (c console) showAction(a action) handler {
 	return func(r *request) error {
 		p, err := c.admin.Profile(r.Ctx(), r.actor, r.Param("id"))
-		form := url.Values{"name": {p.Name}, "groups": {strings.Join(p.Groups, ", ")}}
-		if p.Admin {
-			form.Set("admin", "yes")
-		}
-		return show(r, err, templates.AdminActionPage(c.profileView(p), a.AdminAction, form))
+		return show(r, err, templates.AdminActionPage(c.profileView(p), a.AdminAction, detailsForm(p.User)))
 	}
 }
 
@@ -203,6 +210,10 @@ func (c console) takeAction(a action) handler {
 		}
 		link, err := a.take(r, p.User)
 		switch {
+		case errors.Is(err, admin.ErrStaleDetails):
+			form := detailsForm(p.User)
+			form.Set("reason", r.Field("reason"))
+			return show(r, err, templates.AdminActionPage(c.profileView(p), a.AdminAction, form))
 		case err != nil:
 			return show(r, err, templates.AdminActionPage(c.profileView(p), a.AdminAction, r.HTTP().PostForm))
 		case link.Link != "":

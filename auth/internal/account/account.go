@@ -130,9 +130,25 @@ func admins(tx db.ReadTx) []string {
 	return db.Column[string](tx, "SELECT id FROM accounts WHERE is_admin = 1 AND disabled = 0")
 }
 
-// IsLastAdmin reports whether no other administrator would be left.
-func (a *Account) IsLastAdmin(tx db.ReadTx) bool {
-	return a.Admin && slices.Equal(admins(tx), []string{a.ID})
+// IsLastAdmin reports whether losing an account would leave no administrator, or take away
+// the last one who can sign in. One who is about to be deleted is no successor.
+func (s *Store) IsLastAdmin(tx db.ReadTx, a *Account) bool {
+	if !a.Admin || a.Disabled {
+		return false
+	}
+	others := slices.DeleteFunc(admins(tx), func(id string) bool { return id == a.ID })
+	for _, id := range others {
+		other, _ := Load(tx, id)
+		if s.canSignIn(other) && other.DeleteAt.IsZero() {
+			return false
+		}
+	}
+	return len(others) == 0 || s.canSignIn(a)
+}
+
+// canSignIn reports whether an enabled account is set up, is not frozen and has a working factor.
+func (s *Store) canSignIn(a *Account) bool {
+	return !s.NeedsSetUp(a) && !a.Frozen() && len(s.FactorsOf(a)) > 0
 }
 
 const longestName = 100

@@ -17,11 +17,11 @@ func (a *Account) CancelDeletion(tx *db.WriteTx, from Origin, why string) {
 	from.Record(tx, events.DeletionCancelled, a.ID, why)
 }
 
-func carryOutDeletions(tx *db.WriteTx) {
+func (s *Store) carryOutDeletions(tx *db.WriteTx) {
 	const query = "SELECT id FROM accounts WHERE delete_at > 0 AND delete_at <= $1 LIMIT $2"
 	for _, id := range db.Column[string](tx, query, tx.TrustedNow(), sweepBatch) {
 		a, _ := Load(tx, id)
-		if a.IsLastAdmin(tx) {
+		if s.IsLastAdmin(tx, a) {
 			a.CancelDeletion(tx, Origin{}, "last administrator")
 		} else {
 			Delete(tx, Origin{}, id)

@@ -12,7 +12,8 @@ var (
 	ErrStale      = problem.New(http.StatusUnauthorized, "stale_sign_in", "this needs a fresh sign-in")
 	ErrCoolingOff = problem.New(http.StatusForbidden, "cooling_off", "not during a cooling-off")
 
-	ErrLastAdmin  = problem.Conflict("last_administrator", "that is the last administrator")
+	ErrLastAdmin = problem.Conflict("last_administrator",
+		"that is the last administrator: there must first be another who can sign in")
 	ErrRecovering = problem.Conflict("already_recovering", "a recovery is already under way")
 
 	ErrNameTaken  = problem.Taken(problem.Username, "username_taken", "another account has that username")

@@ -224,3 +224,69 @@ func TestMakingAnAdministratorNeedsAFreshSignIn(t *testing.T) {
 		t.Error("a fresh sign-in could not make an administrator")
 	}
 }
+
+func TestAStaleDetailsFormGivesNothingBack(t *testing.T) {
+	t.Parallel()
+	s, admin := startConsole(t)
+	s.Run("user", "edit", "owner", "--admin", "--group", "finance", "--reason", "promoted")
+	var refused *rig.Page
+	for _, taken := range []string{"--admin=false", "--group=staff"} {
+		opened := admin.Get(consolePath(s, "owner") + "/edit")
+		s.Run("user", "edit", "owner", taken, "--reason", "moved")
+		refused = opened.Press("Change details", "name", "Olive", "reason", "typo").
+			WantStatus(http.StatusConflict).
+			WantText("changed after you opened the form")
+	}
+	refused.Press("Change details", "name", "Olive").WantText("The details are saved")
+	u := printedJSON[operations.Profile](s, "user", "show", "owner")
+	if u.Admin || strings.Join(u.Groups, ",") != "staff" || u.Name != "Olive" {
+		t.Errorf("the account is now %+v", u.User)
+	}
+}
+
+func TestOnlyAWorkingAdministratorCanSucceedTheLast(t *testing.T) {
+	t.Parallel()
+	working := []string{"--admin", "--totp-secret", ownerTOTP}
+	seconds := map[string]func(*server){
+		"invited": func(s *server) { s.Run("user", "add", "second", "--admin") },
+		"frozen": func(s *server) {
+			s.AddUser("second", working...)
+			s.Run("user", "freeze", "second", "--reason", "taken over")
+		},
+		"leaving": func(s *server) {
+			s.AddUser("second", working...)
+			s.SignIn(s.Visitor(), "second").Get("/account/delete").Press("Delete my account")
+		},
+	}
+	for name, addSecond := range seconds {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s, admin := startConsole(t)
+			addSecond(s)
+			path := consolePath(s, "admin")
+			const refusal = "the last administrator"
+			admin.Get(path+"/delete").Press("Delete", "username", "admin", "reason", "r").WantText(refusal)
+			admin.Get(path+"/disable").Press("Disable", "reason", "r").WantText(refusal)
+			admin.Get(path+"/freeze").Press("Freeze", "reason", "r").WantText(refusal)
+			admin.Get("/account/delete").Press("Delete my account").WantText(refusal)
+			s.wantExit(cli.ExitFailed, strings.Fields("user edit admin --admin=false --reason r"), refusal)
+
+			s.Run("user", "delete", "second", "--reason", "not needed")
+			s.AddUser("third", working...)
+			s.Run("user", "delete", "admin", "--reason", "left")
+		})
+	}
+}
+
+func TestADeletionIsCalledOffIfNoWorkingAdministratorWouldBeLeft(t *testing.T) {
+	t.Parallel()
+	s := startLife(t)
+	s.AddUser("second", "--admin", "--totp-secret", ownerTOTP)
+	s.owner("--admin").Get("/account/delete").Press("Delete my account")
+	s.Run("user", "freeze", "second", "--reason", "taken over")
+	s.pass(8 * lifeDay)
+	rig.Eventually(t, "the deletion falls due", func() bool {
+		return s.count("SELECT COUNT(*) FROM accounts WHERE delete_at > 0") == 0
+	})
+	s.SignIn(s.Visitor(), "owner")
+}

@@ -312,6 +312,11 @@ func walkConsole(w *walk) {
 	for _, action := range []string{"edit", "reset", "recover", "sign-out", "freeze", "disable", "delete"} {
 		w.visit(path+"/"+action, "Reason")
 	}
+	w.Open(path + "/edit")
+	s.Run("user", "edit", "owner", "--group", "staff", "--reason", "moved")
+	w.press("Change details", "changed after you opened the form", "reason", "typo")
+	w.visit("/account/delete", "Delete my account")
+	w.press("Delete my account", "They must be able to sign in")
 	w.visit(consolePath(s.server, "guest")+"/invite", "Reason")
 	s.Run("user", "recover", "owner", "--reason", "saw their ID")
 	w.visit(path+"/cancel-recovery", "Reason")
