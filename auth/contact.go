@@ -11,7 +11,8 @@ import (
 // A new address is proved by a link, and a new number by a code. Whoever asks is a stranger
 // to that contact, and shares its one counter.
 
-// ChangeEmail sends a link to a new address. Nothing changes until it is used.
+// ChangeEmail sends a link to a new address. Nothing changes until it is used. It ends any
+// earlier link, which may have gone to a mistyped address.
 func (s *Service) ChangeEmail(ctx context.Context, b *Browser, session *Session, typed string) error {
 	if !s.Abilities().Email {
 		return ErrNotOffered
@@ -22,9 +23,22 @@ func (s *Service) ChangeEmail(ctx context.Context, b *Browser, session *Session,
 	}
 	// Asking counts as a change, which caps the mail that one account can cause.
 	owner := func(tx *db.WriteTx) (*account.Account, error) {
-		return s.accounts.Permit(tx, session.ID, ChangeContact)
+		a, err := s.accounts.Permit(tx, session.ID, ChangeContact)
+		if err != nil {
+			return nil, err
+		}
+		account.EndLinks(tx, a.ID, account.ConfirmLink)
+		return a, nil
 	}
 	return s.sendToNewEmail(ctx, b, account.ConfirmLink, address, owner)
+}
+
+// CancelEmailChange ends the link that was sent to a new address.
+func (s *Service) CancelEmailChange(ctx context.Context, session *Session) error {
+	return s.accounts.Act(ctx, session, Housekeeping, func(tx *db.WriteTx, a *account.Account) error {
+		account.EndLinks(tx, a.ID, account.ConfirmLink)
+		return nil
+	})
 }
 
 // sendToNewEmail sends a link to an address that nobody has proved yet, for the account that owner loads.
@@ -47,9 +61,10 @@ func (s *Service) sendToNewEmail(
 		if err != nil {
 			return err
 		}
+		// The link is kept even if its mail is dropped, or the account page would give that away.
+		n := account.Notice{Kind: "confirm", Life: s.policy.ProofLinkLife}
+		n.Link = s.accounts.NewLink(tx, l, n.Life)
 		tx.Rehearse(func() (keep bool) {
-			n := account.Notice{Kind: "confirm", Life: s.policy.ProofLinkLife}
-			n.Link = s.accounts.NewLink(tx, l, n.Life)
 			s.accounts.Queue(tx, b.Origin, a, account.ContactOf(address), n)
 			return send.Reaches(tx, address)
 		})

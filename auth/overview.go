@@ -18,6 +18,8 @@ type Overview struct {
 	Recovery account.Recovery // zero unless one is pending
 	// ProofKinds is how many kinds of proof would count towards lifting a freeze begun now.
 	ProofKinds int
+	// PendingEmail is a new address whose link has not been used yet, or "".
+	PendingEmail string
 }
 
 // Activity is where and how an account has been used.
@@ -44,6 +46,7 @@ func (s *Service) Overview(ctx context.Context, session *Session) (o Overview, e
 	err = s.readOwn(ctx, session, func(tx db.ReadTx, a *account.Account) {
 		o = Overview{Account: a, Changes: a.CoolingChanges(tx), ProofKinds: s.accounts.ProofKinds(a, tx.Now())}
 		o.Recovery, _ = account.RecoveryOf(tx, a.ID)
+		o.PendingEmail = string(s.accounts.PendingEmail(tx, a.ID))
 	})
 	return o, err
 }

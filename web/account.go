@@ -55,6 +55,7 @@ func (p pages) showAccount(r *site.Request) error {
 		Name:          o.Name,
 		Groups:        o.Groups,
 		Email:         one(auth.Email),
+		PendingEmail:  o.PendingEmail,
 		Phone:         one(auth.Phone),
 		TOTP:          one(auth.TOTP),
 		RecoveryCodes: one(auth.RecoveryCodes),
@@ -131,6 +132,11 @@ func (p pages) forgetBrowser(r *site.Request) error {
 
 func (p pages) cancelRecovery(r *site.Request) error {
 	err := p.auth.CancelRecovery(r.Ctx(), r.Browser, r.Session)
+	return then(r, "/account?done=cancelled", err)
+}
+
+func (p pages) cancelEmailChange(r *site.Request) error {
+	err := p.auth.CancelEmailChange(r.Ctx(), r.Session)
 	return then(r, "/account?done=cancelled", err)
 }
 

@@ -44,6 +44,7 @@ func (p pages) accountPages() []accountPage {
 		{"/account/browsers/forget", auth.Housekeeping, nil, stores(p.forgetBrowser)},
 		{"/account/apps/revoke", auth.Housekeeping, nil, stores(p.revokeApp)},
 		{"/account/recovery/cancel", auth.Housekeeping, nil, sends(p.cancelRecovery)},
+		{"/account/email/cancel", auth.Housekeeping, nil, stores(p.cancelEmailChange)},
 		{"/account/delete/cancel", auth.Housekeeping, nil, stores(p.cancelDeletion)},
 		{"/account/freeze", auth.Housekeeping, p.confirm("freeze"), rescue(p.freeze)},
 

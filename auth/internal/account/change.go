@@ -72,6 +72,9 @@ func (s *Store) tellOfChange(tx *db.WriteTx, from Origin, a *Account, kind Chang
 	if kind == DeletionAsked {
 		news.Vars["deletion_wait"] = s.Policy.DeletionWait.String()
 	}
+	if kind == ChangeKind(Email) {
+		news.Vars["new_email"] = a.Email()
+	}
 	older := s.Contacts(a, func(c Credential) bool { return c.olderThan(a.coolingFrom) })
 	s.Tell(tx, from, a, older, news)
 }
@@ -88,7 +91,11 @@ func (s *Store) AddCredential(tx *db.WriteTx, from Origin, a *Account, added Cre
 	a.Add(tx, added)
 	tx.Signal(a.ID)
 	from.Record(tx, events.Added, a.ID, string(added.Kind))
-	s.Tell(tx, from, a, before, News{Kind: "added", Vars: map[string]string{"change": string(added.Kind)}})
+	news := News{Kind: "added", Vars: map[string]string{"change": string(added.Kind)}}
+	if added.Kind == Email {
+		news.Vars["new_email"] = added.Value
+	}
+	s.Tell(tx, from, a, before, news)
 }
 
 // mostListedChanges bounds a list of changes. A page shows one fewer, and says if there are more.

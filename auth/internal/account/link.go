@@ -84,6 +84,19 @@ func (s *Store) LoadLink(tx db.ReadTx, token string) (Link, bool) {
 	return l, found
 }
 
+// PendingEmail returns the new address that an account's live link would confirm, or "".
+func (s *Store) PendingEmail(tx db.ReadTx, accountID string) limits.Identifier {
+	const query = `SELECT id, details FROM links WHERE account_id = $1 AND purpose = $2 AND expires > $3
+		ORDER BY expires DESC LIMIT 1`
+	var l Link
+	var details []byte
+	found := tx.Row(query, accountID, ConfirmLink, tx.Now()).Scan(&l.ID, &details)
+	if found {
+		tx.Fail(s.Keys.OpenJSON(l.ID, details, &l.LinkDetails))
+	}
+	return l.Email
+}
+
 // NoteLinkAnswered tells the limiter, once, that a link which it charged for has come back.
 func (s *Store) NoteLinkAnswered(tx *db.WriteTx, l Link) {
 	if l.Receipt == (limits.Receipt{}) {

@@ -107,7 +107,7 @@ func TestConflictsShowOnlyAfterProof(t *testing.T) {
 	s.SignIn(v, "other").Get("/account/email").Press("Send a link", "email", ownerEmail).WantPath("/account")
 	v.Get(s.Inbox.Next(ownerEmail, "confirm").Link).Press("Confirm this address").WantStatus(http.StatusConflict)
 	s.movePhone(v, ownerPhone).WantStatus(http.StatusConflict)
-	v.Get("/account").WantNoText(ownerEmail, ownerPhone, "cooling-off")
+	v.Get("/account").WantText("Not confirmed").Press("Cancel").WantNoText(ownerEmail, ownerPhone, "cooling-off")
 }
 
 func TestInvitationsInEveryShape(t *testing.T) {

@@ -200,6 +200,9 @@ func walkAccount(w *walk) {
 	for _, link := range links {
 		w.visit(link, "Back to your account")
 	}
+	w.Open("/account/email")
+	w.press("Send a link", "Not confirmed", "email", "new-"+longEmail)
+	w.press("Cancel", "Cancelled")
 	w.visit("/account/passkey", "Add a passkey")
 	removeKey := w.AddAuthenticator(true)
 	w.press("Create a passkey", "Passkey added")
