@@ -107,7 +107,7 @@ func (s *Service) SetDetails(ctx context.Context, b *Browser, username, plain st
 	}
 	d := f.Draft
 	if f.AccountID == "" {
-		d.Username, err = s.freeUsername(ctx, b, username)
+		d.Username, err = s.freeUsername(ctx, b, username, d.Admin)
 		if err != nil {
 			return f, err
 		}
@@ -129,15 +129,22 @@ func (s *Service) SetDetails(ctx context.Context, b *Browser, username, plain st
 	return s.sendCodeIfWaiting(ctx, b, f)
 }
 
-// freeUsername reads a username, and refuses one that an account has.
-func (s *Service) freeUsername(ctx context.Context, b *Browser, typed string) (string, error) {
+// freeUsername reads a username, and refuses one that would pass for somebody else's. The first
+// administrator may take a reserved one.
+func (s *Service) freeUsername(ctx context.Context, b *Browser, typed string, firstAdmin bool) (string, error) {
 	name, err := s.limits.ParseUsername(typed)
 	if err != nil {
 		return "", err
 	}
+	if err := account.CheckNewUsername(name); err != nil {
+		return "", err
+	}
+	if !firstAdmin && account.IsReservedUsername(string(name)) {
+		return "", ErrNameInUse
+	}
 	var isFree bool
 	err = s.db.Read(ctx, func(tx db.ReadTx) error {
-		isFree = account.OwnerOf(tx, name) == ""
+		isFree = !s.accounts.LooksTaken(tx, string(name))
 		return nil
 	})
 	if err != nil {
@@ -240,7 +247,7 @@ func applyDraft(tx *db.WriteTx, a *account.Account, d Draft, factor Credential) 
 // enrolledAccount loads, or creates, the account that an enrolment is for.
 func (s *Service) enrolledAccount(tx *db.WriteTx, f *Flow) (*account.Account, error) {
 	if f.AccountID == "" {
-		return createAccount(tx, f.Draft)
+		return s.createAccount(tx, f.Draft)
 	}
 	a, err := flowAccount(tx, f)
 	if err != nil {
@@ -252,14 +259,14 @@ func (s *Service) enrolledAccount(tx *db.WriteTx, f *Flow) (*account.Account, er
 	return a, nil
 }
 
-func createAccount(tx *db.WriteTx, d Draft) (*account.Account, error) {
+func (s *Service) createAccount(tx *db.WriteTx, d Draft) (*account.Account, error) {
 	if d.Admin && hasAdmin(tx) {
 		return nil, ErrLink
 	}
-	if account.OwnerOf(tx, limits.Identifier(d.Username)) != "" {
+	if s.accounts.LooksTaken(tx, d.Username) {
 		return nil, account.ErrNameTaken
 	}
 	a := &account.Account{ID: d.NewID, Username: d.Username, Admin: d.Admin, SelfMade: !d.Admin}
-	a.Insert(tx)
+	s.accounts.Insert(tx, a)
 	return a, nil
 }

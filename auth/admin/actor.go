@@ -23,7 +23,7 @@ const (
 	// Restore is making reset links, lifting a freeze and settling disputes.
 	Restore Permission = "restore"
 	// Administrators is needed, besides the operation's own permission, to make an
-	// administrator or to act on an administrator's account.
+	// administrator, to act on an administrator's account or to reuse a deleted account's username.
 	Administrators Permission = "administrators"
 	// Server is importing and exporting users, inviting or signing out everyone,
 	// rotating the signing key and sending test messages.

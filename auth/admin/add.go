@@ -24,6 +24,7 @@ type NewUser struct {
 	Password                           string
 	Groups                             []string
 	Admin, Disabled                    bool
+	ReuseUsername                      bool   // even if a deleted account had it
 	Reason                             string // why, for the event log
 }
 
@@ -57,13 +58,22 @@ func (s *Service) AddUser(
 			return err
 		}
 		detail := from.Reason()
+		if s.accounts.IsFormerUsername(tx, a.Username) {
+			if !u.ReuseUsername {
+				return account.ErrFormerUsername
+			}
+			if err := by.need(Administrators); err != nil {
+				return err
+			}
+			detail = "given a deleted account's username: " + detail
+		}
 		if a.Admin {
 			if err := s.checkPromotes(tx, by); err != nil {
 				return err
 			}
 			detail = "made an administrator: " + detail
 		}
-		storeDraft(tx, a)
+		s.storeDraft(tx, a)
 		from.Record(tx, events.AccountCreated, a.ID, detail)
 		if s.accounts.NeedsSetUp(a) {
 			var to []account.Credential
@@ -166,10 +176,10 @@ func checkFree(tx db.ReadTx, draft *account.Account) error {
 }
 
 // storeDraft stores a new account with its credentials.
-func storeDraft(tx *db.WriteTx, a *account.Account) {
+func (s *Service) storeDraft(tx *db.WriteTx, a *account.Account) {
 	credentials := a.Credentials
 	a.Credentials = nil // or Add would take each for one that it has to replace
-	a.Insert(tx)
+	s.accounts.Insert(tx, a)
 	for _, c := range credentials {
 		a.Add(tx, c)
 	}

@@ -3,6 +3,7 @@ package admin
 import (
 	"net/http"
 
+	"holdfast/auth/internal/account"
 	"holdfast/internal/problem"
 )
 
@@ -22,6 +23,8 @@ var (
 	ErrNoReason = problem.Invalid(problem.Reason, "no_reason", "give a reason of up to 500 characters")
 	ErrGroup    = problem.Invalid(problem.Groups, "bad_groups",
 		"an account has up to 100 groups, each named by up to 100 characters and no comma")
+
+	ErrFormerUsername = account.ErrFormerUsername
 )
 
 // Problems with the present state of an account.

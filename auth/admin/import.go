@@ -27,6 +27,8 @@ var (
 	errTooManyUsers = problem.Invalid(problem.NoField, "too_many_users",
 		fmt.Sprintf("one import takes up to %d users: split the file", MaxImport))
 	errTooManyFaults = problem.Invalid(problem.NoField, "too_many_faults", "the rest of the file was not read")
+	errFormerInFile  = fmt.Errorf("%w: change it in the file, or use `holdfast user add --reuse-username`",
+		account.ErrFormerUsername)
 )
 
 // Import is a file of users that has been checked, and not yet stored.
@@ -76,7 +78,7 @@ func (s *Service) PlanImport(ctx context.Context, by Actor, users iter.Seq2[user
 		}
 	}
 	err := s.accounts.DB.Read(ctx, func(tx db.ReadTx) error {
-		im.keepOnlyNew(tx)
+		im.keepOnlyNew(tx, s.accounts)
 		return nil
 	})
 	slices.SortStableFunc(im.Faults, func(a, b error) int { return cmp.Compare(lineOf(a), lineOf(b)) })
@@ -128,8 +130,9 @@ func (im *Import) owners(tx db.ReadTx) map[string]string {
 }
 
 // keepOnlyNew drops the users who are here already or were once, and says why.
-func (im *Import) keepOnlyNew(tx db.ReadTx) {
+func (im *Import) keepOnlyNew(tx db.ReadTx, accounts *account.Store) {
 	owners := im.owners(tx)
+	isFormer := accounts.FormerUsernames(tx)
 	var kept []*arrival
 	for _, n := range im.arrivals {
 		importedBefore := tx.Exists("SELECT 1 FROM imported WHERE id = $1", n.fingerprint)
@@ -138,7 +141,9 @@ func (im *Import) keepOnlyNew(tx db.ReadTx) {
 			im.explainConflict(tx, n, owners, importedBefore)
 		case importedBefore:
 			im.note(n.line, "the user was imported before and has been deleted since, so was left out; "+
-				"`holdfast user add` brings one back")
+				"`holdfast user add --reuse-username` brings one back")
+		case isFormer(n.username):
+			im.fault(n.line, errFormerInFile)
 		default:
 			kept = append(kept, n)
 			if n.needsSetUp {
@@ -182,25 +187,29 @@ func (s *Service) Import(ctx context.Context, by Actor, im *Import, stored func(
 				return err
 			}
 		}
-		im.store(ctx, tx, stored)
+		im.store(ctx, tx, s.accounts, stored)
 		from.Record(tx, events.UsersImported, "", strconv.Itoa(im.New()))
 		return nil
 	})
 }
 
 // store fails the write if an account has got in the way since the plan was made.
-func (im *Import) store(ctx context.Context, tx *db.WriteTx, stored func()) {
+func (im *Import) store(ctx context.Context, tx *db.WriteTx, accounts *account.Store, stored func()) {
 	owners := im.owners(tx)
+	isFormer := accounts.FormerUsernames(tx)
 	tx.Bulk(func() {
 		for _, n := range im.arrivals {
 			if err := n.conflict(owners); err != nil {
 				tx.Fail(&userfile.LineError{Line: n.line, Err: err})
 			}
+			if isFormer(n.username) {
+				tx.Fail(&userfile.LineError{Line: n.line, Err: errFormerInFile})
+			}
 			tx.Fail(ctx.Err())
 			if tx.Err() != nil {
 				return
 			}
-			n.store(tx)
+			n.store(tx, accounts)
 			stored()
 		}
 	})

@@ -127,7 +127,7 @@ func (n *arrival) sameDetails(a *account.Account) bool {
 	return n.name == a.Name && sameContacts && sameGroups && sameStanding
 }
 
-func (n *arrival) store(tx *db.WriteTx) {
+func (n *arrival) store(tx *db.WriteTx, accounts *account.Store) {
 	a := &account.Account{
 		ID:           n.id,
 		Username:     n.username,
@@ -137,7 +137,7 @@ func (n *arrival) store(tx *db.WriteTx) {
 		Disabled:     n.disabled,
 		PasswordHash: n.passwordHash,
 	}
-	a.Insert(tx)
+	accounts.Insert(tx, a)
 	for _, contact := range []string{n.email, n.phone} {
 		if contact != "" {
 			a.Add(tx, account.ContactOf(limits.Identifier(contact)))

@@ -72,7 +72,7 @@ func (s *Service) DeleteUser(ctx context.Context, by Actor, id, reason string) e
 		if s.accounts.IsLastAdmin(tx, a) {
 			return account.ErrLastAdmin
 		}
-		account.Delete(tx, from, a.ID)
+		s.accounts.Delete(tx, from, a)
 		a.ID = "" // the notices must not name an account that is gone
 		s.accounts.TellEveryContact(tx, from, a, administered("deleted"))
 		return nil

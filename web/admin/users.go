@@ -75,6 +75,7 @@ func (c console) invite(r *request) error {
 	u := admin.NewUser{
 		Username: r.Field("username"), Name: r.Field("name"), Email: r.Field("email"), Phone: r.Field("phone"),
 		Groups: strings.Split(r.Field("groups"), ","), Admin: r.Field("admin") != "", Reason: r.Field("reason"),
+		ReuseUsername: r.Field("reuse_username") != "",
 	}
 	link, err := c.admin.AddUser(r.Ctx(), r.actor, u, true)
 	if err != nil {

@@ -70,13 +70,13 @@ func Load(tx db.ReadTx, id string) (a *Account, found bool) {
 }
 
 // Insert stores a new account, without credentials.
-func (a *Account) Insert(tx *db.WriteTx) {
+func (s *Store) Insert(tx *db.WriteTx, a *Account) {
 	a.Created = tx.Now()
 	tx.Exec(`INSERT INTO accounts
-		(id, username, name, group_names, is_admin, disabled, language, created, password_hash, self_made)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
+		(id, username, name, group_names, is_admin, disabled, language, created, password_hash, self_made, likeness)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
 		a.ID, a.Username, a.Name, strings.Join(a.Groups, ","), a.Admin, a.Disabled, a.Language, a.Created,
-		a.PasswordHash, a.SelfMade)
+		a.PasswordHash, a.SelfMade, s.likeness(a.Username))
 }
 
 // Save stores the account's own fields, and makes cached sessions reload them.

@@ -24,7 +24,7 @@ func (s *Store) carryOutDeletions(tx *db.WriteTx) {
 		if s.IsLastAdmin(tx, a) {
 			a.CancelDeletion(tx, Origin{}, "last administrator")
 		} else {
-			Delete(tx, Origin{}, id)
+			s.Delete(tx, Origin{}, a)
 		}
 	}
 }
@@ -35,8 +35,10 @@ var accountTables = []string{
 	"handoffs", "flows", "links", "holds", "events", "outbox",
 }
 
-// Delete erases an account. It leaves one event, which names nobody.
-func Delete(tx *db.WriteTx, from Origin, id string) {
+// Delete erases an account. It leaves one event, which names nobody, and keyed hashes of the username.
+func (s *Store) Delete(tx *db.WriteTx, from Origin, a *Account) {
+	id := a.ID
+	s.retireUsername(tx, a.Username)
 	EndFlows(tx, id)
 	for _, table := range accountTables {
 		tx.Exec("DELETE FROM "+table+" WHERE account_id = $1", id)

@@ -20,6 +20,9 @@ var (
 	ErrEmailTaken = problem.Taken(problem.Email, "email_taken", "another account has that email address")
 	ErrPhoneTaken = problem.Taken(problem.Phone, "phone_taken", "another account has that phone number")
 
+	ErrFormerUsername = problem.Taken(problem.Username, "former_username",
+		"a deleted account had that username, and apps may give its data to whoever has it next")
+
 	ErrName        = problem.Invalid(problem.Name, "bad_name", "a name has up to 100 characters, on one line")
 	ErrNotTextable = problem.Invalid(problem.Phone, "not_textable",
 		"texts can go only to mobile numbers in the allowed countries")

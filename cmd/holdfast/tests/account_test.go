@@ -262,5 +262,5 @@ func TestDeletionWaitsAndThenLeavesNothing(t *testing.T) {
 			t.Errorf("%d rows are left in %s", left, table)
 		}
 	}
-	s.AddOwner() // the name and contacts are free again
+	s.AddOwner("--reuse-username") // the contacts are free again
 }

@@ -305,6 +305,9 @@ func walkConsole(w *walk) {
 	w.visit("/admin", "Overview")
 	w.visit("/admin/disputes", "Disputes")
 	w.visit("/admin/users/new", "Invite someone")
+	s.AddUser("former")
+	s.Run("user", "delete", "former", "--reason", "left")
+	w.press("Invite", "A deleted account had that username", "username", "former", "reason", "new hire")
 	w.press("Invite", "/link/", "username", "guest", "reason", "new hire")
 
 	owner := s.owner()

@@ -93,6 +93,10 @@ func open(ctx context.Context, w *World, s *settings) (p *Program, err error) {
 		Name: s.Name, BaseURL: s.base, Mode: s.SignIn, SignUp: s.SignUp, SignUpDomains: s.SignUpDomains, Log: p.log,
 		Retention: s.Retention, CheapHashing: w.cheapHashing,
 	})
+	err = p.accounts.FillLikenesses(ctx)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("preparing the usernames: %w", err), p.Close())
+	}
 	p.admin = admin.New(p.accounts)
 	p.auth, err = auth.New(p.accounts)
 	if err != nil {

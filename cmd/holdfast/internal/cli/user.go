@@ -41,6 +41,9 @@ func userAddCommand(w *World) *cobra.Command {
 				}
 			}
 			invitation, err := p.admin.AddUser(ctx, actor(), u, false)
+			if errors.Is(err, admin.ErrFormerUsername) {
+				return fmt.Errorf("%w: choose another, or add --reuse-username", err)
+			}
 			if err != nil {
 				return err
 			}
@@ -60,6 +63,8 @@ func userAddCommand(w *World) *cobra.Command {
 	flags.StringSliceVar(&u.Groups, "group", nil, "a `group` to join; repeat it for more")
 	flags.StringVar(&u.Reason, "reason", "", "why, for the event log")
 	flags.BoolVar(&u.Admin, "admin", false, "make an administrator")
+	flags.BoolVar(&u.ReuseUsername, "reuse-username", false,
+		"allow a deleted account's username, and so whatever apps keep under it")
 	flags.BoolVar(&passwordOnStdin, "password-stdin", false, "read the password from standard input")
 	return command
 }
