@@ -5,6 +5,7 @@ package main
 import (
 	"bytes"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"net"
 	"strings"
@@ -102,6 +103,9 @@ func (s siege) lay(p *process) error {
 	}()
 	for n := range s.count {
 		conn, err := s.dial(p, n)
+		if errors.Is(err, syscall.ECONNRESET) { // dropped as soon as it was let in
+			continue
+		}
 		if err != nil {
 			return err
 		}
