@@ -29,6 +29,7 @@ type Account struct {
 	// Credentials includes removed ones, for as long as an undo could bring them back.
 	Credentials []Credential
 
+	passwordVoid bool // it had a password, and has none now
 	// Until setUpUntil, adding a contact or factor is still part of setting up.
 	setUpUntil time.Time
 	// Notices also carry formerLanguages, which has spaces between, until formerUntil.
@@ -54,10 +55,10 @@ func Load(tx db.ReadTx, id string) (a *Account, found bool) {
 	var groups string
 	found = tx.Row(`SELECT username, name, group_names, is_admin, disabled, language, created, cooling_until,
 		delete_at, password_hash, setup_until, version, cooling_from, frozen_from, former_languages, former_until,
-		self_made FROM accounts WHERE id = $1`, id).Scan(
+		self_made, password_void FROM accounts WHERE id = $1`, id).Scan(
 		&a.Username, &a.Name, &groups, &a.Admin, &a.Disabled, &a.Language, &a.Created, &a.CoolingUntil,
 		&a.DeleteAt, &a.PasswordHash, &a.setUpUntil, &a.version, &a.coolingFrom, &a.frozenFrom,
-		&a.formerLanguages, &a.formerUntil, &a.SelfMade)
+		&a.formerLanguages, &a.formerUntil, &a.SelfMade, &a.passwordVoid)
 	if !found {
 		return a, false
 	}
@@ -83,10 +84,11 @@ func (s *Store) Insert(tx *db.WriteTx, a *Account) {
 func (a *Account) Save(tx *db.WriteTx) {
 	tx.Exec(`UPDATE accounts SET name = $2, group_names = $3, is_admin = $4, disabled = $5, language = $6,
 		cooling_until = $7, delete_at = $8, password_hash = $9, setup_until = $10, version = $11,
-		cooling_from = $12, frozen_from = $13, former_languages = $14, former_until = $15 WHERE id = $1`,
+		cooling_from = $12, frozen_from = $13, former_languages = $14, former_until = $15,
+		password_void = $16 WHERE id = $1`,
 		a.ID, a.Name, strings.Join(a.Groups, ","), a.Admin, a.Disabled, a.Language,
 		a.CoolingUntil, a.DeleteAt, a.PasswordHash, a.setUpUntil, a.version,
-		a.coolingFrom, a.frozenFrom, a.formerLanguages, a.formerUntil)
+		a.coolingFrom, a.frozenFrom, a.formerLanguages, a.formerUntil, a.passwordVoid)
 	tx.Signal(a.ID)
 }
 

@@ -50,11 +50,18 @@ func (s *Store) HashNewPassword(ctx context.Context, lane limits.Lane, plain str
 	return slot.Hash(plain), nil
 }
 
+// UsesPassword reports whether an account has a password, or is to be asked for one. In code
+// mode that is staff: whoever may use the console, or was given a password.
+func (s *Store) UsesPassword(a *Account) bool {
+	return s.Mode == PasswordMode || a.Admin || a.HasPassword() || a.passwordVoid
+}
+
 // Spared names the one session and the one device that outlive a new password. Either may be "".
 type Spared struct{ Session, Device string }
 
 // SetPassword ends everything that the old password may have earned. The caller saves the account.
 func (s *Store) SetPassword(tx *db.WriteTx, a *Account, hash string, spared Spared) {
+	a.passwordVoid = hash == "" && (a.HasPassword() || a.passwordVoid)
 	a.PasswordHash = hash
 	EndSessions(tx, a.ID, spared.Session)
 	endGrants(tx, a.ID, "")
