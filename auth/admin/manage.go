@@ -20,6 +20,7 @@ func (s *Service) DisableUser(ctx context.Context, by Actor, id, reason string) 
 		a.Disabled = true
 		a.Save(tx)
 		account.SignOutEverywhere(tx, a.ID)
+		account.EndAppPasswords(tx, a.ID)
 		// Either may be an intruder's, and the owner could no longer cancel them.
 		s.accounts.StopRecovery(tx, from, a)
 		a.CancelDeletion(tx, from, "")

@@ -32,6 +32,7 @@ func (s *Store) carryOutDeletions(tx *db.WriteTx) {
 // accountTables are those with an account_id. A test checks the list against the schema.
 var accountTables = []string{
 	"credentials", "changes", "recoveries", "disputes", "devices", "sessions", "grants",
+	"app_passwords", "app_sessions", "entries",
 	"handoffs", "flows", "links", "holds", "events", "outbox",
 }
 

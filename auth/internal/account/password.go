@@ -65,6 +65,7 @@ func (s *Store) SetPassword(tx *db.WriteTx, a *Account, hash string, spared Spar
 	a.PasswordHash = hash
 	EndSessions(tx, a.ID, spared.Session)
 	endGrants(tx, a.ID, "")
+	EndAppPasswords(tx, a.ID)
 	RevokeDevices(tx, a.ID, spared.Device)
 	EndFlows(tx, a.ID)
 	EndLinks(tx, a.ID, ResetLink, ConfirmLink, InviteLink, RecoverLink)
