@@ -88,6 +88,7 @@ func (s *Service) queueAskedLinks(
 	life := s.policy.HoldLinkLife
 	byMail, byText := request.Channels(tx, limits.LinkTarget{
 		Account:  a.ID,
+		Purpose:  string(purpose),
 		HasEmail: slices.ContainsFunc(contacts, func(c Credential) bool { return c.Kind == Email }),
 		HasLiveLink: tx.Exists("SELECT 1 FROM links WHERE account_id = $1 AND purpose = $2 AND expires > $3",
 			a.ID, purpose, tx.Now().Add(min(linkMargin, life/2))),

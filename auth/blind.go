@@ -22,11 +22,13 @@ import (
 type Blind struct {
 	// Texted says that a text went by itself, if the password was right and the account has no app.
 	Texted bool `json:",omitempty"`
-	// Texts counts those that the visitor has asked for.
+	// Texts counts that one, and those that the visitor has asked for.
 	Texts   int `json:",omitempty"`
 	Receipt limits.Receipt
 	// Hidden is the code that was really texted. Pages must never read it.
 	Hidden SMSChallenge
+	// HiddenTo is the number that it went to. It proves no other.
+	HiddenTo limits.Identifier `json:",omitempty"`
 
 	// owner is the account whose password was given, or "". It is kept in the row's account_id,
 	// which ending an account's sign-ins clears.
@@ -56,7 +58,6 @@ func (s *Service) behind(tx db.ReadTx, f *Flow) behind {
 		Password:  true,
 		Remember:  f.Remember,
 		Offers:    s.accounts.FactorsOf(a),
-		SMS:       f.Blind.Hidden,
 		Prompt:    s.newChallenge(tx, f), // the one that is shown limits the tries
 		id:        f.id,
 		expires:   f.expires,
@@ -64,6 +65,9 @@ func (s *Service) behind(tx db.ReadTx, f *Flow) behind {
 	}
 	if inner.offers(limits.SMS) {
 		inner.Phone = a.Phone()
+	}
+	if inner.Phone == f.Blind.HiddenTo {
+		inner.SMS = f.Blind.Hidden
 	}
 	unfinished := s.accounts.NeedsSetUp(a)
 	canSignIn := exists && !a.Disabled && !unfinished
@@ -90,15 +94,15 @@ func (s *Service) signInBlind(
 		right, _ := slot.Verify(stored, form.Password)
 		return right
 	}
-	err := s.limits.TryBlindPassword(ctx, f.Visitor, compare, func(tx *db.WriteTx, send *limits.Send, right bool) error {
+	begin := func(tx *db.WriteTx, send *limits.Send, right bool) error {
 		a, exists := s.accounts.LoadOrStandIn(tx, v.Account, v.Typed)
 		unchanged := a.PasswordHash == stored // while we were hashing
 		if right && exists && unchanged {
 			f.Blind.owner = a.ID
 		}
 		return s.beginBlind(tx, b, send, f)
-	})
-	if err != nil {
+	}
+	if err := s.limits.TryBlindPassword(ctx, f.Visitor, compare, begin); err != nil {
 		return nil, err
 	}
 	return f, nil
@@ -107,7 +111,7 @@ func (s *Service) signInBlind(
 func (s *Service) beginBlind(tx *db.WriteTx, b *Browser, send *limits.Send, f *Flow) error {
 	// Giving the password again always starts a new flow, but a code that is on its way still works.
 	if old, err := s.flow(tx, b, StepVerify); err == nil && old.IsBlind && old.Blind.owner == f.Blind.owner {
-		f.Blind.Hidden = old.Blind.Hidden
+		f.Blind.Hidden, f.Blind.HiddenTo = old.Blind.Hidden, old.Blind.HiddenTo
 	}
 	f.Prompt = s.newChallenge(tx, f)
 	f.SMS.Challenge = f.Prompt
@@ -119,6 +123,9 @@ func (s *Service) beginBlind(tx *db.WriteTx, b *Browser, send *limits.Send, f *F
 	}
 	f.Blind.Receipt = text.Receipt
 	f.Blind.Texted = text.Unpaid == nil && s.Abilities().SMS
+	if f.Blind.Texted {
+		f.Blind.Texts++ // or the page would offer a text sooner than the account may have one
+	}
 	s.saveFlow(tx, f)
 	return nil
 }
@@ -179,7 +186,7 @@ func (s *Service) textBehind(
 	}
 	inner.SMS.Message = s.accounts.Outbox.Add(tx, m)
 	if text.Goes { // otherwise the last code that really went stays the one to give
-		inner.front.Blind.Hidden = inner.SMS
+		inner.front.Blind.Hidden, inner.front.Blind.HiddenTo = inner.SMS, inner.Phone
 	}
 	return text, nil
 }

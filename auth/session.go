@@ -48,13 +48,16 @@ func (s *Service) SignOut(ctx context.Context, b *Browser, session *Session) err
 // EndSession ends one of a person's sessions, or all others if id is empty.
 func (s *Service) EndSession(ctx context.Context, b *Browser, session *Session, id string) error {
 	return s.accounts.Act(ctx, session, Housekeeping, func(tx *db.WriteTx, a *account.Account) error {
+		before := account.CountBrowsers(tx, a.ID)
 		if id == "" {
 			account.EndSessions(tx, a.ID, session.ID)
 		} else {
 			account.EndSession(tx, a.ID, account.TokenID(id))
 		}
 		account.EndLinks(tx, a.ID, account.ConfirmLink) // an ended session may have asked for it
-		b.Record(tx, events.SignedOut, a.ID, "elsewhere")
+		if account.CountBrowsers(tx, a.ID) < before {
+			b.Record(tx, events.SignedOut, a.ID, "elsewhere")
+		}
 		return nil
 	})
 }
@@ -62,12 +65,15 @@ func (s *Service) EndSession(ctx context.Context, b *Browser, session *Session, 
 // ForgetBrowser revokes one known browser, or all others if id is empty.
 func (s *Service) ForgetBrowser(ctx context.Context, b *Browser, session *Session, id string) error {
 	return s.accounts.Act(ctx, session, Housekeeping, func(tx *db.WriteTx, a *account.Account) error {
+		before := account.CountBrowsers(tx, a.ID)
 		if id == "" {
 			account.RevokeDevices(tx, a.ID, session.DeviceID)
 		} else {
 			account.RevokeDevice(tx, a.ID, account.TokenID(id))
 		}
-		b.Record(tx, events.BrowserRevoked, a.ID, "")
+		if account.CountBrowsers(tx, a.ID) < before {
+			b.Record(tx, events.BrowserRevoked, a.ID, "")
+		}
 		return nil
 	})
 }

@@ -127,7 +127,7 @@ func (s *Service) sendInvitation(tx *db.WriteTx, b *Browser, a *account.Account)
 	if len(contacts) == 0 {
 		return
 	}
-	due := s.limits.MaySendLink(tx, a.ID, true)
+	due := s.limits.MayResendInvitation(tx, a.ID)
 	if due {
 		s.accounts.Invite(tx, b.Origin, a, contacts)
 	}

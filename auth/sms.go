@@ -191,6 +191,7 @@ func (s *Service) codeRecipient(tx db.ReadTx, f *Flow) (*account.Account, limits
 // textSender is whose share of the day's texts a flow's code is charged to.
 func textSender(f *Flow, share limits.Share) limits.TextSender {
 	by := f.Visitor.TextSender()
+	by.OnPassword = share == limits.PasswordShare
 	if f.Purpose == Adding { // an account can use any number of addresses
 		by.Account, by.Lane = f.AccountID, limits.Stranger
 	}

@@ -13,10 +13,10 @@ import (
 
 // LinkRequest is one "send me a link".
 type LinkRequest struct {
-	l       *Limiter
-	visitor Visitor
-	mayMail bool
-	mayText bool
+	l        *Limiter
+	visitor  Visitor
+	mayMail  bool
+	textPaid bool
 	// Receipt goes with one of the links, to be handed to Answered.
 	Receipt Receipt
 }
@@ -30,10 +30,9 @@ func (l *Limiter) TryLink(ctx context.Context, v Visitor, fn func(*db.WriteTx, *
 		r.Receipt = Receipt{Source: v.Source, At: room.at}
 	}
 	err := l.Write(ctx, v, func(tx *db.WriteTx) error {
-		if r.mayMail {
-			var refusal error
-			r.Receipt.Text, refusal = l.ChargeText(tx, v.TextSender())
-			r.mayText = refusal == nil
+		// What is left of a source's share must not show whether a text went.
+		if r.mayMail && !v.trusted() {
+			r.chargeText(tx)
 		}
 		return fn(tx, r)
 	})
@@ -43,9 +42,16 @@ func (l *Limiter) TryLink(ctx context.Context, v Visitor, fn func(*db.WriteTx, *
 	return err
 }
 
+func (r *LinkRequest) chargeText(tx *db.WriteTx) {
+	var refusal error
+	r.Receipt.Text, refusal = r.l.ChargeText(tx, r.visitor.TextSender())
+	r.textPaid = refusal == nil
+}
+
 // LinkTarget is what matters about the account that a link is asked for.
 type LinkTarget struct {
 	Account     string
+	Purpose     string // each has its own counts, so that asking for one uses up no other
 	HasEmail    bool
 	HasLiveLink bool
 }
@@ -54,24 +60,31 @@ type LinkTarget struct {
 // a stranger's request goes by text only if there is no address or it is made again.
 func (r *LinkRequest) Channels(tx *db.WriteTx, to LinkTarget) (byMail, byText bool) {
 	l := r.l
-	askedBefore := l.load(tx, l.linksID(to.Account)).within(tx.Now(), day).count() > 0
+	mailID := l.keys.Hash("links", to.Account, to.Purpose)
+	askedBefore := l.load(tx, mailID).within(tx.Now(), day).count() > 0
 	if r.mayMail || !to.HasLiveLink {
-		byMail = l.MaySendLink(tx, to.Account, to.HasLiveLink)
+		byMail = l.countLink(tx, mailID, to)
 	}
-	wantsText := !to.HasEmail || r.visitor.trusted() || askedBefore && to.HasLiveLink
-	if wantsText && r.mayText {
-		id := l.keys.Hash("links by text", to.Account)
-		due := l.countIfDue(tx, id, l.Policy.LinkWait, l.Policy.LinksADay)
-		byText = due || !to.HasLiveLink
+	trusted := r.visitor.trusted()
+	wantsText := !to.HasEmail || trusted || askedBefore && to.HasLiveLink
+	if wantsText && (r.textPaid || trusted) {
+		byText = l.countLink(tx, l.keys.Hash("links by text", to.Account, to.Purpose), to)
 	}
-	return byMail && to.HasEmail, byText
+	// An account pays only for a text that goes, or one of its browsers could spend the others' share.
+	if byText && trusted {
+		r.chargeText(tx)
+	}
+	return byMail && to.HasEmail, byText && r.textPaid
 }
 
-func (l *Limiter) linksID(account string) string { return l.keys.Hash("links", account) }
+// countLink counts a link that somebody asked for, if one is due. An owner who has no live
+// link always gets one.
+func (l *Limiter) countLink(tx *db.WriteTx, id string, to LinkTarget) bool {
+	due := l.countIfDue(tx, id, l.Policy.LinkWait, l.Policy.LinksADay)
+	return due || !to.HasLiveLink
+}
 
-// MaySendLink counts a link that somebody asked for, if one is due. An owner who
-// has no live link always gets one.
-func (l *Limiter) MaySendLink(tx *db.WriteTx, account string, hasLiveLink bool) bool {
-	due := l.countIfDue(tx, l.linksID(account), l.Policy.LinkWait, l.Policy.LinksADay)
-	return due || !hasLiveLink
+// MayResendInvitation counts another invitation to an account, if one is due.
+func (l *Limiter) MayResendInvitation(tx *db.WriteTx, account string) bool {
+	return l.countIfDue(tx, l.keys.Hash("invitations", account), l.Policy.LinkWait, l.Policy.LinksADay)
 }

@@ -174,8 +174,8 @@ func TestNoticesArePaced(t *testing.T) {
 	check(false, tell)
 	check(true, func(tx *db.WriteTx) bool { return r.MayTellOfHold(tx, "owner", Password) })
 	for i := range 6 {
-		check(i < 5, func(tx *db.WriteTx) bool { return r.MaySendLink(tx, "owner", true) })
+		check(i < 5, func(tx *db.WriteTx) bool { return r.countLink(tx, "links", LinkTarget{HasLiveLink: true}) })
 		r.Advance(2 * time.Minute)
 	}
-	check(true, func(tx *db.WriteTx) bool { return r.MaySendLink(tx, "owner", false) })
+	check(true, func(tx *db.WriteTx) bool { return r.countLink(tx, "links", LinkTarget{}) })
 }

@@ -60,6 +60,7 @@ func (l *Limiter) ChargeRequest(ctx context.Context, p Payer) error {
 	if ticket == nil {
 		return nil
 	}
+	ticket.HeldBy(p.Holder)
 	if p.Account != "" {
 		err := l.chargeTicket(ctx, ticket, p.accountSender(), l.accountRequests(p))
 		if err == nil || !p.Source.IsValid() {

@@ -13,6 +13,9 @@ type TextSender struct {
 	Account string
 	Lane    Lane
 	Source  netip.Addr
+	// OnPassword says that the text comes out of the password lane's budget. A source has a
+	// share of that too, which a neighbour who knows no password cannot spend.
+	OnPassword bool
 }
 
 // TextReceipt names the shares that a text was charged to.
@@ -46,6 +49,9 @@ func (l *Limiter) ChargeText(tx *db.WriteTx, by TextSender) (TextReceipt, error)
 	}
 	if by.Source.IsValid() {
 		receipt.Source = l.sourceTextsID(by.Source)
+		if by.OnPassword {
+			receipt.Source += "c"
+		}
 		shares = append(shares, textShare{l.load(tx, receipt.Source), half})
 	}
 	freeAt := l.chargeTextShares(tx, shares)
@@ -84,6 +90,19 @@ func (l *Limiter) MayTextOfHold(tx *db.WriteTx, v Visitor) bool {
 	}
 	freeAt := l.chargeTextShares(tx, []textShare{{l.load(tx, id), halfOf(l.strangersTexts())}})
 	return freeAt.IsZero()
+}
+
+// MayTextYoungAccount charges a notice's text to the source that caused it, since one source can
+// sign up any number of accounts. A notice has no answer, so it counts only towards the half.
+func (l *Limiter) MayTextYoungAccount(tx *db.WriteTx, source netip.Addr) bool {
+	c := l.load(tx, l.sourceTextsID(source))
+	freeAt := c.freeAt(tx.Now(), halfOf(l.strangersTexts()), day)
+	if !freeAt.IsZero() {
+		return false
+	}
+	c.add(coarse(tx.Now(), day), untagged)
+	c.save(tx, day)
+	return true
 }
 
 // markAnswered turns one unanswered mark of a counter into an answered one.

@@ -27,6 +27,7 @@ func sends(do site.Handler) form  { return form{do, site.StoresSends, site.BySes
 func hashes(do site.Handler) form { return form{do, site.HashesStoresSends, site.BySession} }
 
 // rescue is a form that must work even after an intruder has spent the account's share.
+// Repeating one must store nothing more.
 func rescue(do site.Handler) form { return form{do, site.StoresSends, site.Waived} }
 
 // accountPages lists every route under /account; a test fails on any served another way.
@@ -40,12 +41,12 @@ func (p pages) accountPages() []accountPage {
 
 		{"/account/name", auth.Housekeeping, p.showName, stores(p.setName)},
 		{"/account/language", auth.Housekeeping, p.showLanguage, sends(p.setLanguage)},
-		{"/account/sessions/end", auth.Housekeeping, nil, stores(p.endSession)},
-		{"/account/browsers/forget", auth.Housekeeping, nil, stores(p.forgetBrowser)},
-		{"/account/apps/revoke", auth.Housekeeping, nil, stores(p.revokeApp)},
-		{"/account/recovery/cancel", auth.Housekeeping, nil, sends(p.cancelRecovery)},
-		{"/account/email/cancel", auth.Housekeeping, nil, stores(p.cancelEmailChange)},
-		{"/account/delete/cancel", auth.Housekeeping, nil, stores(p.cancelDeletion)},
+		{"/account/sessions/end", auth.Housekeeping, nil, rescue(p.endSession)},
+		{"/account/browsers/forget", auth.Housekeeping, nil, rescue(p.forgetBrowser)},
+		{"/account/apps/revoke", auth.Housekeeping, nil, rescue(p.revokeApp)},
+		{"/account/recovery/cancel", auth.Housekeeping, nil, rescue(p.cancelRecovery)},
+		{"/account/email/cancel", auth.Housekeeping, nil, rescue(p.cancelEmailChange)},
+		{"/account/delete/cancel", auth.Housekeeping, nil, rescue(p.cancelDeletion)},
 		{"/account/freeze", auth.Housekeeping, p.confirm("freeze"), rescue(p.freeze)},
 
 		{"/account/password", auth.ChangePassword, p.showPassword, hashes(p.changePassword)},

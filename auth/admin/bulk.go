@@ -110,7 +110,7 @@ func (s *Service) inviteOne(tx *db.WriteTx, from account.Origin, id string, send
 		to = s.emailOrElsePhone(a)
 	}
 	if len(to) > 0 {
-		due := s.accounts.Limits.MaySendLink(tx, a.ID, true)
+		due := s.accounts.Limits.MayResendInvitation(tx, a.ID)
 		if !due {
 			return Invitee{}, false
 		}

@@ -27,6 +27,9 @@ const (
 	memoryBudget = 4 * hashMemory
 	// maxWaiting bounds each priority's queue, to a few seconds of work.
 	maxWaiting = 256
+	// maxOfBrowser bounds one known or vouched browser's turns. An account's browsers share a
+	// line, so an intruder's could otherwise keep the owner's waiting.
+	maxOfBrowser = 4
 	// courtesy is how long others leave a core free after a known browser's turn. The rest of its
 	// sign-in would otherwise wait for the scheduler to interrupt a hash at every read and write.
 	courtesy = 250 * time.Millisecond
@@ -49,6 +52,7 @@ type Pool struct {
 	waiting   [Known + 1]fair.Queue[*Slot]
 	growing   []*Slot        // those that need more memory than their turn had; each heads its priority
 	turns     map[string]int // how many each sender has, waiting or running
+	browsers  map[string]int // the same for each ticket's holder
 	running   [Known + 1]int
 	memory    int       // reserved by running slots, in bytes
 	lastKnown time.Time // when a known browser's turn last ended
@@ -59,6 +63,7 @@ type Slot struct {
 	pool     *Pool
 	priority Priority
 	sender   string
+	browser  string
 
 	// These change under pool.mu.
 	memory   int
@@ -94,8 +99,9 @@ func (p *Pool) join(ticket *fair.Ticket, priority Priority) (*Slot, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s := &Slot{pool: p, sender: ticket.Sender(), memory: hashMemory, admitted: make(chan struct{}, 1)}
+	s.browser = ticket.Holder()
 	s.priority = p.earned(s.sender, priority)
-	if p.waiting[s.priority].Crowded(s.sender, maxWaiting) {
+	if p.full(ticket, priority) {
 		return nil, ErrBusy
 	}
 	if err := ticket.Use(fair.Hashes); err != nil {
@@ -103,8 +109,10 @@ func (p *Pool) join(ticket *fair.Ticket, priority Priority) (*Slot, error) {
 	}
 	if p.turns == nil {
 		p.turns = map[string]int{}
+		p.browsers = map[string]int{}
 	}
 	p.turns[s.sender]++
+	p.browsers[s.browser]++
 	p.waiting[s.priority].Push(s.sender, s)
 	p.admit()
 	return s, nil
@@ -128,13 +136,18 @@ func (s *Slot) Release() {
 		return
 	}
 	s.ended = true
-	p.turns[s.sender]--
-	if p.turns[s.sender] == 0 {
-		delete(p.turns, s.sender)
-	}
+	countDown(p.turns, s.sender)
+	countDown(p.browsers, s.browser)
 	p.waiting[s.priority].Remove(s.sender, s) // if it never had its turn
 	p.vacate(s)
 	p.admit()
+}
+
+func countDown(counts map[string]int, name string) {
+	counts[name]--
+	if counts[name] == 0 {
+		delete(counts, name)
+	}
 }
 
 // run calls a hash function that allocates this many bytes.
@@ -221,8 +234,15 @@ func (p *Pool) vacate(s *Slot) {
 
 // Full reports whether Acquire would refuse now, so that a caller can spare its other work.
 func (p *Pool) Full(ctx context.Context, priority Priority) bool {
-	sender := fair.TicketOf(ctx).Sender()
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	return p.full(fair.TicketOf(ctx), priority)
+}
+
+func (p *Pool) full(ticket *fair.Ticket, priority Priority) bool {
+	if browser := ticket.Holder(); browser != "" && p.browsers[browser] >= maxOfBrowser {
+		return true
+	}
+	sender := ticket.Sender()
 	return p.waiting[p.earned(sender, priority)].Crowded(sender, maxWaiting)
 }

@@ -1,6 +1,7 @@
 package password
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
@@ -126,6 +127,34 @@ func TestStrangersLeaveACoreFreeJustAfterAKnownBrowser(t *testing.T) {
 		}
 		acquire(t, p, Stranger)
 	})
+}
+
+func TestOneBrowserCannotFillItsAccountsLine(t *testing.T) {
+	p := &Pool{cores: 1}
+	join := func(browser string) (*Slot, error) {
+		_, ticket := fair.Issue(t.Context(), fair.Hashes)
+		ticket.PaidBy("one account", nil)
+		ticket.HeldBy(browser)
+		return p.join(ticket, Known)
+	}
+	var first *Slot
+	for range maxOfBrowser {
+		slot, err := join("the intruder's")
+		if err != nil {
+			t.Fatal(err)
+		}
+		first = cmp.Or(first, slot)
+	}
+	if _, err := join("the intruder's"); !errors.Is(err, ErrBusy) {
+		t.Errorf("one turn too many got %v", err)
+	}
+	if _, err := join("the owner's"); err != nil {
+		t.Errorf("another browser got %v", err)
+	}
+	first.Release()
+	if _, err := join("the intruder's"); err != nil {
+		t.Errorf("after a turn ended, the next got %v", err)
+	}
 }
 
 func TestNoMixOfHashesAndCancellationsPassesTheBudgetOrLosesATurn(t *testing.T) {

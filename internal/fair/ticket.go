@@ -35,6 +35,7 @@ func (c Cost) String() string {
 type Ticket struct {
 	may    Cost
 	sender string
+	holder string
 	refund func()
 	used   bool
 }
@@ -72,6 +73,17 @@ func (t *Ticket) Sender() string {
 		return ""
 	}
 	return t.sender
+}
+
+// HeldBy names which of its sender's browsers the request came from.
+func (t *Ticket) HeldBy(holder string) { t.holder = holder }
+
+// Holder is that browser, or "" if the request has shown none.
+func (t *Ticket) Holder() string {
+	if t == nil {
+		return ""
+	}
+	return t.holder
 }
 
 // Use is called before the work. An error means a fault in the route table, not in the request.

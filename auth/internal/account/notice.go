@@ -107,7 +107,7 @@ type News struct {
 func (s *Store) Tell(tx *db.WriteTx, from Origin, a *Account, contacts []Credential, news News) {
 	for _, to := range contacts {
 		if to.Kind == Phone && !news.Urgent {
-			due := s.Limits.MayTextNotice(tx, a.ID)
+			due := s.countTextedNews(tx, from, a)
 			if !due {
 				continue
 			}
@@ -125,6 +125,16 @@ func (s *Store) Tell(tx *db.WriteTx, from Origin, a *Account, contacts []Credent
 		}
 		s.Queue(tx, from, a, to, n)
 	}
+}
+
+// countTextedNews charges a text that is not urgent to its shares, and reports whether it may go.
+func (s *Store) countTextedNews(tx *db.WriteTx, from Origin, a *Account) bool {
+	due := s.Limits.MayTextNotice(tx, a.ID)
+	young := s.ShareOf(limits.ReserveShare, a, tx.Now()) == limits.StrangersShare
+	if due && young && from.Source.IsValid() {
+		return s.Limits.MayTextYoungAccount(tx, from.Source)
+	}
+	return due
 }
 
 // TellEveryContact sends news to the account's present contacts.

@@ -37,6 +37,13 @@ func EndFlows(tx *db.WriteTx, accountID string) {
 // BlindFlow stands in the device_id of a sign-in whose visitor does not know if the password was right.
 const BlindFlow = "blind"
 
+// CountBrowsers is how many sessions and known browsers an account has, together.
+func CountBrowsers(tx db.ReadTx, accountID string) (n int) {
+	tx.Row(`SELECT (SELECT COUNT(*) FROM sessions WHERE account_id = $1)
+		+ (SELECT COUNT(*) FROM devices WHERE account_id = $1)`, accountID).Scan(&n)
+	return n
+}
+
 // SignOutEverywhere ends the account's sessions, and whatever they had begun.
 func SignOutEverywhere(tx *db.WriteTx, accountID string) {
 	EndSessions(tx, accountID, "")

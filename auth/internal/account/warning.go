@@ -21,9 +21,9 @@ func (s *Store) tellOfHold(tx *db.WriteTx, v limits.Visitor, h limits.Hold) {
 	}
 	byText := s.Limits.MayTextOfHold(tx, v)
 	tx.Rehearse(func() (keep bool) {
-		s.warn(tx, v, a, cause, byText)
+		told := s.warn(tx, v, a, cause, byText)
 		due := s.Limits.MayTellOfHold(tx, a.ID, v.Lane)
-		return due && exists && !a.Disabled
+		return told && due && exists && !a.Disabled
 	})
 	if h.Reason == limits.ManyWrongCodes && exists {
 		s.alert(tx, alert{topic: "long_hold", detail: a.Username, page: "/admin/holds"})
@@ -44,16 +44,19 @@ func (s *Store) tellOfGuessing(tx *db.WriteTx, v limits.Visitor) {
 }
 
 // warn queues a notice for every contact, with a link that lets the owner past the attempts.
-func (s *Store) warn(tx *db.WriteTx, v limits.Visitor, a *Account, cause string, byText bool) {
+func (s *Store) warn(tx *db.WriteTx, v limits.Visitor, a *Account, cause string, byText bool) (told bool) {
 	life := s.Policy.HoldLinkLife
 	for _, to := range s.Contacts(a, Credential.Live) {
 		if to.Kind == Phone && !byText {
 			continue
 		}
-		n := Notice{Kind: "hold", Vars: map[string]string{"cause": cause}, Life: life, Share: v.Lane.Share(), First: true}
+		n := Notice{Kind: "hold", Life: life, Share: v.Lane.Share(), First: true}
+		n.Vars = map[string]string{"cause": cause}
 		if to.TakesLinks() {
 			n.Link = s.NewLink(tx, Link{AccountID: a.ID, Purpose: VouchLink}, life)
 		}
 		s.Queue(tx, Origin{Source: v.Source}, a, to, n)
+		told = true
 	}
+	return told
 }

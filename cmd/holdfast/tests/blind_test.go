@@ -158,7 +158,9 @@ func TestTheOwnerSignsInBlindByEveryFactorWithNoWait(t *testing.T) {
 	twice := s.Visitor()
 	s.GivePassword(twice, "texter")
 	s.Clock.Advance(time.Second)
-	s.GivePassword(twice, "texter").Press("Continue", "code", s.Inbox.Next(laterPhone, "code").Code).WantPath("/account")
+	s.GivePassword(twice, "texter").
+		Press("Continue", "code", s.Inbox.Next(laterPhone, "code").Code).
+		WantPath("/account")
 }
 
 func TestNothingCompletesABlindSignInWhosePasswordWasWrong(t *testing.T) {
@@ -264,4 +266,35 @@ func TestChromiumSignsInThroughTheBlindStep(t *testing.T) {
 	b.WaitText(noVerdict)
 	typeCode(b, s.TOTP(ownerTOTP))
 	b.WaitPath("/account")
+}
+
+func TestABlindCodeProvesOnlyTheNumberThatItWentTo(t *testing.T) {
+	t.Parallel()
+	s := startLife(t)
+	s.AddUser("owner", "--phone", ownerPhone)
+	owner := s.Visitor()
+	s.signInByText(owner)
+	s.makeBlind("owner")
+	s.pass(time.Minute)
+	s.GivePassword(owner, "owner").Press("Continue", "code", s.textedCode())
+	page, code := s.GivePassword(s.Visitor(), "owner"), s.textedCode()
+	s.movePhone(owner, laterPhone)
+	page.Press("Continue", "code", code).WantStatus(http.StatusBadRequest).Get("/account").WantPath("/login")
+}
+
+func TestABlindPageOffersATextOnlyWhenOneWouldGo(t *testing.T) {
+	t.Parallel()
+	s := startLife(t)
+	s.AddUser("owner", "--phone", ownerPhone)
+	s.makeBlind("owner")
+	s.pass(time.Minute)
+	v := s.Visitor()
+	page := s.GivePassword(v, "owner")
+	s.Clock.Advance(31 * time.Second)
+	page.Press("Text me a code")
+	s.Clock.Advance(31 * time.Second)
+	v.Post("/login/verify/resend").WantStatus(http.StatusTooManyRequests)
+	s.Clock.Advance(30 * time.Second)
+	v.Post("/login/verify/resend").WantStatus(http.StatusOK)
+	s.wantSent(3, ownerPhone, "code")
 }
