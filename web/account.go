@@ -23,7 +23,7 @@ func credentialView(c auth.Credential) templates.Credential {
 
 func alertsOf(r *site.Request, o auth.Overview) templates.Alerts {
 	return templates.Alerts{
-		Done:          r.QueryParam("done"),
+		Done:          r.Done(),
 		Changes:       changeViews(o.Changes),
 		CoolingUntil:  o.CoolingUntil,
 		RecoveryReady: o.Recovery.Ready,
@@ -113,36 +113,36 @@ func (p pages) showActivity(r *site.Request) error {
 }
 
 // then goes to a page that says what was done, unless it failed.
-func then(r *site.Request, path string, err error) error {
+func then(r *site.Request, path, done string, err error) error {
 	if err != nil {
 		return err
 	}
-	return r.Go(path)
+	return r.GoDone(path, done)
 }
 
 func (p pages) endSession(r *site.Request) error {
 	err := p.auth.EndSession(r.Ctx(), r.Browser, r.Session, r.Field("id"))
-	return then(r, "/account/sessions?done=ended", err)
+	return then(r, "/account/sessions", "ended", err)
 }
 
 func (p pages) forgetBrowser(r *site.Request) error {
 	err := p.auth.ForgetBrowser(r.Ctx(), r.Browser, r.Session, r.Field("id"))
-	return then(r, "/account/sessions?done=forgotten", err)
+	return then(r, "/account/sessions", "forgotten", err)
 }
 
 func (p pages) cancelRecovery(r *site.Request) error {
 	err := p.auth.CancelRecovery(r.Ctx(), r.Browser, r.Session)
-	return then(r, "/account?done=cancelled", err)
+	return then(r, "/account", "cancelled", err)
 }
 
 func (p pages) cancelEmailChange(r *site.Request) error {
 	err := p.auth.CancelEmailChange(r.Ctx(), r.Session)
-	return then(r, "/account?done=cancelled", err)
+	return then(r, "/account", "cancelled", err)
 }
 
 func (p pages) cancelDeletion(r *site.Request) error {
 	err := p.auth.CancelDeletion(r.Ctx(), r.Browser, r.Session)
-	return then(r, "/account?done=cancelled", err)
+	return then(r, "/account", "cancelled", err)
 }
 
 func (p pages) freeze(r *site.Request) error {

@@ -34,5 +34,5 @@ func (p pages) revokeApp(r *site.Request) error {
 		return auth.ErrNotOffered
 	}
 	err := p.sso.RevokeApp(r.Ctx(), r.Browser.Origin, r.Session, app)
-	return then(r, "/account/apps?done=revoked", err)
+	return then(r, "/account/apps", "revoked", err)
 }

@@ -12,8 +12,6 @@ import (
 	"holdfast/web/site"
 )
 
-const saved = "/account?done=saved"
-
 // confirm shows what an action will do before its button does it.
 func (p pages) confirm(action string) site.Handler {
 	return func(r *site.Request) error {
@@ -56,7 +54,7 @@ func (p pages) setName(r *site.Request) error {
 	if err := p.auth.SetName(r.Ctx(), r.Session, r.Field("name")); err != nil {
 		return r.Again(err, site.Fields{Name: "name"}, templates.NamePage(r.Field("name")))
 	}
-	return r.Go(saved)
+	return r.GoDone("/account", "saved")
 }
 
 func (p pages) showPassword(r *site.Request) error {
@@ -70,7 +68,7 @@ func (p pages) changePassword(r *site.Request) error {
 	if err := p.auth.ChangePassword(r.Ctx(), r.Browser, r.Session, r.Field("password")); err != nil {
 		return again(r, err, site.Fields{Password: "password"}, templates.ChangePasswordPage())
 	}
-	return r.Go(saved)
+	return r.GoDone("/account", "saved")
 }
 
 func (p pages) showEmail(r *site.Request) error {
@@ -84,7 +82,7 @@ func (p pages) changeEmail(r *site.Request) error {
 	if err := p.auth.ChangeEmail(r.Ctx(), r.Browser, r.Session, r.Field("email")); err != nil {
 		return r.Again(err, site.Fields{Identifier: "email"}, templates.ChangeEmailPage(r.Field("email")))
 	}
-	return r.Go("/account?done=confirm")
+	return r.GoDone("/account", "confirm")
 }
 
 func (p pages) showPhone(r *site.Request) error {
@@ -134,17 +132,17 @@ func (p pages) newRecoveryCodes(r *site.Request) error {
 
 func (p pages) remove(r *site.Request) error {
 	err := p.auth.Remove(r.Ctx(), r.Browser, r.Session, r.Field("id"))
-	return then(r, saved, err)
+	return then(r, "/account", "saved", err)
 }
 
 func (p pages) setState(state auth.State) site.Handler {
 	return func(r *site.Request) error {
 		err := p.auth.SetState(r.Ctx(), r.Browser, r.Session, r.Field("id"), state)
-		return then(r, saved, err)
+		return then(r, "/account", "saved", err)
 	}
 }
 
 func (p pages) askDeletion(r *site.Request) error {
 	err := p.auth.AskDeletion(r.Ctx(), r.Browser, r.Session)
-	return then(r, "/account", err)
+	return then(r, "/account", "", err)
 }

@@ -23,5 +23,5 @@ func (p pages) setLanguage(r *site.Request) error {
 	if err := p.auth.SetLanguage(r.Ctx(), r.Browser, r.Session, tag); err != nil {
 		return r.Again(err, site.Fields{}, p.languagePage())
 	}
-	return r.Go(saved)
+	return r.GoDone("/account", "saved")
 }

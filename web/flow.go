@@ -29,7 +29,7 @@ func goToStep(r *site.Request, f *auth.Flow) error {
 	case f.Step != auth.Done:
 		return r.Go(r.Page.Carry(stepPaths[f.Step]))
 	case f.Purpose == auth.Adding:
-		return r.Go("/account?done=added")
+		return r.GoDone("/account", "added")
 	case f.Purpose == auth.Undoing:
 		return goOnOr(r, "/login?done=unfrozen")
 	}

@@ -14,6 +14,7 @@ const (
 	vouchCookie   = "holdfast_vouch"
 	nonceCookie   = "holdfast_passkey"
 	nextCookie    = "holdfast_next"
+	doneCookie    = "holdfast_done"
 
 	// hostOnly makes browsers refuse the cookie from any other host, siblings included.
 	hostOnly = "__Host-"
@@ -36,6 +37,8 @@ func (r *Request) readCookies() {
 			r.had.Nonce = cookie.Value
 		case nextCookie:
 			r.lastNext = cookie.Value
+		case doneCookie:
+			r.hadDone = cookie.Value
 		case deviceCookie:
 			var tokens []byte
 			if r.site.signer.Decode(deviceCookie, cookie.Value, &tokens) == nil {
@@ -73,6 +76,9 @@ func (r *Request) writeCookies() {
 	}
 	if now.Nonce != r.had.Nonce {
 		r.setCookie(nonceCookie, now.Nonce, 0)
+	}
+	if r.hadDone != "" {
+		r.setCookie(doneCookie, "", 0)
 	}
 }
 

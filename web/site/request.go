@@ -29,6 +29,7 @@ type Request struct {
 	site     *Site
 	had      auth.Tokens // what the browser sent
 	lastNext string      // the return address that the browser last had
+	hadDone  string      // what GoDone left
 	leaves   bool
 }
 
