@@ -1,7 +1,10 @@
 package limits
 
 import (
+	"math"
 	"net/netip"
+	"slices"
+	"strings"
 	"time"
 
 	"holdfast/internal/db"
@@ -16,15 +19,41 @@ var (
 // HoldFilter narrows the record of holds. Empty fields let everything through.
 type HoldFilter struct {
 	AccountID string
-	Source    netip.Prefix // an address also finds the holds on its IPv6 networks
-	Reason    Reason
-	Lane      Lane
+	// Used are addresses of the account's. The holds on the first few of them are found with its own.
+	Used   []netip.Addr
+	Source netip.Prefix // an address also finds the holds on its IPv6 networks
+	Reason Reason
+	Lane   Lane
+	From   time.Time // the earliest start
+}
+
+// mostUsedSources is how many addresses and networks a search by account looks at.
+const mostUsedSources = 24
+
+// usedSources always lists mostUsedSources names, so that the query's text stays the same.
+func (f HoldFilter) usedSources() []any {
+	var names []any
+	for _, address := range f.Used {
+		held := []string{address.String()}
+		if address.Is6() {
+			held = []string{networkOf(address, 64), networkOf(address, 48)}
+		}
+		for _, name := range held {
+			if !slices.Contains(names, any(name)) {
+				names = append(names, name)
+			}
+		}
+	}
+	return append(names, slices.Repeat(names[:1], mostUsedSources)...)[:mostUsedSources]
 }
 
 // indexed is the part of the filter that an index can answer.
 func (f HoldFilter) indexed() (w db.Where) {
 	address := f.Source.Addr()
 	switch {
+	case f.AccountID != "" && len(f.Used) > 0:
+		condition := "(account_id = ? OR reason = ? AND source IN (?" + strings.Repeat(", ?", mostUsedSources-1) + "))"
+		return w.And(condition, append([]any{f.AccountID, SourceFailures}, f.usedSources()...)...)
 	case f.AccountID != "":
 		return w.And("account_id = ?", f.AccountID)
 	case address.Is6():
@@ -33,30 +62,53 @@ func (f HoldFilter) indexed() (w db.Where) {
 	return w.AndIf(address.IsValid(), "source = ?", address.String())
 }
 
-func (f HoldFilter) page(tx db.ReadTx, w db.Where, order string, most int, next int64) db.Page[Hold] {
+// narrowed adds the rest of the filter.
+func (f HoldFilter) narrowed(w db.Where) db.Where {
 	w = w.AndIf(f.Reason != "", "reason = ?", f.Reason)
 	w = w.AndIf(f.Lane != "", "lane = ?", f.Lane)
+	return w.AndIf(!f.From.IsZero(), "started + 0 >= ?", f.From) // the sum keeps the search off that column's index
+}
+
+func (f HoldFilter) live(now time.Time) db.Where {
+	return f.narrowed(f.indexed().And("ends > ? AND released = 0", now))
+}
+
+// past is the condition of the ended holds in one stretch of the record, and where the next stretch starts.
+func (f HoldFilter) past(tx db.ReadTx, before int64) (w db.Where, next int64) {
+	w = f.indexed()
+	if !f.From.IsZero() {
+		first := int64(math.MaxInt64)
+		tx.Row("SELECT id FROM holds WHERE started >= $1 ORDER BY started, id LIMIT 1", f.From).Scan(&first)
+		w = w.And("id >= ?", first)
+	}
+	w, next = db.Stretch(tx, "holds", w, before)
+	return f.narrowed(w.And("(ends <= ? OR released > 0)", tx.Now())), next
+}
+
+func pageOfHolds(tx db.ReadTx, w db.Where, order string, most int, next int64) db.Page[Hold] {
 	clauses, args := w.Clauses(order, most+1)
 	return db.Cut(holds(tx, clauses, args...), most, next, func(h Hold) int64 { return h.ID })
 }
 
 // LiveHolds returns a page of the holds that still refuse, the longest to run first.
 func LiveHolds(tx db.ReadTx, f HoldFilter, c db.Cursor) db.Page[Hold] {
-	w := f.indexed().And("ends > ? AND released = 0", tx.Now()).
-		AndIf(c.Before > 0, "(ends, id) < (SELECT ends, id FROM holds WHERE id = ?)", c.Before)
-	return f.page(tx, w, "ends DESC, id DESC", c.Most, 0)
+	w := f.live(tx.Now()).AndIf(c.Before > 0, "(ends, id) < (SELECT ends, id FROM holds WHERE id = ?)", c.Before)
+	return pageOfHolds(tx, w, "ends DESC, id DESC", c.Most, 0)
 }
 
 // PastHolds returns a page of the holds that have ended or were released, newest first.
 func PastHolds(tx db.ReadTx, f HoldFilter, c db.Cursor) db.Page[Hold] {
-	w, next := db.Stretch(tx, "holds", f.indexed(), c.Before)
-	return f.page(tx, w.And("(ends <= ? OR released > 0)", tx.Now()), "id DESC", c.Most, next)
+	w, next := f.past(tx, c.Before)
+	return pageOfHolds(tx, w, "id DESC", c.Most, next)
 }
 
 // CountLiveHolds counts the holds that still refuse.
-func CountLiveHolds(tx db.ReadTx) (n int) {
-	tx.Row("SELECT COUNT(*) FROM holds WHERE ends > $1 AND released = 0", tx.Now()).Scan(&n)
-	return n
+func CountLiveHolds(tx db.ReadTx, f HoldFilter) int { return f.live(tx.Now()).Count(tx, "holds") }
+
+// CountPastHolds counts the ended holds in the newest stretch of the record, and reports whether that is all of it.
+func CountPastHolds(tx db.ReadTx, f HoldFilter) (n int, whole bool) {
+	w, next := f.past(tx, 0)
+	return w.Count(tx, "holds"), next == 0
 }
 
 // HoldHour counts the holds that began in one hour for one reason. Keeping these as
@@ -74,6 +126,15 @@ func countHold(tx *db.WriteTx, h Hold) {
 		ON CONFLICT (hour, reason) DO UPDATE
 		SET holds = hold_hours.holds + 1, on_accounts = hold_hours.on_accounts + excluded.on_accounts`,
 		h.Started.Truncate(time.Hour), h.Reason, h.AccountID != "")
+}
+
+// UncountHolds takes an account's holds out of the hourly counts, before they are erased with it.
+func UncountHolds(tx *db.WriteTx, accountID string) {
+	for _, h := range holds(tx, "WHERE account_id = $1", accountID) {
+		tx.Exec(`UPDATE hold_hours SET holds = holds - 1, on_accounts = on_accounts - 1, followed = followed - $3
+			WHERE hour = $1 AND reason = $2`, h.Started.Truncate(time.Hour), h.Reason, !h.Followed.IsZero())
+	}
+	tx.Exec("DELETE FROM hold_hours WHERE holds <= 0")
 }
 
 // followWithin is how long after a hold's end a sign-in still counts as following it.

@@ -30,6 +30,7 @@ type Page struct {
 	CSRF     string
 	Username string // empty when signed out
 	Admin    bool
+	UTC      bool // times stay in UTC, whatever the browser's zone
 	Path     string
 	Next     string // where to go once signed in; each tab carries its own
 	Has      Features

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"path"
 	"time"
 
 	"holdfast/auth/internal/account"
@@ -18,6 +19,9 @@ type OwnerLink struct {
 	Link        string
 	From, Until time.Time // when it works; From is zero if that is at once
 }
+
+// Token is the secret part of the link.
+func (l OwnerLink) Token() string { return path.Base(l.Link) }
 
 // Reinvite replaces the invitation of an account that is not set up yet, and sends it to the contacts too.
 func (s *Service) Reinvite(ctx context.Context, by Actor, id, reason string) (link OwnerLink, err error) {

@@ -19,6 +19,7 @@ var (
 var (
 	ErrNoAccount = problem.New(http.StatusNotFound, "no_account", "there is no such account")
 	ErrNoDispute = problem.New(http.StatusNotFound, "no_dispute", "there is no dispute with that number")
+	ErrNotKept   = problem.New(http.StatusGone, "not_kept", "that was kept for another sign-in, or too long ago")
 
 	ErrNoReason = problem.Invalid(problem.Reason, "no_reason", "give a reason of up to 500 characters")
 	ErrGroup    = problem.Invalid(problem.Groups, "bad_groups",

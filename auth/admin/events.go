@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"encoding/csv"
 	"errors"
@@ -26,18 +27,25 @@ const (
 type Event struct {
 	events.Event
 	Username string `json:"account,omitempty"`
+	Deleted  bool   `json:"account_deleted,omitempty"`
 }
 
 func findEvents(tx db.ReadTx, f events.Filter, c db.Cursor) db.Page[Event] {
 	nameOf := usernames(tx)
 	return db.Convert(events.Find(tx, f, c), func(e events.Event) Event {
-		return Event{Event: e, Username: nameOf(e.AccountID)}
+		named := Event{Event: e, Username: nameOf(e.AccountID)}
+		if named.Username == "" && e.AccountID != "" {
+			named.Deleted = true
+			tx.Row("SELECT username FROM deleted_accounts WHERE id = $1", e.AccountID).Scan(&named.Username)
+		}
+		return named
 	})
 }
 
 // EventSearch is a search of the event log, as it was typed.
 type EventSearch struct {
 	Account, Kind, Address string
+	By                     string // an administrator's username, or "command"
 	From, To               string // a day in UTC, which is included, or an RFC 3339 time
 	Administered           bool   // only what administrators and commands did
 }
@@ -71,18 +79,44 @@ func (s *Service) eventFilter(tx db.ReadTx, q EventSearch) (events.Filter, error
 	if err != nil {
 		return events.Filter{}, err
 	}
-	accountID, err := s.searchedAccount(tx, q.Account)
+	accountID, err := s.loggedAccount(tx, q.Account)
 	if err != nil {
 		return events.Filter{}, err
+	}
+	if !account.IsLine(q.By, longestSearch) {
+		return events.Filter{}, badSearch(`write an administrator's username, or "command"`)
 	}
 	return events.Filter{
 		AccountID:    accountID,
 		Kind:         events.Kind(kind),
 		Address:      address,
+		Actor:        s.loggedActor(tx, q.By),
 		From:         from,
 		Until:        until,
 		Administered: q.Administered,
 	}, nil
+}
+
+// loggedAccount is searchedAccount, but also knows the usernames of deleted accounts.
+func (s *Service) loggedAccount(tx db.ReadTx, typed string) (string, error) {
+	id, err := s.searchedAccount(tx, typed)
+	if err == nil {
+		return id, nil
+	}
+	const query = "SELECT id FROM deleted_accounts WHERE username = $1 ORDER BY at DESC LIMIT 1"
+	if found := tx.Row(query, s.accounts.Limits.Prefix(typed)).Scan(&id); !found {
+		return "", err
+	}
+	return id, nil
+}
+
+// loggedActor spells an actor as the log does. They may have no account, or none any more.
+func (s *Service) loggedActor(tx db.ReadTx, typed string) string {
+	identifier, err := s.accounts.Limits.Parse(typed)
+	if err != nil {
+		return strings.TrimSpace(typed)
+	}
+	return cmp.Or(usernameOf(tx, account.OwnerOf(tx, identifier)), string(identifier))
 }
 
 // parseAddress spells an address or a network as the log does.

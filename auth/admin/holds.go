@@ -26,7 +26,8 @@ func namedHolds(tx db.ReadTx, page db.Page[limits.Hold]) db.Page[Hold] {
 type HoldSearch struct {
 	For          string // an account, an address or an IPv6 network
 	Reason, Lane string
-	Past         bool // those that have ended, instead of the live ones
+	Period       string // in which they began, as for Status; empty for any time
+	Past         bool   // those that have ended, instead of the live ones
 }
 
 // Holds returns a page of holds.
@@ -49,20 +50,75 @@ func (s *Service) Holds(ctx context.Context, by Actor, q HoldSearch, c db.Cursor
 	return page, err
 }
 
-func (s *Service) holdFilter(tx db.ReadTx, q HoldSearch) (limits.HoldFilter, error) {
-	reason, err := oneOf("reason", q.Reason, limits.Reasons)
-	if err != nil {
-		return limits.HoldFilter{}, err
+// HoldCount is how many holds a search finds.
+type HoldCount struct {
+	Holds int
+	Whole bool // false if the record is too long to count to its end
+}
+
+// CountHolds counts what Holds would list.
+func (s *Service) CountHolds(ctx context.Context, by Actor, q HoldSearch) (count HoldCount, err error) {
+	if err := by.need(Read); err != nil {
+		return count, err
 	}
-	lane, err := oneOf("lane", q.Lane, limits.Lanes)
+	err = s.accounts.DB.Read(ctx, func(tx db.ReadTx) error {
+		f, err := s.holdFilter(tx, q)
+		switch {
+		case err != nil:
+			return err
+		case q.Past:
+			count.Holds, count.Whole = limits.CountPastHolds(tx, f)
+		default:
+			count = HoldCount{Holds: limits.CountLiveHolds(tx, f), Whole: true}
+		}
+		return nil
+	})
+	return count, err
+}
+
+func (s *Service) holdFilter(tx db.ReadTx, q HoldSearch) (f limits.HoldFilter, err error) {
+	f.Reason, err = oneOf("reason", q.Reason, limits.Reasons)
 	if err != nil {
-		return limits.HoldFilter{}, err
+		return f, err
+	}
+	f.Lane, err = oneOf("lane", q.Lane, limits.Lanes)
+	if err != nil {
+		return f, err
+	}
+	hours, known := periods[q.Period]
+	if !known {
+		return f, errPeriod
+	}
+	if q.Period != "" {
+		f.From = periodStart(tx.Now(), hours)
 	}
 	if source, isSource := parseSource(q.For); isSource {
-		return limits.HoldFilter{Reason: reason, Lane: lane, Source: source}, nil
+		f.Source = source
+		return f, nil
 	}
-	accountID, err := s.searchedAccount(tx, q.For)
-	return limits.HoldFilter{Reason: reason, Lane: lane, AccountID: accountID}, err
+	f.AccountID, err = s.searchedAccount(tx, q.For)
+	if f.AccountID != "" {
+		f.Used = usedAddresses(tx, f.AccountID)
+	}
+	return f, err
+}
+
+// usedAddresses are where an account's browsers last signed in, and then where its latest events
+// came from. A hold on an address names no account, so this is how it is found from a person.
+func usedAddresses(tx db.ReadTx, accountID string) (all []netip.Addr) {
+	var written []string
+	for _, device := range account.DevicesOf(tx, accountID) {
+		written = append(written, device.Address)
+	}
+	for _, e := range events.OfAccount(tx, accountID, account.LongestList) {
+		written = append(written, e.Address)
+	}
+	for _, text := range written {
+		if address, err := netip.ParseAddr(text); err == nil {
+			all = append(all, address)
+		}
+	}
+	return all
 }
 
 // HoldStory is a hold with the logged events that led to it, newest first.

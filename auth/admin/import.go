@@ -181,7 +181,7 @@ func (s *Service) Import(ctx context.Context, by Actor, im *Import, stored func(
 	makesAdmin := slices.ContainsFunc(im.arrivals, func(n *arrival) bool { return n.admin })
 	// The tables are kept in order of id.
 	slices.SortFunc(im.arrivals, func(a, b *arrival) int { return cmp.Compare(a.id, b.id) })
-	return s.administer(ctx, by, Server, "import", func(tx *db.WriteTx, from account.Origin) error {
+	err := s.administer(ctx, by, Server, "import", func(tx *db.WriteTx, from account.Origin) error {
 		if makesAdmin {
 			if err := s.checkPromotes(tx, by); err != nil {
 				return err
@@ -191,6 +191,14 @@ func (s *Service) Import(ctx context.Context, by Actor, im *Import, stored func(
 		from.Record(tx, events.UsersImported, "", strconv.Itoa(im.New()))
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	// The users are in, so this is no failure of the import. The next start finishes it.
+	if err := s.accounts.FillWords(ctx); err != nil {
+		s.accounts.Log.Warn("searches will miss some imported users until the next start or command", "error", err)
+	}
+	return nil
 }
 
 // store fails the write if an account has got in the way since the plan was made.

@@ -137,6 +137,7 @@ func (n *arrival) store(tx *db.WriteTx, accounts *account.Store) {
 		Disabled:     n.disabled,
 		PasswordHash: n.passwordHash,
 	}
+	a.PutOffWords(tx)
 	accounts.Insert(tx, a)
 	for _, contact := range []string{n.email, n.phone} {
 		if contact != "" {

@@ -144,12 +144,13 @@ func (s *Service) profile(tx db.ReadTx, id string) (Profile, error) {
 		return Profile{}, ErrNoAccount
 	}
 	wholeList := db.Cursor{Most: account.LongestList}
+	met := limits.HoldFilter{AccountID: id, Used: usedAddresses(tx, id)}
 	return Profile{
 		User:        s.user(tx, a),
 		Credentials: credentialsOf(a),
 		Changes:     s.accounts.Undoable(tx, a),
 		Sessions:    s.accounts.SessionsOf(tx, id),
-		Holds:       namedHolds(tx, limits.LiveHolds(tx, limits.HoldFilter{AccountID: id}, wholeList)).Items,
+		Holds:       namedHolds(tx, limits.LiveHolds(tx, met, wholeList)).Items,
 		Disputes:    findDisputes(tx, db.Where{}.And("account_id = ? AND settled = 0", id), wholeList).Items,
 		Events:      findEvents(tx, events.Filter{AccountID: id}, db.Cursor{Most: timelineLength}).Items,
 	}, nil

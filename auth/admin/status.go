@@ -12,6 +12,13 @@ import (
 // periods are the spans that a Status can cover. The empty one is the default.
 var periods = map[string]int{"": 24, "24h": 24, "7d": 7 * 24, "30d": 30 * 24}
 
+var errPeriod = badSearch("the period must be 24h, 7d or 30d")
+
+// periodStart is the start of the last so many whole hours, this one included.
+func periodStart(now time.Time, hours int) time.Time {
+	return now.Truncate(time.Hour).Add(-time.Duration(hours-1) * time.Hour)
+}
+
 // topOfStatus is the length of a Status's lists.
 const topOfStatus = 8
 
@@ -43,7 +50,7 @@ func (s *Service) Status(ctx context.Context, by Actor, period string) (st Statu
 	}
 	hours, known := periods[period]
 	if !known {
-		return st, badSearch("the period must be 24h, 7d or 30d")
+		return st, errPeriod
 	}
 	err = s.accounts.DB.Read(ctx, func(tx db.ReadTx) error {
 		st.Texts = s.accounts.Limits.Budget(tx)
@@ -55,7 +62,7 @@ func (s *Service) Status(ctx context.Context, by Actor, period string) (st Statu
 }
 
 func (st *Status) readPresent(tx db.ReadTx) {
-	st.LiveHolds = limits.CountLiveHolds(tx)
+	st.LiveHolds = limits.CountLiveHolds(tx, limits.HoldFilter{})
 	longest := limits.LiveHolds(tx, limits.HoldFilter{}, db.Cursor{Most: topOfStatus})
 	st.Longest = namedHolds(tx, longest).Items
 	tx.Row("SELECT COUNT(*) FROM disputes WHERE settled = 0").Scan(&st.OpenDisputes)
@@ -64,7 +71,7 @@ func (st *Status) readPresent(tx db.ReadTx) {
 
 func (st *Status) readPeriod(tx db.ReadTx, hours int) {
 	st.Hours = hours
-	st.From = tx.Now().Truncate(time.Hour).Add(-time.Duration(hours-1) * time.Hour)
+	st.From = periodStart(tx.Now(), hours)
 	st.ByHour = limits.HoldHours(tx, st.From)
 	for _, h := range st.ByHour {
 		st.Holds += h.Holds

@@ -17,13 +17,15 @@ func (r *run) console() error {
 	pages := []string{
 		"", "?period=7d", "?period=30d",
 		"/holds", "/holds?q=" + someone, "/holds?q=198.18.3.3",
-		"/holds?cause=source_failures", "/holds?lane=vouched", "/holds/1",
+		"/holds?cause=source_failures", "/holds?lane=vouched", "/holds?period=30d", "/holds/1",
 		"/users", "/users?q=user00", "/users?q=nobody", "/users?q=%2B9198000",
+		"/users?q=example.com", "/users?q=example+staff+user00001", "/users?q=0001%40ex", "/users?group=staff",
+		"/users?q=example&state=frozen", "/users?q=%2B9198000&group=nobody",
 		"/users?state=admin", "/users?state=disabled", "/users?state=frozen", "/users?state=cooling",
 		"/users/" + r.id(r.accounts/2),
 		"/disputes",
 		"/events", "/events?q=" + someone, "/events?kind=frozen", "/events?address=192.0.2.9",
-		"/events?admins=yes", "/events?from=" + lastWeek + "&to=" + lastWeek,
+		"/events?admins=yes", "/events?by=command", "/events?from=" + lastWeek + "&to=" + lastWeek,
 	}
 	commands := []string{
 		"status", "status --period 30d",

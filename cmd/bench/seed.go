@@ -103,6 +103,9 @@ func (s size) insertAccount(tx *db.WriteTx, keys *secret.Keys, passwordHash stri
 		secret.NewID(), phone(n),
 		secret.NewID(), keys.SealJSON("totp "+id, totpSettings),
 		created)
+	for _, word := range []string{username(n), "example", "com", "staff", ",staff,"} {
+		tx.Exec("INSERT INTO search_words (entry, account_id) VALUES ($1, $2)", word+" "+username(n), id)
+	}
 	insertSession(tx, keys, id, id)
 }
 

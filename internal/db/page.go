@@ -35,6 +35,12 @@ func (w Where) Clauses(order string, most int) (string, []any) {
 	return "WHERE 1 = 1" + w.text + " ORDER BY " + order + " LIMIT $" + strconv.Itoa(len(args)), args
 }
 
+// Count counts the rows of a table that meet the condition.
+func (w Where) Count(tx ReadTx, table string) (n int) {
+	tx.Row("SELECT COUNT(*) FROM "+table+" WHERE 1 = 1"+w.text, slices.Clone(w.args)...).Scan(&n)
+	return n
+}
+
 // Cursor asks for one page of a numbered table, newest first.
 type Cursor struct {
 	Before int64 // zero starts at the newest row

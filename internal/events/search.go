@@ -11,6 +11,7 @@ import (
 type Filter struct {
 	AccountID, Address, Key string
 	Kind                    Kind
+	Actor                   string    // "command" also finds "command (root)"
 	Administered            bool      // only what administrators and commands did
 	From, Until             time.Time // Until is left out
 }
@@ -24,7 +25,7 @@ func Find(tx db.ReadTx, f Filter, c db.Cursor) db.Page[Event] {
 	switch {
 	case f.AccountID != "":
 		indexed = indexed.And("account_id = ?", f.AccountID)
-	case f.Administered:
+	case f.Administered || f.Actor != "":
 		indexed = indexed.And("actor <> ''")
 	case f.Kind != "" && f.Kind != WrongCode:
 		indexed = indexed.And("kind = ? AND "+notWrongCode, f.Kind)
@@ -39,6 +40,7 @@ func Find(tx db.ReadTx, f Filter, c db.Cursor) db.Page[Event] {
 	clauses, args := where.
 		AndIf(f.Kind != "", "kind = ?", f.Kind).
 		AndIf(f.Address != "", "address = ?", f.Address).
+		AndIf(f.Actor != "", "(actor = ? OR actor > ? AND actor < ?)", f.Actor, f.Actor+" (", f.Actor+" )").
 		AndIf(f.Key != "", "counter_id = ?", f.Key).
 		AndIf(f.Administered && f.AccountID != "", "actor <> ''").
 		AndIf(!f.From.IsZero(), "at >= ?", f.From).

@@ -136,7 +136,8 @@ func (f *Feed) postOne(ctx context.Context, e events.Event) error {
 	}
 	var username string
 	err := f.DB.Read(ctx, func(tx db.ReadTx) error {
-		tx.Row("SELECT username FROM accounts WHERE id = $1", e.AccountID).Scan(&username)
+		tx.Row(`SELECT username FROM accounts WHERE id = $1
+			UNION ALL SELECT username FROM deleted_accounts WHERE id = $1`, e.AccountID).Scan(&username)
 		return nil
 	})
 	if err != nil {

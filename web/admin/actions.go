@@ -139,7 +139,7 @@ func (c console) actions() []action {
 		AdminAction: words{
 			Name:  "delete",
 			Title: "Delete",
-			About: "Erases the account and its history at once. This cannot be undone.",
+			About: "Erases the account at once. The log keeps only what administrators did to it. This cannot be undone.",
 			Grave: true,
 		},
 		done: "The account is deleted.",
@@ -172,20 +172,6 @@ func (c console) delete(r *request, u admin.User) (admin.OwnerLink, error) {
 	return plain(c.admin.DeleteUser)(r, u)
 }
 
-// done words the action that led to this page.
-func (c console) done(r *request) string {
-	name := r.QueryParam("done")
-	if name == "settle" {
-		return "The dispute is settled."
-	}
-	for _, a := range c.actions() {
-		if a.Name == name {
-			return a.done
-		}
-	}
-	return ""
-}
-
 // detailsForm is the form that changes a user's details, filled in as they are now.
 func detailsForm(u admin.User) url.Values {
 	form := url.Values{"name": {u.Name}, "groups": {strings.Join(u.Groups, ", ")}, "seen": {u.DetailsMark()}}
@@ -198,7 +184,8 @@ func detailsForm(u admin.User) url.Values {
 func (c console) showAction(a action) handler {
 	return func(r *request) error {
 		p, err := c.admin.Profile(r.Ctx(), r.actor, r.Param("id"))
-		return show(r, err, templates.AdminActionPage(c.profileView(p), a.AdminAction, detailsForm(p.User)))
+		form := c.keptForm(r, detailsForm(p.User))
+		return show(r, err, templates.AdminActionPage(c.profileView(p), a.AdminAction, form))
 	}
 }
 
@@ -210,6 +197,8 @@ func (c console) takeAction(a action) handler {
 		}
 		link, err := a.take(r, p.User)
 		switch {
+		case errors.Is(err, auth.ErrStale):
+			return c.signInAndReturn(r)
 		case errors.Is(err, admin.ErrStaleDetails):
 			form := detailsForm(p.User)
 			form.Set("reason", r.Field("reason"))
@@ -217,11 +206,10 @@ func (c console) takeAction(a action) handler {
 		case err != nil:
 			return show(r, err, templates.AdminActionPage(c.profileView(p), a.AdminAction, r.HTTP().PostForm))
 		case link.Link != "":
-			page := templates.AdminOwnerLinkPage(userView(p.User), a.done, link.Link, link.From, link.Until)
-			return show(r, nil, page)
+			return c.goToLink(r, p.ID, a.done, link)
 		case a.Name == "delete":
-			return r.Go("/admin/users?done=delete")
+			return r.GoDone("/admin/users", a.done+" Its username was "+p.Username+".")
 		}
-		return r.Go("/admin/users/" + p.ID + "?done=" + a.Name)
+		return r.GoDone("/admin/users/"+p.ID, a.done)
 	}
 }

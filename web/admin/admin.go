@@ -47,6 +47,7 @@ func Routes(s *site.Site, service *admin.Service) (routes []site.Route) {
 	get("/users/new", c.showInvite)
 	post("/users/new", c.invite)
 	get("/users/:id", c.showUser)
+	get("/users/:id/link", c.showLink)
 	for _, a := range c.actions() {
 		get("/users/:id/"+a.Name, c.showAction(a))
 		post("/users/:id/"+a.Name, c.takeAction(a))
@@ -66,6 +67,7 @@ func (c console) guarded(h handler) site.Handler {
 			return err
 		}
 		r.Page.Printer = c.site.Languages.Match() // the console is in English only
+		r.Page.UTC = true                         // as its charts, filters and exports are
 		return h(&request{Request: r, actor: actor})
 	})
 }
@@ -79,7 +81,7 @@ func show(r *request, err error, page templ.Component) error {
 	if p.Status != http.StatusBadRequest && p.Status != http.StatusConflict {
 		return err
 	}
-	shown := templates.Problem{Field: string(p.Field), Message: templates.AdminLabel(err.Error())}
+	shown := templates.Problem{Field: string(p.Field), Message: templates.AdminSentence(err.Error())}
 	r.Page.Problem = shown
 	return r.Show(p.Status, page)
 }
@@ -99,7 +101,7 @@ func cursor(r *request) db.Cursor {
 // relink is a path with this request's search, at its start, and any further names and values.
 func relink(r *request, path string, pairs ...string) string {
 	query := r.HTTP().URL.Query()
-	for _, name := range []string{"before", "after", "list", "done"} {
+	for _, name := range []string{"before", "after", "list"} {
 		query.Del(name)
 	}
 	for i := 0; i < len(pairs); i += 2 {

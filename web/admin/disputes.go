@@ -41,5 +41,5 @@ func (c console) settle(r *request) error {
 	if err := c.admin.Settle(r.Ctx(), r.actor, details.ID, form["stolen"], form.Get("reason")); err != nil {
 		return show(r, err, c.disputePage(details, form))
 	}
-	return r.Go("/admin/users/" + details.AccountID + "?done=settle")
+	return r.GoDone("/admin/users/"+details.AccountID, "The dispute is settled.")
 }

@@ -13,14 +13,14 @@ import (
 
 func eventView(e admin.Event) templates.AdminEvent {
 	return templates.AdminEvent{
-		At: e.At, Kind: string(e.Kind), Detail: e.Detail,
+		At: e.At, Kind: string(e.Kind), Detail: e.Detail, Deleted: e.Deleted,
 		AccountID: e.AccountID, Account: e.Username, Actor: e.Actor, Address: e.Address, Browser: e.Browser,
 	}
 }
 
 func eventSearch(r *request) admin.EventSearch {
 	return admin.EventSearch{
-		Account: r.QueryParam("q"), Kind: r.QueryParam("kind"), Address: r.QueryParam("address"),
+		Account: r.QueryParam("q"), Kind: r.QueryParam("kind"), Address: r.QueryParam("address"), By: r.QueryParam("by"),
 		From: r.QueryParam("from"), To: r.QueryParam("to"), Administered: r.QueryParam("admins") != "",
 	}
 }

@@ -2,10 +2,12 @@ package admin
 
 import (
 	"strconv"
+	"strings"
 
 	"holdfast/auth/admin"
 	"holdfast/limits"
 	"holdfast/templates"
+	"holdfast/web/site"
 )
 
 func (c console) holdView(h admin.Hold) templates.AdminHold {
@@ -20,12 +22,11 @@ func (c console) holdView(h admin.Hold) templates.AdminHold {
 // showHolds has both lists, until a later page of one is asked for.
 func (c console) showHolds(r *request) error {
 	view := templates.AdminHolds{
+		Done:    r.Done(),
+		Search:  relink(r, r.Page.Path),
 		Query:   r.QueryParams(),
 		Reasons: templates.AdminOptions("Any reason", limits.Reasons),
 		Lanes:   templates.AdminOptions("Any lane", limits.Lanes),
-	}
-	if r.QueryParam("done") == "release" {
-		view.Done = "The hold is released."
 	}
 	for _, list := range []string{"live", "past"} {
 		if only := r.QueryParam("list"); only != "" && only != list {
@@ -35,13 +36,20 @@ func (c console) showHolds(r *request) error {
 			For:    r.QueryParam("q"),
 			Reason: r.QueryParam("cause"),
 			Lane:   r.QueryParam("lane"),
+			Period: r.QueryParam("period"),
 			Past:   list == "past",
 		}
 		page, err := c.admin.Holds(r.Ctx(), r.actor, q, cursor(r))
 		if err != nil {
 			return show(r, err, templates.AdminHoldsPage(view))
 		}
+		count, err := c.admin.CountHolds(r.Ctx(), r.actor, q)
+		if err != nil {
+			return err
+		}
 		view.Lists = append(view.Lists, templates.AdminHoldList{
+			Count:  count.Holds,
+			Whole:  count.Whole,
 			Live:   !q.Past,
 			Holds:  views(page.Items, c.holdView),
 			Paging: paging(r, page, "list", list),
@@ -57,7 +65,8 @@ func (c console) holdPage(r *request, releaseErr error) error {
 	if err != nil {
 		return err
 	}
-	page := templates.AdminHoldPage(c.holdView(story.Hold), views(story.Events, eventView), r.Field("reason"))
+	hold, led := c.holdView(story.Hold), views(story.Events, eventView)
+	page := templates.AdminHoldPage(hold, led, r.Field("reason"), cameFrom(r))
 	return show(r, releaseErr, page)
 }
 
@@ -65,5 +74,14 @@ func (c console) releaseHold(r *request) error {
 	if err := c.admin.ReleaseHold(r.Ctx(), r.actor, number(r.Param("id")), r.Field("reason")); err != nil {
 		return c.holdPage(r, err)
 	}
-	return r.Go("/admin/holds?done=release")
+	return r.GoDone(cameFrom(r), "The hold is released.")
+}
+
+// cameFrom is the search or the account's page that a release returns to.
+func cameFrom(r *request) string {
+	back := site.LocalPath(r.FormValue("back"))
+	if !strings.HasPrefix(back, "/admin/") {
+		return "/admin/holds"
+	}
+	return back
 }

@@ -1,8 +1,8 @@
 package admin
 
 import (
+	"errors"
 	"strings"
-	"time"
 
 	"holdfast/auth"
 	"holdfast/auth/admin"
@@ -47,28 +47,30 @@ func (c console) profileView(p admin.Profile) templates.AdminProfile {
 func (c console) showUsers(r *request) error {
 	q := admin.UserSearch{
 		For:   r.QueryParam("q"),
+		Group: r.QueryParam("group"),
 		State: r.QueryParam("state"),
 		After: r.QueryParam("after"),
 		Most:  pageLength,
 	}
 	users, next, err := c.admin.Users(r.Ctx(), r.actor, q)
-	view := templates.AdminUsers{Done: c.done(r), Query: r.QueryParams(), Users: views(users, userView)}
+	view := templates.AdminUsers{Done: r.Done(), Query: r.QueryParams(), Users: views(users, userView)}
 	if q.After != "" {
 		view.Paging.First = relink(r, r.Page.Path)
 	}
 	if next != "" {
 		view.Paging.Next = relink(r, r.Page.Path, "after", next)
+		view.Paging.Short = len(users) < pageLength
 	}
 	return show(r, err, templates.AdminUsersPage(view))
 }
 
 func (c console) showUser(r *request) error {
 	p, err := c.admin.Profile(r.Ctx(), r.actor, r.Param("id"))
-	return show(r, err, templates.AdminUserPage(c.profileView(p), c.done(r)))
+	return show(r, err, templates.AdminUserPage(c.profileView(p), r.Done()))
 }
 
 func (c console) showInvite(r *request) error {
-	return show(r, nil, templates.AdminInvitePage(nil))
+	return show(r, nil, templates.AdminInvitePage(c.keptForm(r, nil)))
 }
 
 func (c console) invite(r *request) error {
@@ -78,6 +80,9 @@ func (c console) invite(r *request) error {
 		ReuseUsername: r.Field("reuse_username") != "",
 	}
 	link, err := c.admin.AddUser(r.Ctx(), r.actor, u, true)
+	if errors.Is(err, auth.ErrStale) {
+		return c.signInAndReturn(r)
+	}
 	if err != nil {
 		return show(r, err, templates.AdminInvitePage(r.HTTP().PostForm))
 	}
@@ -86,9 +91,8 @@ func (c console) invite(r *request) error {
 		return err
 	}
 	if link == "" { // a phone number is all that a server without passwords needs
-		return r.Go("/admin/users/" + id)
+		return r.GoDone("/admin/users/"+id, "The account is ready. They sign in with their mobile number.")
 	}
-	added := templates.AdminUser{ID: id, Username: u.Username}
 	until := c.site.Clock().Add(c.site.Auth.Policy().InviteLinkLife)
-	return show(r, nil, templates.AdminOwnerLinkPage(added, invited, link, time.Time{}, until))
+	return c.goToLink(r, id, invited, admin.OwnerLink{Link: link, Until: until})
 }

@@ -38,6 +38,9 @@ type Account struct {
 	// Every change raises version. What dates from before coolingFrom or
 	// frozenFrom is older than the cooling-off or the freeze.
 	version, coolingFrom, frozenFrom int64
+	// wordsOf is what its stored search words were made from.
+	wordsOf     searchable
+	wordsPutOff bool
 }
 
 // Frozen reports whether the account is frozen.
@@ -67,6 +70,7 @@ func Load(tx db.ReadTx, id string) (a *Account, found bool) {
 		a.Groups = strings.Split(groups, ",")
 	}
 	a.Credentials = CredentialsOf(tx, id)
+	a.wordsOf = a.searchable()
 	return a, true
 }
 
@@ -78,6 +82,7 @@ func (s *Store) Insert(tx *db.WriteTx, a *Account) {
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
 		a.ID, a.Username, a.Name, strings.Join(a.Groups, ","), a.Admin, a.Disabled, a.Language, a.Created,
 		a.PasswordHash, a.SelfMade, s.likeness(a.Username))
+	a.updateWords(tx)
 }
 
 // Save stores the account's own fields, and makes cached sessions reload them.
@@ -89,6 +94,7 @@ func (a *Account) Save(tx *db.WriteTx) {
 		a.ID, a.Name, strings.Join(a.Groups, ","), a.Admin, a.Disabled, a.Language,
 		a.CoolingUntil, a.DeleteAt, a.PasswordHash, a.setUpUntil, a.version,
 		a.coolingFrom, a.frozenFrom, a.formerLanguages, a.formerUntil, a.passwordVoid)
+	a.updateWords(tx)
 	tx.Signal(a.ID)
 }
 

@@ -213,6 +213,7 @@ func (a *Account) Add(tx *db.WriteTx, c Credential) Credential {
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
 		a.ID, c.ID, c.Kind, c.Value, c.Label, c.State, c.Created, c.Secret, c.LastStep, c.AddedIn)
 	a.Credentials = append(a.Credentials, c)
+	a.updateWords(tx)
 	return c
 }
 

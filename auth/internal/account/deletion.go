@@ -5,6 +5,7 @@ import (
 
 	"holdfast/internal/db"
 	"holdfast/internal/events"
+	"holdfast/limits"
 )
 
 // CancelDeletion keeps an account whose deletion is pending.
@@ -33,18 +34,25 @@ func (s *Store) carryOutDeletions(tx *db.WriteTx) {
 var accountTables = []string{
 	"credentials", "changes", "recoveries", "disputes", "devices", "sessions", "grants",
 	"app_passwords", "app_sessions", "entries",
-	"handoffs", "flows", "links", "holds", "events", "outbox",
+	"handoffs", "flows", "links", "holds", "events", "outbox", "search_words", "search_backlog",
 }
 
-// Delete erases an account. It leaves one event, which names nobody, and keyed hashes of the username.
+// Delete erases an account. Keyed hashes of its username stay for good. The username itself, and
+// what administrators did to the account, stay as long as other events do: deleting an account
+// must not be a way to hide what was done to it.
 func (s *Store) Delete(tx *db.WriteTx, from Origin, a *Account) {
-	id := a.ID
 	s.retireUsername(tx, a.Username)
-	EndFlows(tx, id)
+	EndFlows(tx, a.ID)
+	limits.UncountHolds(tx, a.ID)
 	for _, table := range accountTables {
-		tx.Exec("DELETE FROM "+table+" WHERE account_id = $1", id)
+		erase := "DELETE FROM " + table + " WHERE account_id = $1"
+		if table == "events" {
+			erase += " AND actor = ''"
+		}
+		tx.Exec(erase, a.ID)
 	}
-	tx.Exec("DELETE FROM accounts WHERE id = $1", id)
-	tx.Signal(id)
-	from.Record(tx, events.AccountDeleted, id, "")
+	tx.Exec("DELETE FROM accounts WHERE id = $1", a.ID)
+	tx.Exec("INSERT INTO deleted_accounts (id, username, at) VALUES ($1, $2, $3)", a.ID, a.Username, tx.Now())
+	tx.Signal(a.ID)
+	from.Record(tx, events.AccountDeleted, a.ID, "")
 }

@@ -67,5 +67,7 @@ func (s *Store) sweepHistory(tx *db.WriteTx) int64 {
 	oldMessages := outbox.Sweep(tx, cutoff, mostKept, historyBatch)
 	oldDisputes := tx.Exec(`DELETE FROM disputes
 		WHERE id IN (SELECT id FROM disputes WHERE settled > 0 AND settled < $1 LIMIT $2)`, cutoff, historyBatch)
-	return max(oldEvents, oldHolds, oldMessages, oldDisputes)
+	oldNames := tx.Exec(`DELETE FROM deleted_accounts
+		WHERE id IN (SELECT id FROM deleted_accounts WHERE at < $1 LIMIT $2)`, cutoff, historyBatch)
+	return max(oldEvents, oldHolds, oldMessages, oldDisputes, oldNames)
 }

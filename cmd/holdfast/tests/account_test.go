@@ -256,7 +256,7 @@ func TestDeletionWaitsAndThenLeavesNothing(t *testing.T) {
 	s.SignIn(v, "owner").WantText("will be deleted")
 	s.pass(time.Minute)
 	rig.Eventually(t, "the account goes", func() bool { return v.Get("/account").Path == "/login" })
-	for _, table := range []string{"credentials", "changes", "devices", "sessions", "links", "outbox"} {
+	for _, table := range []string{"credentials", "changes", "devices", "sessions", "links", "outbox", "search_words"} {
 		const orphaned = "account_id <> '' AND account_id NOT IN (SELECT id FROM accounts)"
 		if left := s.count("SELECT COUNT(*) FROM " + table + " WHERE " + orphaned); left > 0 {
 			t.Errorf("%d rows are left in %s", left, table)

@@ -310,6 +310,11 @@ func walkConsole(w *walk) {
 	w.press("Invite", "A deleted account had that username", "username", "former", "reason", "new hire")
 	w.press("Invite", "/link/", "username", "guest", "reason", "new hire")
 
+	w.visit(w.Path(), "no longer shown")
+	long := strings.Repeat("long", 24)
+	s.Run("user", "add", long[:60], "--name", long, "--email", long[:60]+"@"+long[:60]+".example", "--group", long)
+	w.visit(consolePath(s.server, long[:60]), "Invite again")
+
 	owner := s.owner()
 	guessIntoHold(s.server)
 	w.visit("/admin/holds", "Release")

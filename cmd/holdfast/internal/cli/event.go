@@ -26,6 +26,7 @@ func addEventFilters(command *cobra.Command, q *admin.EventSearch) {
 	flags.StringVar(&q.Address, "address", "", "only events from this IP address")
 	flags.StringVar(&q.From, "from", "", "the first `day` in UTC, such as 2030-03-04, or an RFC 3339 time")
 	flags.StringVar(&q.To, "to", "", "the last `day`, or a time to stop before")
+	flags.StringVar(&q.By, "by", "", `only what this administrator did, or "command" for what commands did`)
 	flags.BoolVar(&q.Administered, "by-admins", false, "only what administrators and commands did")
 }
 

@@ -46,6 +46,7 @@ func holdListCommand(w *World) *cobra.Command {
 	flags := command.Flags()
 	flags.BoolVar(&q.Past, "past", false, "list those that have ended, newest first")
 	flags.StringVar(&q.Reason, "reason", "", "only this reason: "+admin.Choices(limits.Reasons))
+	flags.StringVar(&q.Period, "period", "", "only those that began in the last 24h, 7d or 30d")
 	flags.StringVar(&q.Lane, "lane", "", "only this lane: "+admin.Choices(limits.Lanes))
 	return out.addFlags(command)
 }

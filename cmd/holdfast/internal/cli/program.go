@@ -97,6 +97,10 @@ func open(ctx context.Context, w *World, s *settings) (p *Program, err error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("preparing the usernames: %w", err), p.Close())
 	}
+	err = p.accounts.FillWords(ctx)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("preparing the search of users: %w", err), p.Close())
+	}
 	p.admin = admin.New(p.accounts)
 	p.auth, err = auth.New(p.accounts)
 	if err != nil {

@@ -15,14 +15,12 @@ func userListCommand(w *World) *cobra.Command {
 	q := admin.UserSearch{Most: int(usualPage)}
 	out := &printer{World: w}
 	command := &cobra.Command{
-		Use:     "list [START]",
-		Short:   "List accounts, by the start of a username, email address or phone number",
-		Args:    cobra.MaximumNArgs(1),
-		Example: "  holdfast user list own\n  holdfast user list --state recovering --json",
+		Use:   "list [WORDS]",
+		Short: "List accounts, by username, name, email address, phone number or group",
+		Example: "  holdfast user list lee smith\n  holdfast user list @example.com --group staff\n" +
+			"  holdfast user list --state recovering --json",
 		RunE: w.withProgram(func(ctx context.Context, p *Program, args []string) error {
-			if len(args) > 0 {
-				q.For = args[0]
-			}
+			q.For = strings.Join(args, " ")
 			users, next, err := p.admin.Users(ctx, actor(), q)
 			if err != nil {
 				return err
@@ -33,13 +31,16 @@ func userListCommand(w *World) *cobra.Command {
 					s.row(u.Username, u.Email, u.Phone, strings.Join(u.Groups, ","), strings.Join(u.States(), ", "))
 				}
 			})
-			if next != "" {
+			if next != "" && len(users) < q.Most {
+				fmt.Fprintf(w.Stderr, "The search stopped part of the way: give --after this value: %s\n", next)
+			} else if next != "" {
 				fmt.Fprintf(w.Stderr, "There are more: give --after this value: %s\n", next)
 			}
 			return err
 		}),
 	}
 	flags := command.Flags()
+	flags.StringVar(&q.Group, "group", "", "only the members of this `group`")
 	flags.StringVar(&q.State, "state", "",
 		"only those that are admin, cooling, disabled, frozen, leaving or recovering")
 	flags.StringVar(&q.After, "after", "", "go on from this `value`, which the page before names")
