@@ -3,7 +3,6 @@ package auth
 import (
 	"context"
 	"errors"
-	"time"
 
 	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
@@ -45,8 +44,8 @@ type LinkInfo struct {
 	Purpose  LinkPurpose
 	Username string
 	Email    string
-	Changes  []Change  // what an undo would reverse
-	Ready    time.Time // when a recovery can be finished
+	Changes  []Change // what an undo would reverse
+	Recovery RecoveryInfo
 }
 
 // ShowLink describes a link. It changes nothing, since mail scanners follow links.
@@ -60,9 +59,7 @@ func (s *Service) ShowLink(ctx context.Context, token string) (info LinkInfo, er
 		if l.Purpose == account.UndoLink {
 			info.Changes = account.ChangesFrom(tx, a.ID, l.UndoTo)
 		}
-		if r, pending := account.RecoveryOf(tx, a.ID); pending {
-			info.Ready = r.Ready
-		}
+		info.Recovery = s.recoveryInfo(tx, a)
 		return nil
 	})
 	return info, err
@@ -151,6 +148,9 @@ func (s *Service) sendProofLink(
 			l := account.Link{AccountID: a.ID, Purpose: purpose}.SentTo(to)
 			l.Receipt = receipt
 			n := account.Notice{Kind: string(purpose), Life: s.policy.ProofLinkLife, Share: v.Lane.Share()}
+			if purpose == account.RecoverLink && a.Frozen() {
+				towardsLifting(&l, &n)
+			}
 			n.Link = s.accounts.NewLink(tx, l, n.Life)
 			s.accounts.Queue(tx, b.Origin, a, to, n)
 			reaches := send.Reaches(tx, limits.Identifier(to.Value))

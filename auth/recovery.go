@@ -15,9 +15,38 @@ import (
 // administrator's account is recovered only by command.
 func mayRecover(a *account.Account) bool { return !a.Admin && !a.Frozen() }
 
-// BeginRecovery sends a recovery link. The answer is the same for every identifier.
+// BeginRecovery sends a recovery link or, for a frozen account, a link towards lifting the
+// freeze. The answer is the same for every identifier.
 func (s *Service) BeginRecovery(ctx context.Context, b *Browser, identifier string) error {
-	return s.sendProofLink(ctx, b, identifier, account.RecoverLink, mayRecover)
+	hasWayOn := func(a *account.Account) bool { return mayRecover(a) || a.Frozen() }
+	return s.sendProofLink(ctx, b, identifier, account.RecoverLink, hasWayOn)
+}
+
+// towardsLifting turns a recovery link, which a frozen account could not use, into a proof for lifting its freeze.
+func towardsLifting(l *account.Link, n *account.Notice) {
+	l.Purpose = account.OlderContactLink
+	n.Kind = "link"
+	n.Vars = map[string]string{"purpose": string(l.Purpose), "frozen": "yes"}
+}
+
+// RecoveryInfo is what the pages of a pending recovery say about it.
+type RecoveryInfo struct {
+	Ready, Ends     time.Time // when it can be finished
+	ByAdministrator bool
+	KeepsPhone      bool
+}
+
+func (s *Service) recoveryInfo(tx db.ReadTx, a *account.Account) RecoveryInfo {
+	r, pending := account.RecoveryOf(tx, a.ID)
+	if !pending {
+		return RecoveryInfo{}
+	}
+	return RecoveryInfo{
+		Ready:           r.Ready,
+		Ends:            s.accounts.RecoveryEnds(r),
+		ByAdministrator: r.ByAdministrator(),
+		KeepsPhone:      a.RecoveredPhone(tx) != "",
+	}
 }
 
 // useRecoverLink proves a contact. A second link in the same browser proves another.
@@ -68,8 +97,14 @@ func (s *Service) AddPasswordToRecovery(ctx context.Context, b *Browser, plain s
 	})
 }
 
-// StartRecovery starts the wait, and returns the path of its countdown page.
-func (s *Service) StartRecovery(ctx context.Context, b *Browser) (path string, err error) {
+// StartRecovery starts the wait, and returns the path of its countdown page. A password
+// that was typed must be right, or the wait would silently be the longer one.
+func (s *Service) StartRecovery(ctx context.Context, b *Browser, password string) (path string, err error) {
+	if password != "" {
+		if _, err := s.AddPasswordToRecovery(ctx, b, password); err != nil {
+			return "", err
+		}
+	}
 	_, err = s.inFlow(ctx, b, []Step{StepRecover}, func(tx *db.WriteTx, f *Flow) error {
 		a, err := flowAccount(tx, f)
 		if err != nil {
@@ -84,7 +119,7 @@ func (s *Service) StartRecovery(ctx context.Context, b *Browser) (path string, e
 			return err
 		}
 		address := s.accounts.NewFinishLink(tx, a, r)
-		news := r.News("recovery_ready")
+		news := s.accounts.RecoveryNews(r, "recovery_ready")
 		news.LinkFor = func(Credential) string { return address }
 		s.accounts.Tell(tx, b.Origin, a, proved, news)
 		path = strings.TrimPrefix(address, s.BaseURL.String())

@@ -9,17 +9,15 @@ package templates
 import "github.com/a-h/templ"
 import templruntime "github.com/a-h/templ/runtime"
 
-import (
-	"context"
-	"time"
-)
+import "context"
 
 // LinkView is what a link from a message is about to do.
 type LinkView struct {
 	Purpose         string
 	Username, Email string
 	Changes         []Change
-	Ready           time.Time // of a recovery
+	Recovery        Recovery
+	Cancelling      bool // the holder of a recovery's link has asked to cancel it
 }
 
 // wording is the page's title, its explanation and its button.
@@ -73,29 +71,22 @@ func (l LinkView) wording(ctx context.Context) (title string, body templ.Compone
 		title = t(ctx, "Cancel the recovery?")
 		body = say("Someone has asked to recover the account %s. If that was not you, cancel it.", account)
 		button = t(ctx, "Cancel the recovery")
-	default: // finish_recovery
-		if l.waiting(ctx) {
-			title = t(ctx, "Your recovery is under way")
-			body = say(
-				"When the wait is over, come back here to finish recovering the account %s. We have sent you a link to this page.",
-				account,
-			)
-		} else {
-			title = t(ctx, "Finish your recovery")
-			body = say("The wait is over. Set up new ways to sign in to %s; the old ones will stop working.", account)
-			button = t(ctx, "Finish the recovery")
-		}
 	}
 	return title, body, button
 }
 
-func (l LinkView) waiting(ctx context.Context) bool {
-	aboutRecovery := l.Purpose == "finish_recovery" || l.Purpose == "cancel_recovery"
-	return aboutRecovery && PageOf(ctx).Now.Before(l.Ready)
-}
-
 // LinkPage shows what a link does. Only its button acts.
 func LinkPage(l LinkView) templ.Component {
+	switch {
+	case l.Purpose != "finish_recovery":
+		return linkPage(l)
+	case l.Cancelling:
+		return cancelOwnRecoveryPage(l.Username)
+	}
+	return countdownPage(l.Username, l.Recovery)
+}
+
+func linkPage(l LinkView) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -138,8 +129,8 @@ func LinkPage(l LinkView) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if l.waiting(ctx) {
-				templ_7745c5c3_Err = Clock(t(ctx, "The wait ends in"), l.Ready, t(ctx, "The wait is over. Reload this page.")).Render(ctx, templ_7745c5c3_Buffer)
+			if l.Purpose == "cancel_recovery" && l.Recovery.waiting(ctx) {
+				templ_7745c5c3_Err = Clock(t(ctx, "The wait ends in"), l.Recovery.Ready, t(ctx, "The wait is over.")).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -197,54 +188,26 @@ func LinkPage(l LinkView) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if l.Purpose == "finish_recovery" {
-				templ_7745c5c3_Var4 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
-					templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
-					templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
-					if !templ_7745c5c3_IsBuffer {
-						defer func() {
-							templ_7745c5c3_BufErr := templruntime.ReleaseBuffer(templ_7745c5c3_Buffer)
-							if templ_7745c5c3_Err == nil {
-								templ_7745c5c3_Err = templ_7745c5c3_BufErr
-							}
-						}()
-					}
-					ctx = templ.InitializeContext(ctx)
-					templ_7745c5c3_Err = Submit(Button{Label: t(ctx, "Cancel the recovery"), Style: Destructive}).Render(ctx, templ_7745c5c3_Buffer)
-					if templ_7745c5c3_Err != nil {
-						return templ_7745c5c3_Err
-					}
-					return nil
-				})
-				templ_7745c5c3_Err = Form(action, Hidden{Name: "cancel", Value: "yes"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var4), templ_7745c5c3_Buffer)
-				if templ_7745c5c3_Err != nil {
-					return templ_7745c5c3_Err
-				}
-			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 6, " ")
-			if templ_7745c5c3_Err != nil {
-				return templ_7745c5c3_Err
-			}
 			if l.Purpose == "undo" {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "<p class=\"muted\">")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 6, "<p class=\"muted\">")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				var templ_7745c5c3_Var5 string
-				templ_7745c5c3_Var5, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "If you made these changes yourself, close this page."))
+				var templ_7745c5c3_Var4 string
+				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "If you made these changes yourself, close this page."))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/link.templ`, Line: 118, Col: 84}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/link.templ`, Line: 104, Col: 84}
 				}
-				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var5))
+				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 8, "</p>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "</p>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 9, " ")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 8, " ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

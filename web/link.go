@@ -25,7 +25,7 @@ func (p pages) linkView(r *site.Request) (templates.LinkView, error) {
 		Purpose:  string(info.Purpose),
 		Username: info.Username,
 		Email:    info.Email,
-		Ready:    info.Ready,
+		Recovery: templates.Recovery(info.Recovery),
 		Changes:  changeViews(info.Changes),
 	}, err
 }
@@ -35,6 +35,7 @@ func (p pages) showLink(r *site.Request) error {
 	if err != nil {
 		return err
 	}
+	view.Cancelling = r.QueryParam("cancel") != ""
 	return r.Show(http.StatusOK, templates.LinkPage(view))
 }
 

@@ -26,7 +26,14 @@ func (p pages) beginRecovery(r *site.Request) error {
 }
 
 func (p pages) recoveryPage(_ *site.Request, f *auth.Flow) (templ.Component, error) {
-	return templates.StartRecoveryPage(f.Draft.Username, p.auth.RecoveryWait(f), p.auth.Policy().RecoveryQuick), nil
+	policy := p.auth.Policy()
+	return templates.StartRecoveryPage(templates.RecoveryTerms{
+		Username: f.Draft.Username,
+		Wait:     p.auth.RecoveryWait(f),
+		Quick:    policy.RecoveryQuick,
+		ToFinish: policy.RecoveryFinish,
+		UndoLife: policy.UndoLife,
+	}), nil
 }
 
 func (p pages) addPasswordToRecovery(r *site.Request) error {
@@ -35,9 +42,9 @@ func (p pages) addPasswordToRecovery(r *site.Request) error {
 }
 
 func (p pages) startRecovery(r *site.Request) error {
-	countdown, err := p.auth.StartRecovery(r.Ctx(), r.Browser)
+	countdown, err := p.auth.StartRecovery(r.Ctx(), r.Browser, r.Field("password"))
 	if err != nil {
-		return err
+		return p.stepResult(r, nil, err, auth.StepRecover, p.recoveryPage, site.Fields{Password: "password"})
 	}
 	return r.Go(countdown)
 }

@@ -106,7 +106,7 @@ func (p pages) takeBackRoutes() []site.Route {
 		site.Get("/recover", p.showRecover),
 		site.Post("/recover", site.StoresSends, site.ByBrowser, p.beginRecovery),
 		site.Get("/recover/start", p.showStep(auth.StepRecover, p.recoveryPage)),
-		site.Post("/recover/start", site.StoresSends, site.ByBrowser, p.inFlow(p.startRecovery)),
+		site.Post("/recover/start", site.HashesStoresSends, site.ByBrowser, p.inFlow(p.startRecovery)),
 		site.Post("/recover/password", site.HashesStoresSends, site.ByBrowser, p.inFlow(p.addPasswordToRecovery)),
 	}
 }

@@ -14,7 +14,7 @@ import (
 
 const (
 	// mostWalked is for a walk that only reads its index, and mostChecked for one that looks up each account.
-	mostWalked  = 50_000
+	mostWalked  = 25_000
 	mostChecked = 3000
 )
 

@@ -29,15 +29,16 @@ function duration(seconds) {
 // The server gives the seconds left, so a wrong clock here does no harm. They are
 // counted on the wall clock, which unlike timers runs on while a phone sleeps.
 const start = Date.now();
-const running = new Set(document.querySelectorAll("[data-countdown], [data-wait], [data-held]"));
+const running = new Set(document.querySelectorAll("[data-countdown], [data-wait], [data-held], [data-after]"));
 
 function tick() {
   const elapsed = Date.now() - start;
   for (const element of running) {
-    const { countdown, wait, held, done } = element.dataset;
-    const left = Math.max(0, Math.ceil((countdown ?? wait ?? held) - elapsed / 1000));
+    const { countdown, wait, held, after, done } = element.dataset;
+    const left = Math.max(0, Math.ceil((countdown ?? wait ?? held ?? after) - elapsed / 1000));
     if (countdown) element.textContent = duration(left);
     if (held) element.disabled = left > 0;
+    if (after) element.hidden = left > 0;
     if (left > 0) continue;
     running.delete(element);
     if (wait) {

@@ -47,10 +47,10 @@ type fact struct {
 // writer has what the wording of one message may draw on.
 type writer struct {
 	*translate.Printer
-	site      Site
-	vars      map[string]string
-	link      string
-	at, until string // worded; empty when absent
+	site                Site
+	vars                map[string]string
+	link                string
+	at, until, finishBy string // worded; empty when absent
 }
 
 const longestFact = 64
@@ -86,7 +86,7 @@ func Render(site Site, kind string, vars map[string]string, languages ...*transl
 // word writes a message in one language.
 func word(p *translate.Printer, site Site, kind string, vars map[string]string) (version, error) {
 	w := writer{Printer: p, site: site, vars: vars, link: vars["link"]}
-	for name, worded := range map[string]*string{"at": &w.at, "until": &w.until} {
+	for name, worded := range map[string]*string{"at": &w.at, "until": &w.until, "finish_by": &w.finishBy} {
 		if vars[name] == "" {
 			continue
 		}

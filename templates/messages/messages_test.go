@@ -26,7 +26,7 @@ func each(visit func(kind string, vars map[string]string)) {
 	changes := "change=" + strings.Join(names, " change=")
 	variants := map[string]string{
 		"code": "code=1234567890", "hold": "cause=password cause=attempts", "change": changes, "added": changes,
-		"administered":   "change=reset_link change=confiscated change=deleted",
+		"administered":   "change=reset_link change=confiscated change=deleted change=recovery_ready",
 		"recovery_ready": "ready=yes ready=", "alert": "alert=long_hold alert=budget alert=delivery",
 	}
 	for kind := range kinds {

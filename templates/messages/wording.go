@@ -178,6 +178,7 @@ func (w writer) askedLink() (letter, error) {
 		return letter{
 			subject: w.T("Your link to take back your %s account", w.site.Name),
 			body: []string{
+				when(w.vars["frozen"], w.T("Your account is frozen, so it cannot be recovered by waiting. Lift the freeze instead.")),
 				w.T("This link counts as one proof that the account is yours, so that you can undo a change or lift a freeze. If you need two proofs, give both in the same browser."),
 			},
 			button:  w.T("Take back your account"),
@@ -321,6 +322,8 @@ func (w writer) administered() (letter, error) {
 		news = w.T("An administrator made a link to reset your password.")
 	case "confiscated":
 		news = w.T("An administrator removed a contact or sign-in method.")
+	case "recovery_ready":
+		news = w.T("The link from your administrator can now finish your recovery.")
 	case "deleted":
 		news = w.T("An administrator deleted your account.")
 	default:
@@ -331,7 +334,7 @@ func (w writer) administered() (letter, error) {
 		notice:  true,
 		subject: w.T("%s: %s", w.site.Name, news),
 		heading: news,
-		body:    []string{news},
+		body:    []string{news, w.deadline()},
 		button:  w.T("Sign in"),
 		closing: []string{advice},
 		news:    news,
@@ -374,6 +377,7 @@ func (w writer) recovering(subject, news string) letter {
 		subject: subject,
 		body: []string{
 			w.T("Someone asked to recover your account. When the recovery completes, they can replace your password and all your ways to sign in."),
+			when(w.vars["by"], w.T("An administrator started it, and has the link that finishes it.")),
 			when(w.until, w.T("It completes on %s.", w.until)),
 		},
 		lead:   w.T("If this was not you, cancel it now. Signing in also cancels it."),
@@ -397,14 +401,18 @@ func (w writer) recoveryReminder() (letter, error) {
 	return w.recovering(subject, w.T("Account recovery is nearly done.")), nil
 }
 
+func (w writer) deadline() string {
+	return when(w.finishBy, w.T("Finish by %s, or you will have to start again.", w.finishBy))
+}
+
 func (w writer) recoveryReady() (letter, error) {
 	if w.vars["ready"] == "yes" {
 		return letter{
 			subject: w.T("Finish recovering your %s account", w.site.Name),
-			body:    []string{w.T("The wait is over. You can now set up new ways to sign in.")},
+			body:    []string{w.T("The wait is over. You can now set up new ways to sign in."), w.deadline()},
 			button:  w.T("Finish the recovery"),
 			closing: []string{w.T("Whoever has this link can take over the account, so do not pass it on.")},
-			news:    w.T("You can now finish recovering your account."),
+			news:    join(" ", w.T("You can now finish recovering your account."), when(w.finishBy, w.T("Deadline: %s.", w.finishBy))),
 			advice:  w.T("Do not pass this on."),
 		}, nil
 	}
@@ -412,7 +420,7 @@ func (w writer) recoveryReady() (letter, error) {
 	return letter{
 		subject: w.T("Keep this link to recover your %s account", w.site.Name),
 		body: []string{
-			join(" ", w.T("Your recovery has begun."), ready),
+			join(" ", w.T("Your recovery has begun."), ready, w.deadline()),
 			w.T("This link shows the time left, and finishes the recovery once the wait is over. We will write again then. Signing in before that cancels the recovery."),
 		},
 		button:  w.T("See the time left"),

@@ -53,9 +53,13 @@ func (s *Store) StartRecovery(tx *db.WriteTx, from Origin, a *Account, proved []
 	return r
 }
 
-// News is a message of some kind that says when the recovery is ready.
-func (r Recovery) News(kind string) News {
-	return News{Kind: kind, Vars: map[string]string{"until": r.Ready.Format(time.RFC3339)}}
+// RecoveryNews is a message of some kind that says from when and until when a recovery can be finished.
+func (s *Store) RecoveryNews(r Recovery, kind string) News {
+	vars := map[string]string{"until": r.Ready.Format(time.RFC3339), "finish_by": s.RecoveryEnds(r).Format(time.RFC3339)}
+	if r.ByAdministrator() {
+		vars["by"] = "administrator"
+	}
+	return News{Kind: kind, Vars: vars}
 }
 
 // RecoveryEnds is the last moment at which a recovery can be finished.
@@ -71,7 +75,7 @@ func (s *Store) NewFinishLink(tx *db.WriteTx, a *Account, r Recovery) string {
 }
 
 func (s *Store) warnOfRecovery(tx *db.WriteTx, from Origin, a *Account, r Recovery, kind string) {
-	news := r.News(kind)
+	news := s.RecoveryNews(r, kind)
 	news.Urgent = true // or the requester could use up the day's texts first, and then wait unseen
 	news.LinkFor = func(to Credential) string {
 		if !to.TakesLinks() {
@@ -83,12 +87,27 @@ func (s *Store) warnOfRecovery(tx *db.WriteTx, from Origin, a *Account, r Recove
 }
 
 func (s *Store) tellRecoveryIsReady(tx *db.WriteTx, a *Account, r Recovery) {
-	news := r.News("recovery_ready")
+	if r.ByAdministrator() {
+		s.tellHandedLinkWorks(tx, a, r)
+		return
+	}
+	news := s.RecoveryNews(r, "recovery_ready")
 	news.Vars["ready"] = "yes"
 	news.Urgent = true
 	news.LinkFor = func(Credential) string { return s.NewFinishLink(tx, a, r) }
 	requester := s.Contacts(a, func(c Credential) bool { return c.TakesLinks() && r.Proved(c.ID) })
 	s.Tell(tx, Origin{}, a, requester, news)
+}
+
+// tellHandedLinkWorks sends no link. The administrator checked who got theirs, and nobody has proved a contact.
+func (s *Store) tellHandedLinkWorks(tx *db.WriteTx, a *Account, r Recovery) {
+	if !r.Ready.After(r.Started) {
+		return // there was no wait to end
+	}
+	news := s.RecoveryNews(r, "administered")
+	news.Vars["change"] = "recovery_ready"
+	news.Urgent = true
+	s.TellEveryContact(tx, Origin{}, a, news)
 }
 
 // advanceRecoveries reminds, announces or drops the recoveries whose time has come.

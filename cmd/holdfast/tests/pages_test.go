@@ -257,8 +257,11 @@ func walkRecovery(w *walk) {
 	countdown := w.Path()
 	w.visit("/account", "Someone is recovering your account")
 	w.visit(s.Inbox.Next(ownerPhone, "recovery_started").Link, "Cancel the recovery?")
-	s.Clock.Advance(7 * lifeDay)
+	w.Open(countdown)
+	w.wait(7 * lifeDay)
+	w.check("Finish the recovery")
 	w.visit(countdown, "Finish your recovery")
+	w.press("Cancel the recovery", "Keep the recovery")
 	w.press("Cancel the recovery", "The recovery is cancelled")
 }
 

@@ -248,7 +248,9 @@ func TestEveryWayOfEndingARecovery(t *testing.T) {
 
 	owner := s.owner()
 	for _, end := range []func(countdown *rig.Page){
-		func(countdown *rig.Page) { countdown.Press("Cancel the recovery").WantText("is cancelled") },
+		func(countdown *rig.Page) {
+			countdown.Follow("Cancel the recovery").Press("Cancel the recovery").WantText("is cancelled")
+		},
 		func(*rig.Page) {
 			s.Visitor().
 				Get(s.Inbox.Next(ownerPhone, "recovery_started").Link).
