@@ -49,6 +49,7 @@ const (
 var (
 	View                 = account.View
 	Housekeeping         = account.Housekeeping
+	CancelRecovery       = account.CancelRecovery
 	ChangePassword       = account.ChangePassword
 	AddPasskey           = account.AddPasskey
 	SuspendFactor        = account.SuspendFactor

@@ -9,6 +9,7 @@ import (
 	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
 	"holdfast/internal/events"
+	"holdfast/limits"
 )
 
 // Overview is an account with what is happening to it.
@@ -20,6 +21,8 @@ type Overview struct {
 	ProofKinds int
 	// PendingEmail is a new address whose link has not been used yet, or "".
 	PendingEmail string
+	// OtherFactors would each end this browser's own cooling-off, if it has one.
+	OtherFactors []limits.Factor
 }
 
 // Activity is where and how an account has been used.
@@ -46,6 +49,9 @@ func (s *Service) Overview(ctx context.Context, session *Session) (o Overview, e
 	err = s.readOwn(ctx, session, func(tx db.ReadTx, a *account.Account) {
 		o = Overview{Account: a, Changes: a.CoolingChanges(tx), ProofKinds: s.accounts.ProofKinds(a, tx.Now())}
 		o.Recovery, _ = account.RecoveryOf(tx, a.ID)
+		if session.BrowserCooling(tx.Now()) {
+			o.OtherFactors = s.factorsBesidesText(a)
+		}
 		o.PendingEmail = string(s.accounts.PendingEmail(tx, a.ID))
 	})
 	return o, err

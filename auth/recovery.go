@@ -151,7 +151,7 @@ func (s *Service) useCancelRecoveryLink(tx *db.WriteTx, b *Browser, _ account.Li
 
 // CancelRecovery is the cancel button that a live session shows.
 func (s *Service) CancelRecovery(ctx context.Context, b *Browser, session *Session) error {
-	return s.accounts.Act(ctx, session, Housekeeping, func(tx *db.WriteTx, a *account.Account) error {
+	return s.accounts.Act(ctx, session, CancelRecovery, func(tx *db.WriteTx, a *account.Account) error {
 		s.accounts.CancelRecovery(tx, b.Origin, a)
 		return nil
 	})

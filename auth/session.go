@@ -18,7 +18,7 @@ func (s *Service) Session(ctx context.Context, token string) (*Session, error) {
 // showing its form. The operation itself checks again.
 func (s *Service) Guard(ctx context.Context, session *Session, action Action) error {
 	if action.AnySessionMay() {
-		return nil
+		return action.CheckBrowser(session, s.db.Now())
 	}
 	_, err := s.guardedAccount(ctx, session, action)
 	return err
@@ -54,6 +54,7 @@ func (s *Service) EndSession(ctx context.Context, b *Browser, session *Session, 
 		} else {
 			account.EndSession(tx, a.ID, account.TokenID(id))
 		}
+		account.ForgetCoolingBrowsers(tx, a.ID)
 		account.EndLinks(tx, a.ID, account.ConfirmLink) // an ended session may have asked for it
 		if account.CountBrowsers(tx, a.ID) < before {
 			b.Record(tx, events.SignedOut, a.ID, "elsewhere")

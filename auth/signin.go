@@ -36,17 +36,20 @@ func (s *Service) signIn(tx *db.WriteTx, b *Browser, f *Flow, a *account.Account
 	if f.Password {
 		methods = "password," + methods
 	}
-	deviceID, devices := s.accounts.IssueDevice(tx, b.Origin, b.Devices, a.ID)
+	device := s.accounts.IssueDevice(tx, b.Origin, b.Devices, a.ID)
+	coolingUntil := s.judgeBrowser(tx, b, f, a, factor, device)
 	token, remember := s.accounts.StartSession(tx, b.Origin, account.SignIn{
-		AccountID: a.ID,
-		DeviceID:  deviceID,
-		Methods:   methods,
-		Factor:    factor,
-		Remember:  f.Remember,
-		OldToken:  b.Session,
+		AccountID:    a.ID,
+		DeviceID:     device.ID,
+		Methods:      methods,
+		Factor:       factor,
+		Remember:     f.Remember,
+		OldToken:     b.Session,
+		OneFactor:    f.restsOnOne(factor),
+		CoolingUntil: coolingUntil,
 	})
 	tx.AfterCommit(func() {
-		b.Devices = devices
+		b.Devices = device.Tokens
 		b.Session, b.Remember = token, remember
 	})
 	limits.FollowHolds(tx, a.ID)
@@ -55,4 +58,26 @@ func (s *Service) signIn(tx *db.WriteTx, b *Browser, f *Flow, a *account.Account
 	if f.front != nil {
 		s.finishBlind(tx, f.front)
 	}
+}
+
+// restsOnOne reports whether one code is all that a sign-in has shown. Every other purpose
+// began with a link or a second proof.
+func (f *Flow) restsOnOne(factor Credential) bool {
+	return f.Purpose == SigningIn && !f.Password && factor.Kind != Passkey
+}
+
+// judgeBrowser tells the owner of a new browser, and returns the end of its own cooling-off, if any.
+func (s *Service) judgeBrowser(
+	tx *db.WriteTx, b *Browser, f *Flow, a *account.Account, factor Credential, device account.IssuedDevice,
+) (coolingUntil time.Time) {
+	byTextAlone := f.restsOnOne(factor) && factor.Kind == Phone
+	if byTextAlone {
+		coolingUntil = s.accounts.CoolBrowser(tx, device)
+	} else {
+		account.TrustBrowser(tx, a.ID, device)
+	}
+	if device.IsNew && f.Purpose != Enrolling {
+		s.accounts.TellOfNewBrowser(tx, b.Origin, a, coolingUntil)
+	}
+	return coolingUntil
 }

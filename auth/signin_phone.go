@@ -3,6 +3,7 @@ package auth
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"holdfast/auth/internal/account"
@@ -130,4 +131,14 @@ func (s *Service) resumeSignIn(ctx context.Context, b *Browser, asked *Flow) (*F
 		return nil, err
 	}
 	return s.sendCodeIfWaiting(ctx, b, f)
+}
+
+// factorsBesidesText lists the other factors that would sign in after an account's number is typed.
+func (s *Service) factorsBesidesText(a *account.Account) []limits.Factor {
+	if s.Mode != CodeMode || a.Phone() == "" {
+		return nil
+	}
+	return slices.DeleteFunc(s.accounts.FactorsOf(a), func(f limits.Factor) bool {
+		return f == limits.SMS || f == limits.Passkey && !s.accounts.HasVerifyingPasskey(a)
+	})
 }

@@ -1,6 +1,7 @@
 package limits
 
 import (
+	"net/netip"
 	"time"
 
 	"holdfast/internal/db"
@@ -18,6 +19,18 @@ func (l *Limiter) MayTellOfHold(tx *db.WriteTx, account string, lane Lane) bool 
 func (l *Limiter) MayTextNotice(tx *db.WriteTx, account string) bool {
 	aDay := min(l.Policy.ChangeTextsADay, tenthOf(l.options.DailyTexts))
 	return l.countIfDue(tx, l.keys.Hash("change texts", account), 0, aDay)
+}
+
+// MayTellOfNewBrowser counts a notice of a sign-in to one contact, if one is due. A text is also
+// charged to the source, which can have many accounts. That share is apart from the source's
+// codes, so that notices never stop a sign-in from there.
+func (l *Limiter) MayTellOfNewBrowser(tx *db.WriteTx, account string, to Identifier, source netip.Addr) bool {
+	id := l.keys.Hash("new browser notices", account, string(to))
+	if !to.IsPhone() {
+		return l.countIfDue(tx, id, 0, l.Policy.NewBrowserMails)
+	}
+	due := l.countIfDue(tx, id, 0, min(l.Policy.NewBrowserTexts, tenthOf(l.strangersTexts())))
+	return due && l.countIfDue(tx, l.sourceTextsID(source)+"n", 0, tenthOf(l.strangersTexts()))
 }
 
 // MayAlert lets one alert on a topic through to administrators in each period.

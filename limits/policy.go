@@ -85,6 +85,8 @@ type Policy struct {
 	HoldNoticesADay int           `toml:"hold_notices_a_day" default:"3" doc:"Hold notices a day, per account and lane."`
 	LinkWait        time.Duration `toml:"link_wait" default:"2m" doc:"The wait between links that were asked for, per account."`
 	LinksADay       int           `toml:"links_a_day" default:"5" doc:"Links that were asked for, per account and day. One more is allowed whenever no earlier link still works."`
+	NewBrowserMails int           `toml:"new_browser_mails" default:"10" doc:"Mails a day that tell an account of a sign-in on a new browser."`
+	NewBrowserTexts int           `toml:"new_browser_texts" default:"2" doc:"Such notices a day by text, for an account that has no email address."`
 	ChangeTextsADay int           `toml:"change_texts_a_day" default:"10" doc:"Notices a day by text, per account, beyond the one that starts a cooling-off."`
 
 	WorkEasiest      int `toml:"work_easiest" default:"100" doc:"The size of the proof of work when there is no attack, in hash computations."`
@@ -114,7 +116,7 @@ type Policy struct {
 
 	FreshSignIn    time.Duration `toml:"fresh_sign_in" default:"5m" doc:"How recent a sign-in must be to make a change."`
 	SetUpGrace     time.Duration `toml:"set_up_grace" default:"1h" doc:"How long after set-up a factor or contact can be added without starting a cooling-off."`
-	CoolingOff     time.Duration `toml:"cooling_off" default:"24h" doc:"The cooling-off after a change."`
+	CoolingOff     time.Duration `toml:"cooling_off" default:"24h" doc:"The cooling-off after a change, and of a new browser that a text alone signed in."`
 	UndoLife       time.Duration `toml:"undo_life" default:"7d" doc:"How long a change can be undone."`
 	DeletionWait   time.Duration `toml:"deletion_wait" default:"7d" doc:"The wait before an account is deleted."`
 	RecoveryQuick  time.Duration `toml:"recovery_quick" default:"3d" doc:"The wait for a recovery with a second proof."`

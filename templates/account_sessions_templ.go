@@ -223,7 +223,7 @@ func browserRows(browsers []Browser, action, one, all string) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if len(browsers) > 1 {
+		if len(browsers) > 1 && !PageOf(ctx).ViewOnly {
 			templ_7745c5c3_Err = ButtonForm(action, Button{Label: all, Style: Secondary}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

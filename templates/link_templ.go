@@ -59,6 +59,11 @@ func (l LinkView) wording(ctx context.Context) (title string, body templ.Compone
 		title = t(ctx, "Undo these changes?")
 		body = say("These changes were made to the account %s:", account)
 		button = t(ctx, "Undo and freeze")
+		if len(l.Changes) == 0 { // the link came with word of a sign-in
+			title = t(ctx, "Freeze your account?")
+			body = say("Everyone is signed out of the account %s, and nobody can sign in. To lift the freeze you need two different proofs that it is yours, or an administrator.", account)
+			button = t(ctx, "Freeze my account")
+		}
 	case "dispute": // the stored name of an undo
 		title = t(ctx, "Take back your account")
 		body = say("This link counts as one proof that the account %s is yours.", account)
@@ -139,12 +144,17 @@ func linkPage(l LinkView) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if l.Purpose == "undo" {
+			if len(l.Changes) > 0 {
 				templ_7745c5c3_Err = changeList(l.Changes).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
 				templ_7745c5c3_Err = whatUndoDoes().Render(ctx, templ_7745c5c3_Buffer)
+				if templ_7745c5c3_Err != nil {
+					return templ_7745c5c3_Err
+				}
+			} else if l.Purpose == "undo" {
+				templ_7745c5c3_Err = passwordIsVoided().Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -188,7 +198,7 @@ func linkPage(l LinkView) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if l.Purpose == "undo" {
+			if len(l.Changes) > 0 {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 6, "<p class=\"muted\">")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -196,7 +206,7 @@ func linkPage(l LinkView) templ.Component {
 				var templ_7745c5c3_Var4 string
 				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "If you made these changes yourself, close this page."))
 				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/link.templ`, Line: 104, Col: 84}
+					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/link.templ`, Line: 111, Col: 84}
 				}
 				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
 				if templ_7745c5c3_Err != nil {

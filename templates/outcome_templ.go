@@ -33,6 +33,7 @@ const (
 	PhoneTaken
 	NameTaken
 	CoolingOff
+	BrowserCoolingOff
 	LastFactor
 	LastAdmin
 	TooMany
@@ -74,6 +75,8 @@ func (o Outcome) wording(ctx context.Context) (title, body string) {
 		return t(ctx, "That username has just been taken"), t(ctx, "Start again, and choose another.")
 	case CoolingOff:
 		return t(ctx, "You cannot do this yet"), t(ctx, "Your account was changed recently. In case that was someone else, this has to wait.")
+	case BrowserCoolingOff:
+		return t(ctx, "You cannot do this yet"), whyBrowserCools(ctx)
 	case LastFactor:
 		return t(ctx, "You would not be able to sign in"), t(ctx, "Add another way to sign in first.")
 	case LastAdmin:
@@ -139,7 +142,7 @@ func OutcomePage(o Outcome, coolingUntil time.Time) templ.Component {
 			var templ_7745c5c3_Var3 string
 			templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(body)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/outcome.templ`, Line: 99, Col: 11}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/outcome.templ`, Line: 102, Col: 11}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var3))
 			if templ_7745c5c3_Err != nil {
@@ -149,7 +152,7 @@ func OutcomePage(o Outcome, coolingUntil time.Time) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if o == CoolingOff && coolingUntil.After(PageOf(ctx).Now) {
+			if (o == CoolingOff || o == BrowserCoolingOff) && coolingUntil.After(PageOf(ctx).Now) {
 				templ_7745c5c3_Err = Clock(t(ctx, "The cooling-off ends in"), coolingUntil, t(ctx, "The cooling-off is over.")).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

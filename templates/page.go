@@ -31,6 +31,7 @@ type Page struct {
 	Username string // empty when signed out
 	Admin    bool
 	UTC      bool // times stay in UTC, whatever the browser's zone
+	ViewOnly bool // the browser is in a cooling-off of its own
 	Path     string
 	Next     string // where to go once signed in; each tab carries its own
 	Has      Features

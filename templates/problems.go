@@ -83,6 +83,8 @@ func OutcomeOf(code string, status int) Outcome {
 		return NameTaken
 	case "cooling_off":
 		return CoolingOff
+	case "browser_cooling_off":
+		return BrowserCoolingOff
 	case "last_factor":
 		return LastFactor
 	case "last_administrator":

@@ -44,7 +44,7 @@ func Rows() templ.Component {
 	})
 }
 
-// Row is a label, its value (the children) and what can be done about it.
+// Row is a label, its value (the children) and what can be done about it, if this browser can change anything.
 func Row(label string, actions ...templ.Component) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -88,7 +88,7 @@ func Row(label string, actions ...templ.Component) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if len(actions) > 0 {
+		if len(actions) > 0 && !PageOf(ctx).ViewOnly {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 6, "<dd class=\"actions\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -28,7 +28,16 @@ func alertsOf(r *site.Request, o auth.Overview) templates.Alerts {
 		CoolingUntil:  o.CoolingUntil,
 		RecoveryReady: o.Recovery.Ready,
 		DeleteAt:      o.DeleteAt,
+		Browser:       coolingBrowserView(r, o),
 	}
+}
+
+func coolingBrowserView(r *site.Request, o auth.Overview) templates.CoolingBrowser {
+	view := templates.CoolingBrowser{Until: r.Session.BrowserCoolingUntil, Phone: string(o.Phone())}
+	for _, factor := range o.OtherFactors {
+		view.Factors = append(view.Factors, string(factor))
+	}
+	return view
 }
 
 // alerts is alertsOf, for a page that needs nothing else of the overview.

@@ -44,7 +44,7 @@ func (p pages) accountPages() []accountPage {
 		{"/account/sessions/end", auth.Housekeeping, nil, rescue(p.endSession)},
 		{"/account/browsers/forget", auth.Housekeeping, nil, rescue(p.forgetBrowser)},
 		{"/account/apps/revoke", auth.Housekeeping, nil, rescue(p.revokeApp)},
-		{"/account/recovery/cancel", auth.Housekeeping, nil, rescue(p.cancelRecovery)},
+		{"/account/recovery/cancel", auth.CancelRecovery, nil, rescue(p.cancelRecovery)},
 		{"/account/email/cancel", auth.Housekeeping, nil, rescue(p.cancelEmailChange)},
 		{"/account/delete/cancel", auth.Housekeeping, nil, rescue(p.cancelDeletion)},
 		{"/account/freeze", auth.Housekeeping, p.confirm("freeze"), rescue(p.freeze)},

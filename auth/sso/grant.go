@@ -36,6 +36,7 @@ type grant struct {
 	// turn counts exchanges: the code is good for turn 0, and each refresh token for one later turn.
 	turn                   int64
 	authenticated, expires time.Time
+	coolingUntil           time.Time // its browser's own
 }
 
 func (g *grant) offline() bool { return slices.Contains(g.Scopes, OfflineScope) }
@@ -53,11 +54,12 @@ func (s *Service) Authorize(
 			(SELECT id FROM grants WHERE account_id = $1 AND client_id = $2 ORDER BY used DESC LIMIT $3)`,
 			a.ID, app.ClientID, grantsPerApp-1)
 		tx.Exec(`INSERT INTO grants (id, account_id, client_id, session_id, device_id, methods,
-			scopes, redirect_uri, challenge, nonce, browser, authenticated, used, expires)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`,
+			scopes, redirect_uri, challenge, nonce, browser, authenticated, used, expires, cooling_until)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
 			id, a.ID, app.ClientID, session.ID, session.DeviceID, strings.Join(session.Methods, ","),
 			strings.Join(asked.Scopes, " "), asked.RedirectURI, asked.Challenge, asked.Nonce,
-			from.BrowserName(), session.Authenticated, tx.Now(), tx.Now().Add(s.accounts.Policy.OIDCCodeLife))
+			from.BrowserName(), session.Authenticated, tx.Now(), tx.Now().Add(s.accounts.Policy.OIDCCodeLife),
+			session.BrowserCoolingUntil)
 		return nil
 	})
 	if err != nil {
@@ -71,9 +73,9 @@ func loadGrant(tx db.ReadTx, id string) (*grant, bool) {
 	g := &grant{id: id}
 	var methods, scopes string
 	found := tx.Row(`SELECT account_id, client_id, session_id, methods, scopes, redirect_uri, challenge, nonce,
-		turn, authenticated, expires FROM grants WHERE id = $1 AND expires > $2`, id, tx.Now()).Scan(
+		turn, authenticated, expires, cooling_until FROM grants WHERE id = $1 AND expires > $2`, id, tx.Now()).Scan(
 		&g.accountID, &g.clientID, &g.sessionID, &methods, &scopes, &g.RedirectURI, &g.Challenge, &g.Nonce,
-		&g.turn, &g.authenticated, &g.expires)
+		&g.turn, &g.authenticated, &g.expires, &g.coolingUntil)
 	g.methods = strings.Split(methods, ",")
 	g.Scopes = strings.Fields(scopes)
 	return g, found

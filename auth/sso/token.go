@@ -21,7 +21,9 @@ type Identity struct {
 }
 
 func (g *grant) identity(a *account.Account, scopes []string) Identity {
-	return Identity{Account: a, Scopes: scopes, Methods: g.methods, Authenticated: g.authenticated}
+	seen := *a // as from the grant's browser, which may have a cooling-off of its own
+	seen.CoolingUntil = a.CoolingUntilFor(g.coolingUntil)
+	return Identity{Account: &seen, Scopes: scopes, Methods: g.methods, Authenticated: g.authenticated}
 }
 
 // Issue is the result of an exchange: two tokens, and what an ID token needs.

@@ -22,6 +22,7 @@ var kinds = map[string]func(writer) (letter, error){
 	"recover":            writer.recover,
 	"change":             writer.change,
 	"added":              writer.added,
+	"new_browser":        writer.newBrowser,
 	"language":           writer.language,
 	"administered":       writer.administered,
 	"frozen":             writer.frozen,
@@ -299,6 +300,30 @@ func (w writer) added() (letter, error) {
 	l.closing = []string{w.T("If this was not you, tell your administrator now.")}
 	l.advice = w.T("Not you? Tell your administrator.")
 	return l, err
+}
+
+func (w writer) newBrowser() (letter, error) {
+	wait := w.duration("cooling_off")
+	l := letter{
+		notice:  true,
+		subject: w.T("New sign-in to your %s account", w.site.Name),
+		body: []string{
+			w.T("A browser that we do not know has signed in to your account. If that was you, there is nothing more to do."),
+			when(wait, w.T("It gave only a code by text, so it can change nothing for %s, unless it shows another of your ways to sign in.", wait)),
+		},
+		button:  w.T("Freeze your account"),
+		closing: []string{w.T("If this was not you, sign in and freeze your account, or tell your administrator now.")},
+		news:    w.T("A new browser signed in."),
+		advice:  w.T("Not you? Tell your administrator."),
+	}
+	if w.link != "" {
+		l.lead = w.T("If this was not you, freeze the account. That signs everyone out and undoes recent changes, until you prove that it is yours.")
+		l.closing = []string{
+			when(wait, w.T("Someone else may be getting your texts. If so, tell your mobile network, and turn off codes by text.")),
+			w.expiry(),
+		}
+	}
+	return l, nil
 }
 
 func (w writer) language() (letter, error) {

@@ -103,6 +103,7 @@ func SignedIn(h Handler) Handler {
 		r.Page.CSRF = r.Session.CSRF
 		r.Page.Username = r.Session.Username
 		r.Page.Admin = r.Session.Admin
+		r.Page.ViewOnly = r.Session.BrowserCooling(r.site.Clock())
 		return h(r)
 	}
 }

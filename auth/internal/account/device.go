@@ -50,11 +50,18 @@ func (s *Store) NewestDevice(tx db.ReadTx, tokens string) (id, accountID string)
 	return "", ""
 }
 
-// IssueDevice replaces a browser's token for an account, and returns all that it is to
-// hold now. The id stays, and with it the counts.
-func (s *Store) IssueDevice(tx *db.WriteTx, from Origin, tokens, accountID string) (id, newTokens string) {
-	id = s.KnownDevice(tx, tokens, accountID)
-	if id == "" {
+// IssuedDevice is a browser that has just completed a sign-in.
+type IssuedDevice struct {
+	ID     string
+	Tokens string // all that it is to hold now
+	IsNew  bool
+}
+
+// IssueDevice replaces a browser's token for an account. The id stays, and with it the counts.
+func (s *Store) IssueDevice(tx *db.WriteTx, from Origin, tokens, accountID string) IssuedDevice {
+	id := s.KnownDevice(tx, tokens, accountID)
+	isNew := id == ""
+	if isNew {
 		id = secret.NewID()
 	}
 	token, hash := s.newToken(id)
@@ -67,7 +74,7 @@ func (s *Store) IssueDevice(tx *db.WriteTx, from Origin, tokens, accountID strin
 
 	others := slices.DeleteFunc(strings.Fields(tokens), func(other string) bool { return TokenID(other) == id })
 	others = others[:min(len(others), accountsPerBrowser-1)]
-	return id, strings.Join(append([]string{token}, others...), " ")
+	return IssuedDevice{ID: id, Tokens: strings.Join(append([]string{token}, others...), " "), IsNew: isNew}
 }
 
 // DevicesOf lists an account's known browsers, the most recently used first.

@@ -12,6 +12,9 @@ var (
 	ErrStale      = problem.New(http.StatusUnauthorized, "stale_sign_in", "this needs a fresh sign-in")
 	ErrCoolingOff = problem.New(http.StatusForbidden, "cooling_off", "not during a cooling-off")
 
+	ErrBrowserCooling = problem.New(http.StatusForbidden, "browser_cooling_off",
+		"a new browser that a text alone signed in can change nothing yet")
+
 	ErrLastAdmin = problem.Conflict("last_administrator",
 		"that is the last administrator: there must first be another who can sign in")
 	ErrRecovering = problem.Conflict("already_recovering", "a recovery is already under way")

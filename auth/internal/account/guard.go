@@ -11,6 +11,7 @@ import (
 type Action struct {
 	needsFreshSignIn bool
 	capped           bool // it counts towards the day's changes
+	anyBrowser       bool // even one that is in a cooling-off of its own may take it
 	// waits reports whether a cooling-off refuses it. If nil, none does.
 	waits func(*Account) bool
 }
@@ -21,9 +22,11 @@ func hasApp(a *Account) bool { return len(a.Live(TOTP)) > 0 }
 
 // The actions. During a cooling-off, whatever could only help the owner is allowed.
 var (
-	View = Action{}
+	View = Action{anyBrowser: true}
+	// CancelRecovery gives a number's holder nothing new: it was texted a link that does the same.
+	CancelRecovery = Action{anyBrowser: true}
 	// Housekeeping is ending sessions, forgetting browsers, revoking apps, cancelling a
-	// recovery or a deletion, freezing, and choosing a name or a language.
+	// deletion, freezing, and choosing a name or a language.
 	Housekeeping = Action{}
 
 	ChangePassword = Action{needsFreshSignIn: true, capped: true}
@@ -39,7 +42,15 @@ var (
 	DeleteAccount        = Action{needsFreshSignIn: true, capped: true, waits: always}
 )
 
-// AnySessionMay reports whether being signed in is all that the action needs.
+// CheckBrowser refuses a browser that is in a cooling-off of its own. It needs no query.
+func (action Action) CheckBrowser(session *Session, now time.Time) error {
+	if session.BrowserCooling(now) && !action.anyBrowser {
+		return ErrBrowserCooling
+	}
+	return nil
+}
+
+// AnySessionMay reports whether the action needs nothing beyond CheckBrowser.
 func (action Action) AnySessionMay() bool { return !action.needsFreshSignIn && action.waits == nil }
 
 // CheckCoolingOff is the one place that decides what a cooling-off refuses.
@@ -72,6 +83,9 @@ func (s *Store) checkSession(tx db.ReadTx, sessionID string, action Action) (*Se
 	session, a, found := s.LoadSession(tx, sessionID)
 	if !found {
 		return nil, nil, ErrNoSession
+	}
+	if err := action.CheckBrowser(session, tx.Now()); err != nil {
+		return nil, nil, err
 	}
 	if err := action.CheckCoolingOff(a, tx.Now()); err != nil {
 		return nil, nil, err

@@ -25,11 +25,14 @@ type Session struct {
 	TokenHash     string `json:"-"`
 	Remember      bool   // "stay signed in"
 	OlderFactor   bool   // it was opened with a factor from before the latest cooling-off
+	OneFactor     bool   // a typed number and one code opened it
+	// BrowserCoolingUntil ends the cooling-off of a new browser that a text alone signed in.
+	BrowserCoolingUntil time.Time
 
 	Username, Name, Email, Language string
 	Groups                          []string
 	Admin                           bool
-	CoolingUntil                    time.Time
+	CoolingUntil                    time.Time // the later of the account's and the browser's own
 
 	seen   atomic.Int64 // Unix milliseconds
 	stored atomic.Int64 // the last value of seen that was, or is about to be, written
@@ -37,6 +40,9 @@ type Session struct {
 
 // Used reports whether the sign-in used a factor.
 func (s *Session) Used(factor limits.Factor) bool { return slices.Contains(s.Methods, string(factor)) }
+
+// BrowserCooling reports whether the browser is in a cooling-off of its own.
+func (s *Session) BrowserCooling(now time.Time) bool { return now.Before(s.BrowserCoolingUntil) }
 
 // Session returns the live session that a token opens, or ErrNoSession. A cached
 // one costs no query and no write.
@@ -104,9 +110,10 @@ func (s *Store) LoadSession(tx db.ReadTx, id string) (*Session, *Account, bool) 
 	var factorIn int64
 	var seen time.Time
 	found := tx.Row(`SELECT account_id, device_id, token_hash, methods, factor_in, remember, authenticated, seen,
-		expires FROM sessions WHERE id = $1`, id).Scan(
+		expires, cooling_until, one_factor FROM sessions WHERE id = $1`, id).Scan(
 		&session.AccountID, &session.DeviceID, &session.TokenHash, &methods, &factorIn,
-		&session.Remember, &session.Authenticated, &seen, &session.Expires)
+		&session.Remember, &session.Authenticated, &seen, &session.Expires,
+		&session.BrowserCoolingUntil, &session.OneFactor)
 	if !found {
 		return nil, nil, false
 	}
@@ -128,7 +135,7 @@ func (s *Store) LoadSession(tx db.ReadTx, id string) (*Session, *Account, bool) 
 	session.Language = a.Language
 	session.Groups = a.Groups
 	session.Admin = a.Admin
-	session.CoolingUntil = a.CoolingUntil
+	session.CoolingUntil = a.CoolingUntilFor(session.BrowserCoolingUntil)
 	return session, a, true
 }
 
@@ -140,6 +147,9 @@ type SignIn struct {
 	Factor    Credential // the last one shown
 	Remember  bool
 	OldToken  string // that of the browser's session so far, if any
+	OneFactor bool
+	// CoolingUntil is the browser's own.
+	CoolingUntil time.Time
 }
 
 // StartSession returns a new token, and whether it is to outlive the browser window. Signing
@@ -158,9 +168,10 @@ func (s *Store) StartSession(tx *db.WriteTx, from Origin, in SignIn) (token stri
 	}
 	token, hash := s.newToken(id)
 	tx.Exec(`INSERT INTO sessions (id, account_id, token_hash, device_id, methods, factor_in, remember,
-		browser, address, authenticated, seen, expires) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, $11)`,
+		browser, address, authenticated, seen, expires, cooling_until, one_factor)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, $11, $12, $13)`,
 		id, in.AccountID, hash, in.DeviceID, in.Methods, in.Factor.AddedIn, remember,
-		from.BrowserName(), from.Address(), tx.Now(), tx.Now().Add(life))
+		from.BrowserName(), from.Address(), tx.Now(), tx.Now().Add(life), in.CoolingUntil, in.OneFactor)
 	trimSometimes(tx, "sessions", in.AccountID, id)
 	return token, remember
 }

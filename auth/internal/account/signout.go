@@ -47,6 +47,7 @@ func CountBrowsers(tx db.ReadTx, accountID string) (n int) {
 // SignOutEverywhere ends the account's sessions, and whatever they had begun.
 func SignOutEverywhere(tx *db.WriteTx, accountID string) {
 	EndSessions(tx, accountID, "")
+	ForgetCoolingBrowsers(tx, accountID)
 	EndFlows(tx, accountID)
 	EndLinks(tx, accountID, ConfirmLink) // an ended session may have asked for it
 }

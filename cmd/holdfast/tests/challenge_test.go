@@ -340,7 +340,7 @@ func TestTwoTabsBothFinish(t *testing.T) {
 		code := s.textedCode()
 		first.Press("Continue", "code", code).WantPath("/account/sessions")
 		second.Press("Continue", "code", code).WantPath("/account/activity")
-		s.wantRows(1, "outbox")
+		s.wantRows(1, "outbox WHERE kind = 'code'")
 		s.wantRows(1, "sessions WHERE remember = 0") // the latest form decides
 	}
 }

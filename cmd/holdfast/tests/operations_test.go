@@ -79,7 +79,7 @@ func TestTheFallbackCarriesATextAndMetricsShowIt(t *testing.T) {
 		"SMS_FALLBACK_SECRET="+webhookSecret,
 		"METRICS_LISTEN="+address,
 	)
-	s.AddUser("owner", "--phone", ownerPhone)
+	s.AddUser("owner", "--phone", ownerPhone, "--email", ownerEmail)
 	s.Inbox.FailSMS(http.StatusUnauthorized)
 	v := s.Visitor()
 	v.Get("/readyz").WantStatus(http.StatusOK)

@@ -198,18 +198,19 @@ func TestOneMailboxHasOneCountHoweverItIsSpelt(t *testing.T) {
 	s := startLife(t, "SIGN_UP=true")
 	v := s.owner()
 	csrf := csrfOf(v)
+	before := s.sent("email") // word of that sign-in
 	for i, spelling := range []string{"victim+%d@gmail.com", "Vic.tim+a%d@googlemail.com", "v.i.c.t.i.m+%d@GMAIL.com"} {
 		s.Visitor().Post("/signup", "identifier", fmt.Sprintf(spelling, i))
 		v.Post("/account/email", "csrf", csrf, "email", fmt.Sprintf(spelling, 10+i))
 	}
-	if mails := s.sent("email"); mails != 1 {
+	if mails := s.sent("email") - before; mails != 1 {
 		t.Fatalf("%d mails went to one mailbox at once", mails)
 	}
 	for i := range 30 { // a domain can deliver every name to one mailbox
 		v.Address = s.Visitor().Address
 		v.Post("/account/email", "csrf", csrf, "email", fmt.Sprintf("name%d@example.net", i))
 	}
-	if mails := s.sent("email"); mails != 1+20 {
+	if mails := s.sent("email") - before; mails != 1+20 {
 		t.Errorf("one browser caused %d mails", mails-1)
 	}
 }

@@ -154,9 +154,7 @@ func TestReplacedNumberGainsNothingInCodeMode(t *testing.T) {
 	s := startLife(t, "SIGN_IN=code")
 	s.Run("user", "add", "owner", "--phone", ownerPhone, "--email", ownerEmail, "--totp-secret", ownerTOTP)
 	owner, holder := s.Visitor(), s.Visitor()
-	owner.Get("/login").
-		Press("Continue", "identifier", ownerPhone).
-		Press("Continue", "code", s.Inbox.Next(ownerPhone, "code").Code)
+	s.byTextAlone(owner).Press("Use an authenticator app").Press("Continue", "code", s.TOTP(ownerTOTP))
 	s.movePhone(owner, laterPhone)
 	holder.Get(s.Inbox.Next(ownerPhone, "change").Link).Press("Undo and freeze")
 	frozen := owner.Get(s.Inbox.Next(ownerEmail, "frozen").Link).Press("Continue")
