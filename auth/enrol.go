@@ -24,6 +24,7 @@ type Draft struct {
 	Email         limits.Identifier `json:",omitempty"`
 	Phone         limits.Identifier `json:",omitempty"`
 	Admin         bool              `json:",omitempty"` // so the factor must be one that the console accepts
+	Move          PhoneMove         `json:",omitzero"`
 	Recovered     bool              `json:",omitempty"`
 	TOTP          []byte            `json:",omitempty"`
 	RecoveryCodes []string          `json:",omitempty"`

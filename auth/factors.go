@@ -19,6 +19,9 @@ func (s *Service) addToAccount(tx *db.WriteTx, b *Browser, f *Flow, added Creden
 	if !found {
 		return ErrNoSession
 	}
+	if f.Draft.Move.Begun {
+		return s.advanceMove(tx, b, f, session, a, added)
+	}
 	if err := addActions[added.Kind].CheckCoolingOff(a, tx.Now()); err != nil {
 		return err
 	}
@@ -66,19 +69,25 @@ func (s *Service) SetState(ctx context.Context, b *Browser, session *Session, cr
 		if s.isLastFactor(a, target) && !codesWillDo {
 			return ErrLastFactor
 		}
-		s.accounts.Change(tx, b.Origin, a, kind, func() {
-			a.Remove(tx, target)
-			target.State = state
-			a.Add(tx, target)
-		})
+		s.accounts.Change(tx, b.Origin, a, kind, func() { a.Amend(tx, inState(target, state)) })
 		return nil
 	})
+}
+
+// inState returns a credential as SetState leaves it. Suspending and resuming leave its texts as they were.
+func inState(c Credential, state State) Credential {
+	if state == Suspended || c.State == Suspended {
+		c.State = state
+	} else {
+		c.TextsOff = state == NoTexts
+	}
+	return c
 }
 
 type transition struct{ from, to State }
 
 var (
-	// An unproven phone is missing here, since only a code sent to it proves it.
+	// An unproven factor is missing here, since it has to be shown.
 	phoneTransitions = map[transition]account.ChangeKind{
 		{Active, Suspended}:  account.FactorSuspended,
 		{NoTexts, Suspended}: account.FactorSuspended,
@@ -89,7 +98,6 @@ var (
 	appAndPasskeyTransitions = map[transition]account.ChangeKind{
 		{Active, Suspended}: account.FactorSuspended,
 		{Suspended, Active}: account.FactorResumed,
-		{Unproven, Active}:  account.FactorResumed,
 	}
 )
 
@@ -97,9 +105,9 @@ var (
 func stateChange(c Credential, to State) (kind account.ChangeKind, possible bool) {
 	switch c.Kind {
 	case Phone:
-		kind, possible = phoneTransitions[transition{c.State, to}]
+		kind, possible = phoneTransitions[transition{c.Standing(), to}]
 	case TOTP, Passkey:
-		kind, possible = appAndPasskeyTransitions[transition{c.State, to}]
+		kind, possible = appAndPasskeyTransitions[transition{c.Standing(), to}]
 	}
 	return kind, possible
 }

@@ -23,6 +23,7 @@ const (
 	Adding     Purpose = "add"     // a phone or an authenticator app, from the account page
 	Undoing    Purpose = "dispute" // undoing changes, or lifting a freeze
 	Recovering Purpose = "recover"
+	Confirming Purpose = "confirm" // a factor that an undo left unproven
 )
 
 // Step is the page that a flow is waiting on.
@@ -54,6 +55,7 @@ type Flow struct {
 	Proofs    []string `json:",omitempty"` // the credentials shown so far
 	Link      string   `json:",omitempty"` // used up when the flow ends well
 	SessionID string   `json:",omitempty"` // the session that is adding something
+	Confirms  string   `json:",omitempty"` // the credential that it is to show
 
 	Offers    []limits.Factor   `json:",omitempty"`
 	Factor    limits.Factor     `json:",omitempty"`

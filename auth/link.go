@@ -3,6 +3,7 @@ package auth
 import (
 	"context"
 	"errors"
+	"time"
 
 	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
@@ -22,6 +23,7 @@ var linkUses = map[LinkPurpose]linkUse{
 	account.ResetLink:          (*Service).useResetLink,
 	account.UndoLink:           (*Service).useUndoLink,
 	account.OlderContactLink:   (*Service).useOlderContactLink,
+	account.CancelLiftingLink:  (*Service).useCancelLiftingLink,
 	account.RecoverLink:        (*Service).useRecoverLink,
 	account.CancelRecoveryLink: (*Service).useCancelRecoveryLink,
 	account.FinishRecoveryLink: (*Service).useFinishRecoveryLink,
@@ -36,6 +38,9 @@ func (s *Service) usableLink(tx db.ReadTx, token string) (account.Link, *account
 	if l.AccountID != "" && (!found || a.Disabled) {
 		return l, nil, ErrLink
 	}
+	if l.Purpose == account.UndoLink && !s.accounts.UndoerOfLink(tx, a, l).CanUndo() {
+		return l, nil, ErrLink
+	}
 	return l, a, nil
 }
 
@@ -44,22 +49,29 @@ type LinkInfo struct {
 	Purpose  LinkPurpose
 	Username string
 	Email    string
-	Changes  []Change // what an undo would reverse
 	Recovery RecoveryInfo
+	Plan     Plan      // of an undo
+	Lifts    time.Time // when a waiting lifting ends the freeze
+	Proofs   Proofs    // that could lift it if that is called off
 }
 
 // ShowLink describes a link. It changes nothing, since mail scanners follow links.
-func (s *Service) ShowLink(ctx context.Context, token string) (info LinkInfo, err error) {
+// undoFrom is how far an undo is to go.
+func (s *Service) ShowLink(ctx context.Context, token string, undoFrom int64) (info LinkInfo, err error) {
 	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		l, a, err := s.usableLink(tx, token)
 		if err != nil {
 			return err
 		}
 		info = LinkInfo{Purpose: l.Purpose, Username: a.Username, Email: string(l.Email)}
-		if l.Purpose == account.UndoLink {
-			info.Changes = account.ChangesFrom(tx, a.ID, l.UndoTo)
-		}
 		info.Recovery = s.recoveryInfo(tx, a)
+		if l.Purpose == account.UndoLink {
+			info.Plan = s.planToShow(tx, a, s.accounts.UndoerOfLink(tx, a, l), undoFrom)
+		}
+		if l.Purpose == account.CancelLiftingLink {
+			info.Lifts = account.LiftingOf(tx, a.ID).Ready
+			info.Proofs = s.accounts.ProofsOf(a)
+		}
 		return nil
 	})
 	return info, err

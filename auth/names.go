@@ -19,6 +19,8 @@ type (
 	Kind         = account.Kind
 	State        = account.State
 	Change       = account.Change
+	Plan         = account.Plan
+	Proofs       = account.Proofs
 	Action       = account.Action
 	LinkPurpose  = account.LinkPurpose
 )
@@ -42,6 +44,8 @@ const (
 	LinkPath           = account.LinkPath
 	ConfirmLink        = account.ConfirmLink
 	VouchLink          = account.VouchLink
+	UndoLink           = account.UndoLink
+	CancelLiftingLink  = account.CancelLiftingLink
 	CancelRecoveryLink = account.CancelRecoveryLink
 )
 
@@ -52,6 +56,7 @@ var (
 	CancelRecovery       = account.CancelRecovery
 	ChangePassword       = account.ChangePassword
 	AddPasskey           = account.AddPasskey
+	ConfirmFactor        = account.ConfirmFactor
 	SuspendFactor        = account.SuspendFactor
 	SetTOTP              = account.SetTOTP
 	ChangeFactor         = account.ChangeFactor

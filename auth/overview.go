@@ -17,8 +17,6 @@ type Overview struct {
 	*account.Account
 	Changes  []Change         // those of a running cooling-off
 	Recovery account.Recovery // zero unless one is pending
-	// ProofKinds is how many kinds of proof would count towards lifting a freeze begun now.
-	ProofKinds int
 	// PendingEmail is a new address whose link has not been used yet, or "".
 	PendingEmail string
 	// OtherFactors would each end this browser's own cooling-off, if it has one.
@@ -47,7 +45,7 @@ func (s *Service) readOwn(ctx context.Context, session *Session, read func(db.Re
 // Overview describes a signed-in person's account.
 func (s *Service) Overview(ctx context.Context, session *Session) (o Overview, err error) {
 	err = s.readOwn(ctx, session, func(tx db.ReadTx, a *account.Account) {
-		o = Overview{Account: a, Changes: a.CoolingChanges(tx), ProofKinds: s.accounts.ProofKinds(a, tx.Now())}
+		o = Overview{Account: a, Changes: a.CoolingChanges(tx)}
 		o.Recovery, _ = account.RecoveryOf(tx, a.ID)
 		if session.BrowserCooling(tx.Now()) {
 			o.OtherFactors = s.factorsBesidesText(a)
@@ -119,7 +117,7 @@ func (s *Service) Export(ctx context.Context, session *Session) (e Export, err e
 		}
 		for _, c := range a.Where(Credential.Live) {
 			e.Credentials = append(e.Credentials, ExportedCredential{
-				Kind: c.Kind, Value: c.Value, Label: c.Label, State: c.State, Added: c.Created,
+				Kind: c.Kind, Value: c.Value, Label: c.Label, State: c.Standing(), Added: c.Created,
 			})
 		}
 	})

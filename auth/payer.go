@@ -2,6 +2,7 @@ package auth
 
 import (
 	"context"
+	"slices"
 
 	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
@@ -66,7 +67,8 @@ func (s *Service) tokenPayer(tx db.ReadTx, b *Browser) limits.Payer {
 // share: each works once.
 func (s *Service) chargeLink(ctx context.Context, b *Browser, l account.Link) error {
 	payer := limits.Payer{Account: l.AccountID, Proof: limits.LinkProof, Holder: l.ID, Source: b.Source}
-	if l.Purpose == account.UndoLink || l.Purpose == account.CancelRecoveryLink {
+	stopsTakeover := []LinkPurpose{account.UndoLink, account.CancelRecoveryLink, account.CancelLiftingLink}
+	if slices.Contains(stopsTakeover, l.Purpose) {
 		s.limits.WaiveRequest(ctx, payer)
 		return nil
 	}

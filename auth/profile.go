@@ -14,8 +14,7 @@ func (s *Service) SetName(ctx context.Context, session *Session, typed string) e
 		return err
 	}
 	return s.accounts.Act(ctx, session, Housekeeping, func(tx *db.WriteTx, a *account.Account) error {
-		a.Name = name
-		a.Save(tx)
+		s.accounts.Rename(tx, a, name)
 		return nil
 	})
 }

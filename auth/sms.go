@@ -256,7 +256,7 @@ func (s *Service) checkSMSCode(tx *db.WriteTx, try *limits.CodeTry, f *Flow, for
 	s.limits.Answered(tx, sms.Receipt)
 	outbox.Answered(tx, sms.Message)
 	for _, c := range account.CredentialsOf(tx, f.AccountID) {
-		if c.Value == string(f.Phone) && s.accounts.SignsIn(c) {
+		if c.Value == string(f.Phone) && s.accepts(f, c) {
 			return c.ID, nil
 		}
 	}

@@ -82,18 +82,25 @@ func (s *Service) NewTOTP(f *Flow) (*otp.Key, error) {
 
 // BeginTOTP offers a signed-in person a new authenticator secret.
 func (s *Service) BeginTOTP(ctx context.Context, b *Browser, session *Session) (*Flow, error) {
-	f := &Flow{Purpose: Adding, Step: StepFactor, AccountID: session.AccountID, SessionID: session.ID}
+	f := &Flow{AccountID: session.AccountID, SessionID: session.ID}
 	err := s.db.Write(ctx, func(tx *db.WriteTx) error {
 		a, err := s.accounts.Guard(tx, session.ID, SetTOTP) // it is counted once the app is confirmed
 		if err != nil {
 			return err
 		}
-		f.Visitor = limits.Visitor{Lane: limits.Vouched, Account: a.ID}
-		f.Draft = Draft{Username: a.Username, TOTP: authenticator.NewSecret()}
-		s.begin(tx, b, f)
+		f.Draft = Draft{Username: a.Username}
+		s.offerNewApp(tx, b, f)
 		return nil
 	})
 	return f, err
+}
+
+// offerNewApp begins f anew, waiting for the first code of a new authenticator secret.
+func (s *Service) offerNewApp(tx *db.WriteTx, b *Browser, f *Flow) {
+	*f = Flow{Purpose: Adding, Step: StepFactor, AccountID: f.AccountID, SessionID: f.SessionID, Draft: f.Draft}
+	f.Visitor = limits.Visitor{Lane: limits.Vouched, Account: f.AccountID}
+	f.Draft.TOTP = authenticator.NewSecret()
+	s.begin(tx, b, f)
 }
 
 // ConfirmTOTP enrols the secret on offer, given its present code, which is then used up.

@@ -2,36 +2,74 @@ package auth
 
 import (
 	"context"
-	"slices"
 
 	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
 	"holdfast/limits"
 )
 
-// Freeze freezes a signed-in person's account, undoing any running cooling-off's changes.
-func (s *Service) Freeze(ctx context.Context, b *Browser, session *Session) error {
-	// A session outlives the factor that opened it, and may share a stolen device with others.
-	mayHold := func(c Credential) bool { return c.Kind != RecoveryCodes || session.Used(limits.RecoveryCode) }
+// Whoever undoes chooses how far, as the version to go back before. 0 is as far as is usual for them.
+
+// PlanFreeze says what a signed-in person's freeze would do.
+func (s *Service) PlanFreeze(ctx context.Context, session *Session, from int64) (plan Plan, err error) {
+	err = s.readOwn(ctx, session, func(tx db.ReadTx, a *account.Account) {
+		plan = s.planToShow(tx, a, a.Insider(tx.Now()), from)
+	})
+	return plan, err
+}
+
+// planToShow falls back on the usual plan, since the address of a page can be out of date.
+func (s *Service) planToShow(tx db.ReadTx, a *account.Account, u account.Undoer, from int64) Plan {
+	plan, allowed := s.accounts.PlanUndo(tx, a, u, from)
+	if !allowed {
+		plan, _ = s.accounts.PlanUndo(tx, a, u, 0)
+	}
+	return plan
+}
+
+func (s *Service) freeze(tx *db.WriteTx, b *Browser, a *account.Account, u account.Undoer, from int64) error {
+	plan, allowed := s.accounts.PlanUndo(tx, a, u, from)
+	if !allowed {
+		return ErrNotEnough
+	}
+	s.accounts.Freeze(tx, b.Origin, a, plan)
+	return nil
+}
+
+// Freeze freezes a signed-in person's account, and undoes a running cooling-off's changes from a version on.
+func (s *Service) Freeze(ctx context.Context, b *Browser, session *Session, from int64) error {
 	return s.accounts.Act(ctx, session, Housekeeping, func(tx *db.WriteTx, a *account.Account) error {
-		s.accounts.Freeze(tx, b.Origin, a, a.FreezeVersion(tx.Now()), mayHold)
 		tx.AfterCommit(func() { b.Session = "" })
-		return nil
+		return s.freeze(tx, b, a, a.Insider(tx.Now()), from)
 	})
 }
 
-func (s *Service) useUndoLink(tx *db.WriteTx, b *Browser, l account.Link, a *account.Account) (*Flow, error) {
-	f := &Flow{AccountID: a.ID, Proofs: []string{l.Contact}}
-	s.accounts.Freeze(tx, b.Origin, a, l.UndoTo, f.shown(a))
-	s.reviewUndo(tx, b, f)
-	return f, nil
+// UndoByLink presses the button of an undo link, which then counts as one proof.
+func (s *Service) UndoByLink(ctx context.Context, b *Browser, token string, from int64) (f *Flow, err error) {
+	err = s.withLink(ctx, b, token, func(tx *db.WriteTx, l account.Link, a *account.Account) error {
+		if l.Purpose != account.UndoLink {
+			return ErrLink
+		}
+		f, err = s.undoByLink(tx, b, l, a, from)
+		return err
+	})
+	return f, err
 }
 
-// shown tells which of an account's credentials a flow has proved. A suspended and
-// resumed one has several rows, and proving any of them proves all.
-func (f *Flow) shown(a *account.Account) account.Shown {
-	proofs := f.proven(a)
-	return func(c Credential) bool { return slices.ContainsFunc(proofs, c.SameAs) }
+func (s *Service) useUndoLink(tx *db.WriteTx, b *Browser, l account.Link, a *account.Account) (*Flow, error) {
+	return s.undoByLink(tx, b, l, a, 0)
+}
+
+func (s *Service) undoByLink(
+	tx *db.WriteTx, b *Browser, l account.Link, a *account.Account, from int64,
+) (*Flow, error) {
+	if err := s.freeze(tx, b, a, s.accounts.UndoerOfLink(tx, a, l), from); err != nil {
+		return nil, err
+	}
+	account.UseUpLink(tx, l.ID)
+	f := &Flow{AccountID: a.ID, Proofs: []string{l.Contact}}
+	s.reviewUndo(tx, b, f)
+	return f, nil
 }
 
 // useOlderContactLink adds a contact to the proofs that the browser has already shown.
@@ -47,10 +85,9 @@ func (s *Service) useOlderContactLink(tx *db.WriteTx, b *Browser, l account.Link
 
 // undoingContacts returns the contacts that could lift the freeze or undo a change.
 func (s *Service) undoingContacts(tx db.ReadTx, a *account.Account) []Credential {
-	points := s.accounts.UndoPoints(tx, a)
 	return s.accounts.Contacts(a, func(c Credential) bool {
+		couldUndo := s.accounts.UndoerWith(tx, a, c).CanUndo()
 		couldLift := a.Frozen() && c.Live()
-		couldUndo := points.Furthest(c) > 0
 		return couldLift || couldUndo
 	})
 }
@@ -90,37 +127,12 @@ func (s *Service) reviewUndoAfterFactor(tx *db.WriteTx, b *Browser, f *Flow, _ *
 type UndoReview struct {
 	Username string
 	Frozen   bool
-	Undoable []Change
-	Proven   []Kind // of the older proofs shown
-	Missing  []Kind // the account's other older proofs
-
-	version     int64 // that an undo would go back before; 0 if there is nothing to undo
-	liftingWait error // a refusal, if the freeze has been lifted too often today
-}
-
-// Enough reports whether the freeze can be lifted.
-func (r UndoReview) Enough() bool { return r.Frozen && len(r.Proven) >= 2 }
-
-func (s *Service) undoReview(tx db.ReadTx, f *Flow, a *account.Account) UndoReview {
-	r := UndoReview{Username: a.Username, Frozen: a.Frozen()}
-	proofs := a.Where(f.shown(a))
-	r.version = s.accounts.UndoPoints(tx, a).Furthest(proofs...)
-	if r.version > 0 {
-		r.Undoable = account.ChangesFrom(tx, a.ID, r.version)
-	}
-	for _, kind := range []Kind{Email, Phone, TOTP, Passkey, RecoveryCodes} {
-		older := func(c Credential) bool { return c.Kind == kind && a.PredatesFreeze(c) }
-		if slices.ContainsFunc(proofs, older) {
-			r.Proven = append(r.Proven, kind)
-		} else if c, has := a.First(older); has && s.accounts.CanProve(c) {
-			r.Missing = append(r.Missing, kind)
-		}
-	}
-	return r
+	Plan     Plan // its From is 0 if there is nothing to undo
+	LiftReview
 }
 
 // UndoReview describes the browser's undo.
-func (s *Service) UndoReview(ctx context.Context, b *Browser) (r UndoReview, err error) {
+func (s *Service) UndoReview(ctx context.Context, b *Browser, from int64) (r UndoReview, err error) {
 	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		f, err := s.flow(tx, b, StepUndo)
 		if err != nil {
@@ -130,83 +142,41 @@ func (s *Service) UndoReview(ctx context.Context, b *Browser) (r UndoReview, err
 		if err != nil {
 			return err
 		}
-		r = s.undoReview(tx, f, a)
-		r.liftingWait = s.limits.LiftingWait(tx, a.ID)
+		r = UndoReview{Username: a.Username, Frozen: a.Frozen(), LiftReview: s.liftReview(tx, f, a)}
+		if undoer := s.accounts.UndoerWith(tx, a, f.proven(a)...); undoer.CanUndo() {
+			r.Plan = s.planToShow(tx, a, undoer, from)
+		}
 		return nil
 	})
 	return r, err
 }
 
-// Undo reverses every change that the browser's proofs are older than, and freezes.
-func (s *Service) Undo(ctx context.Context, b *Browser) (*Flow, error) {
+// inUndo runs work on the browser's undo and its account.
+func (s *Service) inUndo(
+	ctx context.Context, b *Browser, work func(*db.WriteTx, *Flow, *account.Account) error,
+) (*Flow, error) {
 	return s.inFlow(ctx, b, []Step{StepUndo}, func(tx *db.WriteTx, f *Flow) error {
 		a, err := flowAccount(tx, f)
 		if err != nil {
 			return err
 		}
-		version := s.undoReview(tx, f, a).version
-		if version == 0 {
-			return ErrNotEnough
+		return work(tx, f, a)
+	})
+}
+
+// Undo reverses changes that the browser's proofs are older than, and freezes.
+func (s *Service) Undo(ctx context.Context, b *Browser, from int64) (*Flow, error) {
+	return s.inUndo(ctx, b, func(tx *db.WriteTx, f *Flow, a *account.Account) error {
+		shown := f.proven(a)
+		if err := s.freeze(tx, b, a, s.accounts.UndoerWith(tx, a, shown...), from); err != nil {
+			return err
 		}
-		s.accounts.Freeze(tx, b.Origin, a, version, f.shown(a))
+		for _, c := range a.Where(Credential.Live) { // the undo may have swapped a shown row for an earlier one
+			if c.IsAmong(shown) {
+				f.prove(c.ID)
+			}
+		}
 		s.reviewUndo(tx, b, f)
 		return nil
 	})
-}
-
-// Unfreeze lifts a freeze on two older proofs of different kinds, and sets the
-// password. It signs in if one of them is a factor.
-func (s *Service) Unfreeze(ctx context.Context, b *Browser, plain string) (*Flow, error) {
-	review, err := s.UndoReview(ctx, b)
-	if err != nil {
-		return nil, err
-	}
-	if !review.Enough() {
-		return nil, ErrNotEnough
-	}
-	if review.liftingWait != nil {
-		return nil, review.liftingWait
-	}
-	var hash string
-	if s.Mode == PasswordMode {
-		hash, err = s.hashForFlow(ctx, b, StepUndo, plain)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return s.inFlow(ctx, b, []Step{StepUndo}, func(tx *db.WriteTx, f *Flow) error {
-		a, err := flowAccount(tx, f)
-		if err != nil {
-			return err
-		}
-		if !s.undoReview(tx, f, a).Enough() {
-			return ErrNotEnough
-		}
-		if err := s.limits.ChargeLifting(tx, a.ID); err != nil {
-			return err
-		}
-		shown := f.shown(a)
-		a.Confirm(tx, a.Where(shown)...)
-		s.accounts.Unfreeze(tx, b.Origin, a, hash)
-		factor, found := strongestFactor(a.Where(shown))
-		if !found {
-			s.finish(tx, b, f)
-			return nil
-		}
-		f.Password = hash != ""
-		s.signIn(tx, b, f, a, factor)
-		return nil
-	})
-}
-
-// strongestFactor picks the proof that is to open a session.
-func strongestFactor(proofs []Credential) (Credential, bool) {
-	for _, kind := range []Kind{Passkey, TOTP, RecoveryCodes, Phone} {
-		for _, proof := range proofs {
-			if proof.Kind == kind && proof.Live() && proof.State == Active {
-				return proof, true
-			}
-		}
-	}
-	return Credential{}, false
 }

@@ -215,6 +215,8 @@ func afterFactorFor(purpose Purpose) (afterFactor, error) {
 		return (*Service).finishEnrolmentWithOwnFactor, nil
 	case Undoing:
 		return (*Service).reviewUndoAfterFactor, nil
+	case Confirming:
+		return (*Service).finishConfirming, nil
 	}
 	return nil, fmt.Errorf("a flow for %q takes no factor: %w", purpose, ErrNotOffered)
 }
@@ -273,5 +275,8 @@ func (s *Service) candidates(tx db.ReadTx, f *Flow, kind Kind) candidates {
 // accepts lets an undo take a factor that was removed or suspended too: that may be the
 // very change that it is to undo.
 func (s *Service) accepts(f *Flow, c Credential) bool {
+	if f.Purpose == Confirming {
+		return c.ID == f.Confirms && c.Live() && c.State == Unproven
+	}
 	return f.Purpose == Undoing || s.accounts.SignsIn(c)
 }

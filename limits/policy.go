@@ -118,6 +118,7 @@ type Policy struct {
 	SetUpGrace     time.Duration `toml:"set_up_grace" default:"1h" doc:"How long after set-up a factor or contact can be added without starting a cooling-off."`
 	CoolingOff     time.Duration `toml:"cooling_off" default:"24h" doc:"The cooling-off after a change, and of a new browser that a text alone signed in."`
 	UndoLife       time.Duration `toml:"undo_life" default:"7d" doc:"How long a change can be undone."`
+	LiftWait       time.Duration `toml:"lift_wait" default:"3d" doc:"The wait before a freeze is lifted on a factor that had been suspended, removed or replaced."`
 	DeletionWait   time.Duration `toml:"deletion_wait" default:"7d" doc:"The wait before an account is deleted."`
 	RecoveryQuick  time.Duration `toml:"recovery_quick" default:"3d" doc:"The wait for a recovery with a second proof."`
 	RecoverySlow   time.Duration `toml:"recovery_slow" default:"7d" doc:"The wait for a recovery with only one contact as proof."`

@@ -15,7 +15,6 @@ import "context"
 type LinkView struct {
 	Purpose         string
 	Username, Email string
-	Changes         []Change
 	Recovery        Recovery
 	Cancelling      bool // the holder of a recovery's link has asked to cancel it
 }
@@ -55,15 +54,6 @@ func (l LinkView) wording(ctx context.Context) (title string, body templ.Compone
 		title = t(ctx, "Reset your password")
 		body = say("To reset the password for %s, you will also need one of your other ways to sign in.", account)
 		button = t(ctx, "Continue")
-	case "undo":
-		title = t(ctx, "Undo these changes?")
-		body = say("These changes were made to the account %s:", account)
-		button = t(ctx, "Undo and freeze")
-		if len(l.Changes) == 0 { // the link came with word of a sign-in
-			title = t(ctx, "Freeze your account?")
-			body = say("Everyone is signed out of the account %s, and nobody can sign in. To lift the freeze you need two different proofs that it is yours, or an administrator.", account)
-			button = t(ctx, "Freeze my account")
-		}
 	case "dispute": // the stored name of an undo
 		title = t(ctx, "Take back your account")
 		body = say("This link counts as one proof that the account %s is yours.", account)
@@ -144,25 +134,6 @@ func linkPage(l LinkView) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			if len(l.Changes) > 0 {
-				templ_7745c5c3_Err = changeList(l.Changes).Render(ctx, templ_7745c5c3_Buffer)
-				if templ_7745c5c3_Err != nil {
-					return templ_7745c5c3_Err
-				}
-				templ_7745c5c3_Err = whatUndoDoes().Render(ctx, templ_7745c5c3_Buffer)
-				if templ_7745c5c3_Err != nil {
-					return templ_7745c5c3_Err
-				}
-			} else if l.Purpose == "undo" {
-				templ_7745c5c3_Err = passwordIsVoided().Render(ctx, templ_7745c5c3_Buffer)
-				if templ_7745c5c3_Err != nil {
-					return templ_7745c5c3_Err
-				}
-			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, " ")
-			if templ_7745c5c3_Err != nil {
-				return templ_7745c5c3_Err
-			}
 			if button != "" {
 				templ_7745c5c3_Var3 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 					templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
@@ -176,7 +147,7 @@ func linkPage(l LinkView) templ.Component {
 						}()
 					}
 					ctx = templ.InitializeContext(ctx)
-					if l.Purpose == "undo" || l.Purpose == "cancel_recovery" {
+					if l.Purpose == "cancel_recovery" {
 						templ_7745c5c3_Err = Submit(Button{Label: button, Style: Destructive}).Render(ctx, templ_7745c5c3_Buffer)
 						if templ_7745c5c3_Err != nil {
 							return templ_7745c5c3_Err
@@ -194,30 +165,7 @@ func linkPage(l LinkView) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 5, " ")
-			if templ_7745c5c3_Err != nil {
-				return templ_7745c5c3_Err
-			}
-			if len(l.Changes) > 0 {
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 6, "<p class=\"muted\">")
-				if templ_7745c5c3_Err != nil {
-					return templ_7745c5c3_Err
-				}
-				var templ_7745c5c3_Var4 string
-				templ_7745c5c3_Var4, templ_7745c5c3_Err = templ.JoinStringErrs(t(ctx, "If you made these changes yourself, close this page."))
-				if templ_7745c5c3_Err != nil {
-					return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/link.templ`, Line: 111, Col: 84}
-				}
-				_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var4))
-				if templ_7745c5c3_Err != nil {
-					return templ_7745c5c3_Err
-				}
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 7, "</p>")
-				if templ_7745c5c3_Err != nil {
-					return templ_7745c5c3_Err
-				}
-			}
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 8, " ")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, " ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

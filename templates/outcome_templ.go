@@ -45,6 +45,7 @@ const (
 	EmailConfirmed
 	RecoveryCancelled
 	Frozen
+	LiftingCalledOff
 )
 
 func (o Outcome) wording(ctx context.Context) (title, body string) {
@@ -98,6 +99,8 @@ func (o Outcome) wording(ctx context.Context) (title, body string) {
 		return t(ctx, "Your email address is confirmed"), t(ctx, "Links and security notices now go to it.")
 	case RecoveryCancelled:
 		return t(ctx, "The recovery is cancelled"), t(ctx, "Nothing on the account has changed.")
+	case LiftingCalledOff:
+		return t(ctx, "The lifting is called off"), t(ctx, "The account stays frozen. Lifting the freeze now takes two proofs that were never suspended, removed or replaced, or an administrator.")
 	case Frozen:
 		return t(ctx, "Your account is frozen"), t(ctx, "Everyone is signed out. To lift the freeze, give two different proofs that the account is yours.")
 	}
@@ -142,7 +145,7 @@ func OutcomePage(o Outcome, coolingUntil time.Time) templ.Component {
 			var templ_7745c5c3_Var3 string
 			templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(body)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/outcome.templ`, Line: 102, Col: 11}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/outcome.templ`, Line: 105, Col: 11}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var3))
 			if templ_7745c5c3_Err != nil {
@@ -163,7 +166,7 @@ func OutcomePage(o Outcome, coolingUntil time.Time) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			switch {
-			case o == Frozen:
+			case o == Frozen || o == LiftingCalledOff:
 				templ_7745c5c3_Err = LinkButton(t(ctx, "Lift the freeze"), "/undo", Primary).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err

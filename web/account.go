@@ -10,7 +10,7 @@ import (
 
 func credentialView(c auth.Credential) templates.Credential {
 	view := templates.Credential{
-		ID: c.ID, Kind: string(c.Kind), Label: c.Label, State: string(c.State), Added: c.Created,
+		ID: c.ID, Kind: string(c.Kind), Label: c.Label, State: string(c.Standing()), Added: c.Created,
 	}
 	switch c.Kind {
 	case auth.Email, auth.Phone:
@@ -19,6 +19,13 @@ func credentialView(c auth.Credential) templates.Credential {
 		view.CodesLeft = c.CodesLeft()
 	}
 	return view
+}
+
+func credentialViews(credentials []auth.Credential) (views []templates.Credential) {
+	for _, c := range credentials {
+		views = append(views, credentialView(c))
+	}
+	return views
 }
 
 func alertsOf(r *site.Request, o auth.Overview) templates.Alerts {
@@ -67,10 +74,8 @@ func (p pages) showAccount(r *site.Request) error {
 		PendingEmail:  o.PendingEmail,
 		Phone:         one(auth.Phone),
 		TOTP:          one(auth.TOTP),
+		Passkeys:      credentialViews(o.Live(auth.Passkey)),
 		RecoveryCodes: one(auth.RecoveryCodes),
-	}
-	for _, passkey := range o.Live(auth.Passkey) {
-		view.Passkeys = append(view.Passkeys, credentialView(passkey))
 	}
 	return r.Show(http.StatusOK, templates.AccountPage(view))
 }
@@ -152,11 +157,4 @@ func (p pages) cancelEmailChange(r *site.Request) error {
 func (p pages) cancelDeletion(r *site.Request) error {
 	err := p.auth.CancelDeletion(r.Ctx(), r.Browser, r.Session)
 	return then(r, "/account", "cancelled", err)
-}
-
-func (p pages) freeze(r *site.Request) error {
-	if err := p.auth.Freeze(r.Ctx(), r.Browser, r.Session); err != nil {
-		return err
-	}
-	return r.ShowOutcome(templates.Frozen)
 }

@@ -24,8 +24,7 @@ func (p pages) confirm(action string) site.Handler {
 			Action:       action,
 			CoolingOff:   policy.CoolingOff,
 			DeletionWait: policy.DeletionWait,
-			Changes:      changeViews(o.Changes),
-			FewProofs:    o.ProofKinds < 2,
+			HasApp:       len(o.Live(auth.TOTP)) > 0,
 		}
 		if view.HasTarget() {
 			target, found := o.Find(r.QueryParam("id"))
@@ -122,6 +121,11 @@ func (p pages) addPasskey(r *site.Request) error {
 
 func (p pages) beginTOTP(r *site.Request) error {
 	f, err := p.auth.BeginTOTP(r.Ctx(), r.Browser, r.Session)
+	return p.proceed(r, f, err)
+}
+
+func (p pages) beginConfirming(r *site.Request) error {
+	f, err := p.auth.BeginConfirming(r.Ctx(), r.Browser, r.Session, r.Field("id"))
 	return p.proceed(r, f, err)
 }
 

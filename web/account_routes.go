@@ -47,12 +47,14 @@ func (p pages) accountPages() []accountPage {
 		{"/account/recovery/cancel", auth.CancelRecovery, nil, rescue(p.cancelRecovery)},
 		{"/account/email/cancel", auth.Housekeeping, nil, rescue(p.cancelEmailChange)},
 		{"/account/delete/cancel", auth.Housekeeping, nil, rescue(p.cancelDeletion)},
-		{"/account/freeze", auth.Housekeeping, p.confirm("freeze"), rescue(p.freeze)},
+		{"/account/freeze", auth.Housekeeping, p.showFreeze, rescue(p.freeze)},
 
 		{"/account/password", auth.ChangePassword, p.showPassword, hashes(p.changePassword)},
 		{"/account/passkey", auth.AddPasskey, p.showNewPasskey, sends(p.addPasskey)},
 		{"/account/passkey/options", auth.AddPasskey, nil, form{p.promptNewPasskey, fair.Reads, ""}},
 		{"/account/authenticator", auth.SetTOTP, p.confirm("authenticator"), stores(p.beginTOTP)},
+		{"/account/confirm", auth.ConfirmFactor, p.confirm("confirm"), sends(p.beginConfirming)},
+		{"/account/lost-phone", auth.SuspendFactor, p.showPhoneMove, rescue(p.movePhone)},
 		{"/account/suspend", auth.SuspendFactor, p.confirm("suspend"), rescue(p.setState(auth.Suspended))},
 
 		{"/account/email", auth.ChangeContact, p.showEmail, sends(p.changeEmail)},

@@ -28,6 +28,8 @@ func goToStep(r *site.Request, f *auth.Flow) error {
 	switch {
 	case f.Step != auth.Done:
 		return r.Go(r.Page.Carry(stepPaths[f.Step]))
+	case f.Purpose == auth.Confirming || f.Draft.Move.Begun:
+		return r.GoDone("/account", "saved")
 	case f.Purpose == auth.Adding:
 		return r.GoDone("/account", "added")
 	case f.Purpose == auth.Undoing:

@@ -4,44 +4,46 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/a-h/templ"
+
 	"holdfast/auth"
 	"holdfast/limits"
 	"holdfast/templates"
 	"holdfast/web/site"
 )
 
-func changeViews(changes []auth.Change) []templates.Change {
-	views := make([]templates.Change, len(changes))
-	for i, c := range changes {
-		views[i] = templates.Change{Kind: string(c.Kind), At: c.At}
-	}
-	return views
-}
-
-func (p pages) linkView(r *site.Request) (templates.LinkView, error) {
+func (p pages) linkPage(r *site.Request) (templ.Component, error) {
 	r.RecallNext()
-	info, err := p.auth.ShowLink(r.Ctx(), r.Param("token"))
-	return templates.LinkView{
-		Purpose:  string(info.Purpose),
-		Username: info.Username,
-		Email:    info.Email,
-		Recovery: templates.Recovery(info.Recovery),
-		Changes:  changeViews(info.Changes),
-	}, err
+	info, err := p.auth.ShowLink(r.Ctx(), r.Param("token"), undoFrom(r))
+	switch {
+	case err != nil:
+		return nil, err
+	case info.Purpose == auth.UndoLink:
+		return templates.UndoLinkPage(info.Username, p.planView(info.Plan)), nil
+	case info.Purpose == auth.CancelLiftingLink:
+		return templates.CallOffLiftingPage(info.Username, info.Lifts, proofsView(info.Proofs)), nil
+	}
+	return templates.LinkPage(templates.LinkView{
+		Purpose:    string(info.Purpose),
+		Username:   info.Username,
+		Email:      info.Email,
+		Recovery:   templates.Recovery(info.Recovery),
+		Cancelling: r.QueryParam("cancel") != "",
+	}), nil
 }
 
 func (p pages) showLink(r *site.Request) error {
-	view, err := p.linkView(r)
+	page, err := p.linkPage(r)
 	if err != nil {
 		return err
 	}
-	view.Cancelling = r.QueryParam("cancel") != ""
-	return r.Show(http.StatusOK, templates.LinkPage(view))
+	return r.Show(http.StatusOK, page)
 }
 
 // linkOutcomes are the pages after the links that begin no flow.
 var linkOutcomes = map[auth.LinkPurpose]templates.Outcome{
 	auth.ConfirmLink:        templates.EmailConfirmed,
+	auth.CancelLiftingLink:  templates.LiftingCalledOff,
 	auth.CancelRecoveryLink: templates.RecoveryCancelled,
 }
 
@@ -52,13 +54,17 @@ func (p pages) useLink(r *site.Request) error {
 		}
 		return r.ShowOutcome(templates.RecoveryCancelled)
 	}
+	if from := undoFrom(r); from != 0 {
+		f, err := p.auth.UndoByLink(r.Ctx(), r.Browser, r.Param("token"), from)
+		return p.proceed(r, f, err)
+	}
 	purpose, f, err := p.auth.UseLink(r.Ctx(), r.Browser, r.Param("token"))
 	if _, early := errors.AsType[*limits.Refusal](err); early && f == nil {
-		view, viewErr := p.linkView(r)
-		if viewErr != nil {
-			return viewErr
+		page, pageErr := p.linkPage(r)
+		if pageErr != nil {
+			return pageErr
 		}
-		return r.Again(err, site.Fields{}, templates.LinkPage(view))
+		return r.Again(err, site.Fields{}, page)
 	}
 	switch {
 	case f != nil || err != nil:

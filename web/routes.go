@@ -102,6 +102,7 @@ func (p pages) takeBackRoutes() []site.Route {
 		site.Get("/undo/review", p.showStep(auth.StepUndo, p.undoReviewPage)),
 		site.Post("/undo/review", site.StoresSends, site.Waived, p.inFlow(p.undo)),
 		site.Post("/undo/unfreeze", site.HashesStoresSends, site.Waived, p.inFlow(p.unfreeze)),
+		site.Post("/undo/call-off", site.StoresSends, site.Waived, p.inFlow(p.callOffLifting)),
 
 		site.Get("/recover", p.showRecover),
 		site.Post("/recover", site.StoresSends, site.ByBrowser, p.beginRecovery),

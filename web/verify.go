@@ -22,6 +22,7 @@ func verifyView(f *auth.Flow) templates.Verify {
 		v.Typed = string(f.Visitor.Typed)
 		v.Phone = v.Typed
 	}
+	v.MovesPhone = f.Draft.Move.NewNumber != ""
 	if f.IsBlind {
 		v.Blind = true
 		v.MayBeTexted = f.Blind.Texted

@@ -88,13 +88,14 @@ func (s *Service) UnfreezeUser(
 			return ErrNotFrozen
 		}
 		detail := from.Reason()
+		var trusted []account.Credential
 		phone, _ := a.One(account.Phone)
 		if trustPhone && phone.State == account.Unproven {
-			a.Confirm(tx, phone)
+			trusted = append(trusted, phone)
 			detail = "phone trusted: " + detail
 		}
 		from.Record(tx, events.FreezeLifted, a.ID, detail)
-		s.accounts.Unfreeze(tx, from, a, "")
+		s.accounts.Unfreeze(tx, from, a, "", trusted...)
 		resetWorks := s.checkResetWorks(a) == nil
 		if resetWorks {
 			link = s.newResetLink(tx, from, a)

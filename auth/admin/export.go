@@ -63,7 +63,7 @@ func (s *Service) recordOf(a *account.Account) (userfile.Record, error) {
 		case c.Kind == account.RecoveryCodes:
 		case c.Kind == account.Passkey:
 			user.Notes = append(user.Notes, "a passkey was left out")
-		case c.State != account.Active:
+		case c.Standing() != account.Active:
 			user.Notes = append(user.Notes, "a contact or factor that is switched off or suspended was left out")
 		case c.Kind == account.Email:
 			user.Email = c.Value

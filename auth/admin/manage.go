@@ -60,8 +60,8 @@ func (s *Service) FreezeUser(ctx context.Context, by Actor, id, reason string) e
 		if !by.May(Override) && s.accounts.IsLastAdmin(tx, a) {
 			return account.ErrLastAdmin
 		}
-		nothingShown := func(account.Credential) bool { return false }
-		s.accounts.Freeze(tx, from, a, a.FreezeVersion(tx.Now()), nothingShown)
+		plan, _ := s.accounts.PlanUndo(tx, a, a.Insider(tx.Now()), 0)
+		s.accounts.Freeze(tx, from, a, plan)
 		return nil
 	})
 }

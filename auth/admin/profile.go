@@ -98,7 +98,7 @@ func credentialsOf(a *account.Account) []Credential {
 			ID:      c.ID,
 			Kind:    c.Kind,
 			Label:   c.Label,
-			State:   c.State,
+			State:   c.Standing(),
 			Added:   c.Created,
 			Removed: !c.Live(),
 		}

@@ -32,6 +32,8 @@ const (
 	Changed           Kind = "changed"
 	Undone            Kind = "undone"
 	Frozen            Kind = "frozen"
+	LiftingStarted    Kind = "lifting_started"
+	LiftingCancelled  Kind = "lifting_cancelled"
 	AppSignedIn       Kind = "app_signed_in"
 	AppRevoked        Kind = "app_revoked"
 	AppTokenReused    Kind = "app_token_reused"
@@ -51,7 +53,8 @@ const (
 var AllKinds = []Kind{
 	SignedIn, SignedOut, WrongCode, PasswordGuessing, HoldStarted, HoldReleased, BrowserVouched, BrowserRevoked,
 	AccountCreated, UsersImported, UsersExported, KeyRotated, AccountSetUp, AccountDeleted, DeletionCancelled,
-	Added, Changed, Undone, Frozen, AppSignedIn, AppRevoked, AppTokenReused,
+	Added, Changed, Undone, Frozen, LiftingStarted, LiftingCancelled,
+	AppSignedIn, AppRevoked, AppTokenReused,
 	SigningKeyRotated, RecoveryStarted, RecoveryCancelled, Invited,
 	AccountEdited, AccountDisabled, AccountEnabled, ResetLinkMade, FreezeLifted, DisputeSettled,
 }

@@ -108,8 +108,19 @@ func (p *Page) Texts(selector string) []string {
 // Within narrows Follow and Press to the smallest row, item, form or section that has these words.
 func (p *Page) Within(words string) *Page {
 	p.v.t.Helper()
+	return p.narrow("tr, li, .rows > div, .banner, form, section", words)
+}
+
+// WithinRow is Within for the rows of a list of labels and values.
+func (p *Page) WithinRow(words string) *Page {
+	p.v.t.Helper()
+	return p.narrow(".rows > div", words)
+}
+
+func (p *Page) narrow(selector, words string) *Page {
+	p.v.t.Helper()
 	var part *goquery.Selection
-	for _, s := range p.Doc.Find("tr, li, .rows > div, .banner, form, section").EachIter() {
+	for _, s := range p.Doc.Find(selector).EachIter() {
 		if text := shownText(s); strings.Contains(text, words) && (part == nil || len(text) < len(shownText(part))) {
 			part = s
 		}

@@ -27,6 +27,8 @@ var kinds = map[string]func(writer) (letter, error){
 	"administered":       writer.administered,
 	"frozen":             writer.frozen,
 	"number_undone":      writer.numberUndone,
+	"lifting_started":    writer.liftingStarted,
+	"lifting_cancelled":  writer.liftingCancelled,
 	"recovery_started":   writer.recoveryStarted,
 	"recovery_reminder":  writer.recoveryReminder,
 	"recovery_ready":     writer.recoveryReady,
@@ -68,6 +70,8 @@ func Change(p *translate.Printer, change string) string {
 		return p.T("Sign-in method suspended")
 	case "resumed":
 		return p.T("Sign-in method resumed")
+	case "lost_phone":
+		return p.T("Lost or new phone")
 	case "language":
 		return p.T("Language changed")
 	case "recovered":

@@ -33,7 +33,7 @@ func (c console) showLink(r *request) error {
 	var link admin.OwnerLink
 	err = c.admin.Recall(r.Ctx(), r.actor, r.Page.Path, r.QueryParam("kept"), &link)
 	if err == nil {
-		_, err = c.site.Auth.ShowLink(r.Ctx(), link.Token())
+		_, err = c.site.Auth.ShowLink(r.Ctx(), link.Token(), 0)
 	}
 	if errors.Is(err, admin.ErrNotKept) || errors.Is(err, auth.ErrLink) {
 		return r.Show(http.StatusGone, templates.AdminLinkGonePage(userView(p.User), errors.Is(err, auth.ErrLink)))

@@ -35,6 +35,11 @@ type Account struct {
 	// Notices also carry formerLanguages, which has spaces between, until formerUntil.
 	formerLanguages string
 	formerUntil     time.Time
+	// The name was formerName until the browser renamedBy set it, last at renamed.
+	formerName, renamedBy string
+	renamed               time.Time
+	// actingBrowser is that of the session which the account was loaded for, if any. It is not stored.
+	actingBrowser string
 	// Every change raises version. What dates from before coolingFrom or
 	// frozenFrom is older than the cooling-off or the freeze.
 	version, coolingFrom, frozenFrom int64
@@ -58,10 +63,10 @@ func Load(tx db.ReadTx, id string) (a *Account, found bool) {
 	var groups string
 	found = tx.Row(`SELECT username, name, group_names, is_admin, disabled, language, created, cooling_until,
 		delete_at, password_hash, setup_until, version, cooling_from, frozen_from, former_languages, former_until,
-		self_made, password_void FROM accounts WHERE id = $1`, id).Scan(
+		former_name, renamed_by, renamed, self_made, password_void FROM accounts WHERE id = $1`, id).Scan(
 		&a.Username, &a.Name, &groups, &a.Admin, &a.Disabled, &a.Language, &a.Created, &a.CoolingUntil,
 		&a.DeleteAt, &a.PasswordHash, &a.setUpUntil, &a.version, &a.coolingFrom, &a.frozenFrom,
-		&a.formerLanguages, &a.formerUntil, &a.SelfMade, &a.passwordVoid)
+		&a.formerLanguages, &a.formerUntil, &a.formerName, &a.renamedBy, &a.renamed, &a.SelfMade, &a.passwordVoid)
 	if !found {
 		return a, false
 	}
@@ -157,17 +162,6 @@ func (s *Store) IsLastAdmin(tx db.ReadTx, a *Account) bool {
 // canSignIn reports whether an enabled account is set up, is not frozen and has a working factor.
 func (s *Store) canSignIn(a *Account) bool {
 	return !s.NeedsSetUp(a) && !a.Frozen() && len(s.FactorsOf(a)) > 0
-}
-
-const longestName = 100
-
-// ParseName reads the name that apps show for a person.
-func ParseName(typed string) (string, error) {
-	name := strings.TrimSpace(typed)
-	if !IsLine(name, longestName) {
-		return "", ErrName
-	}
-	return name, nil
 }
 
 // IsLine reports whether text is one printable line of at most so many characters.

@@ -1,7 +1,6 @@
 package account
 
 import (
-	"slices"
 	"time"
 
 	"holdfast/internal/db"
@@ -21,6 +20,7 @@ const (
 	TextsOff             ChangeKind = "sms_off"
 	FactorSuspended      ChangeKind = "suspended"
 	FactorResumed        ChangeKind = "resumed"
+	PhoneChanged         ChangeKind = "lost_phone"
 	Recovered            ChangeKind = "recovered"
 	Unfrozen             ChangeKind = "unfrozen"
 )
@@ -29,6 +29,13 @@ const (
 type Change struct {
 	Kind ChangeKind `json:"kind"`
 	At   time.Time  `json:"at"`
+	// About is what it set or, if it set nothing, what it removed.
+	About []Credential `json:"-"`
+	// From is the version to go back before, to undo this change and all later ones.
+	From int64 `json:"-"`
+
+	coolingFrom int64 // the version that began its cooling-off
+	nameBefore  string
 }
 
 // Change makes apply a new version of the account, starts a cooling-off from now,
@@ -42,8 +49,8 @@ func (s *Store) Change(tx *db.WriteTx, from Origin, a *Account, kind ChangeKind,
 	a.CoolingUntil = tx.Now().Add(s.Policy.CoolingOff)
 	apply()
 	a.Save(tx)
-	tx.Exec("INSERT INTO changes (account_id, version, undo_to, kind, at) VALUES ($1, $2, $3, $4, $5)",
-		a.ID, a.version, a.coolingFrom, kind, tx.Now())
+	tx.Exec("INSERT INTO changes (account_id, version, undo_to, kind, at, name_before) VALUES ($1, $2, $3, $4, $5, $6)",
+		a.ID, a.version, a.coolingFrom, kind, tx.Now(), s.nameBeforeBrowser(a, tx.Now()))
 	from.Record(tx, events.Changed, a.ID, string(kind))
 	if kind != Unfrozen {
 		s.CancelRecovery(tx, from, a) // it may rest on the very password or contact that changed
@@ -62,8 +69,8 @@ func (s *Store) tellOfChange(tx *db.WriteTx, from Origin, a *Account, kind Chang
 		// Freezing and lifting can be repeated at will, so it must not spend the reserve.
 		Urgent: startsCoolingOff && kind != Unfrozen,
 		LinkFor: func(to Credential) string {
-			if to.State == Unproven {
-				return "" // or a stranger with the number could freeze the account after every change
+			if !a.undoes(to, a.coolingFrom) {
+				return ""
 			}
 			undo := Link{AccountID: a.ID, Purpose: UndoLink, UndoTo: a.coolingFrom}
 			return s.NewLink(tx, undo.SentTo(to), s.Policy.UndoLife)
@@ -84,7 +91,7 @@ func (s *Store) AddCredential(tx *db.WriteTx, from Origin, a *Account, added Cre
 	_, hasOne := a.One(added.Kind)
 	replaces := hasOne && added.Kind != Passkey
 	if replaces || !a.settingUp(tx.Now()) {
-		s.Change(tx, from, a, ChangeKind(added.Kind), func() { a.Add(tx, added) })
+		s.Change(tx, from, a, ChangeKind(added.Kind), func() { a.Replace(tx, added) })
 		return
 	}
 	before := s.Contacts(a, Credential.Live)
@@ -102,18 +109,35 @@ func (s *Store) AddCredential(tx *db.WriteTx, from Origin, a *Account, added Cre
 const mostListedChanges = 51
 
 // ChangesFrom lists the first of the changes that going back to before a version would reverse.
-func ChangesFrom(tx db.ReadTx, accountID string, version int64) []Change {
-	return listChanges(tx, "account_id = $1 AND version >= $2", accountID, version)
+func (a *Account) ChangesFrom(tx db.ReadTx, version int64) []Change {
+	return a.listChanges(tx, "version >= $2", version)
 }
 
-func listChanges(tx db.ReadTx, condition, accountID string, from any) (all []Change) {
-	query := "SELECT kind, at FROM changes WHERE " + condition + " ORDER BY version LIMIT $3"
-	for row := range tx.Rows(query, accountID, from, mostListedChanges) {
+func (a *Account) listChanges(tx db.ReadTx, condition string, from any) (all []Change) {
+	// The first that is still stored of a cooling-off stands for any forgotten ones before it.
+	query := `SELECT version, undo_to, kind, at, name_before,
+		(SELECT MIN(version) FROM changes AS same WHERE same.account_id = $1 AND same.version >= changes.undo_to)
+		FROM changes WHERE account_id = $1 AND ` + condition + " ORDER BY version LIMIT $3"
+	for row := range tx.Rows(query, a.ID, from, mostListedChanges) {
 		var c Change
-		row.Scan(&c.Kind, &c.At)
+		var version, firstStored int64
+		row.Scan(&version, &c.coolingFrom, &c.Kind, &c.At, &c.nameBefore, &firstStored)
+		c.About = a.alteredIn(version)
+		c.From = version
+		if version == firstStored {
+			c.From = c.coolingFrom
+		}
 		all = append(all, c)
 	}
 	return all
+}
+
+func (a *Account) alteredIn(version int64) []Credential {
+	set := a.Where(func(c Credential) bool { return c.AddedIn == version || c.confirmedIn == version })
+	if len(set) > 0 {
+		return set
+	}
+	return a.Where(func(c Credential) bool { return c.removedIn == version })
 }
 
 // CoolingChanges lists the changes of the running cooling-off, if there is one.
@@ -121,40 +145,12 @@ func (a *Account) CoolingChanges(tx db.ReadTx) []Change {
 	if !a.Cooling(tx.Now()) {
 		return nil
 	}
-	return ChangesFrom(tx, a.ID, a.coolingFrom)
+	return a.ChangesFrom(tx, a.coolingFrom)
 }
 
 // Undoable lists the first of the changes that are recent enough to undo.
 func (s *Store) Undoable(tx db.ReadTx, a *Account) []Change {
-	return listChanges(tx, "account_id = $1 AND at > $2", a.ID, tx.Now().Add(-s.Policy.UndoLife))
-}
-
-// UndoPoints are the versions that began the cooling-offs which can still be undone, oldest first.
-type UndoPoints []int64
-
-// UndoPoints loads an account's.
-func (s *Store) UndoPoints(tx db.ReadTx, a *Account) UndoPoints {
-	const query = "SELECT DISTINCT undo_to FROM changes WHERE account_id = $1 AND at > $2 ORDER BY undo_to"
-	return db.Column[int64](tx, query, a.ID, tx.Now().Add(-s.Policy.UndoLife))
-}
-
-// Furthest is the furthest back that the proofs can take the account, or 0. Going furthest
-// matters: an intruder may have waited out one cooling-off and begun another.
-func (points UndoPoints) Furthest(proofs ...Credential) int64 {
-	for _, version := range points {
-		if slices.ContainsFunc(proofs, func(c Credential) bool { return c.undoes(version) }) {
-			return version
-		}
-	}
-	return 0
-}
-
-// undoes reports whether a credential is proof enough to go back to before a version. An Unproven
-// one reverses nothing later, or its holder could freeze the account for ever. It can still
-// reverse earlier changes, or an intruder could disarm it with an undo of their own.
-func (c Credential) undoes(version int64) bool {
-	doubtedByThen := c.State == Unproven && version >= c.doubtedIn
-	return c.olderThan(version) && !doubtedByThen
+	return a.listChanges(tx, "at > $2", tx.Now().Add(-s.Policy.UndoLife))
 }
 
 // forgetOldChanges drops the changes that can no longer be undone.
@@ -169,6 +165,6 @@ func (s *Store) forgetOldChanges(tx *db.WriteTx) {
 
 // forgetRemoved drops the credentials that no undo can bring back any more.
 func forgetRemoved(tx *db.WriteTx, accountID string) {
-	tx.Exec(`DELETE FROM credentials WHERE account_id = $1 AND removed_in > 0
+	tx.Exec(`DELETE FROM credentials WHERE account_id = $1 AND removed_in > added_in
 		AND NOT EXISTS (SELECT 1 FROM changes WHERE account_id = $1)`, accountID)
 }

@@ -36,15 +36,14 @@ func (k Kind) Factor() limits.Factor { return factors[k] }
 // State says whether a credential signs in.
 type State string
 
-// The states.
+// The states. A factor in any but the first is disowned: it may be in a thief's hands. It
+// gets notices but no link that helps anyone in, and lifts a freeze only after a wait.
 const (
 	Active    State = ""
-	NoTexts   State = "no_texts"  // a phone that gets notices but no codes
-	Suspended State = "suspended" // lost: gets notices and counts as older, but signs nobody in
-	// Unproven is a factor that an undo left in doubt: it may be in a thief's hands.
-	// It counts towards lifting that freeze, which proves it. Failing that it signs
-	// nobody in, gets no link and undoes nothing later.
-	Unproven State = "unproven"
+	Suspended State = "suspended" // the account page can resume it
+	Unproven  State = "unproven"  // an undo put it back, and it must be shown before it signs in
+	// NoTexts is never stored. It is how Standing describes an active phone whose texts are off.
+	NoTexts State = "no_texts"
 )
 
 // Credential is a contact or a factor. A change never edits one: it ends the row
@@ -55,14 +54,34 @@ type Credential struct {
 	Value    string
 	Label    string
 	State    State
+	TextsOff bool // of a phone: it gets notices but no codes
 	Created  time.Time
 	Secret   []byte `json:"-"` // encrypted or hashed
 	LastStep int64  // of an authenticator app: the last one accepted
 	AddedIn  int64  // the account's first version to have it
 
-	removedIn int64 // the first version without it
-	doubtedIn int64 // the version whose undo left it Unproven
+	removedIn   int64 // the first version without it
+	doubtedIn   int64 // the version whose undo left it Unproven, or else spent
+	confirmedIn int64 // the version in which it was shown, and became Active again
 }
+
+// spent is the doubtedIn of a disowned factor that has frozen the account, which it can do once.
+const spent = -1
+
+// Standing is the state that people are shown.
+func (c Credential) Standing() State {
+	if c.State == Active && c.TextsOff {
+		return NoTexts
+	}
+	return c.State
+}
+
+// Disowned reports whether it is suspended, or was put back by an undo and not shown since.
+func (c Credential) Disowned() bool { return c.State != Active }
+
+// takenOff reports whether it is a contact that an undo erased. No version of the account has
+// it. It is kept while the freeze lasts, to be told of a lifting.
+func (c Credential) takenOff() bool { return c.removedIn > 0 && c.removedIn == c.AddedIn }
 
 // ContactOf makes a credential of an email address or a phone number.
 func ContactOf(value limits.Identifier) Credential {
@@ -87,14 +106,14 @@ func (c Credential) SameAs(other Credential) bool {
 	return c.ID == other.ID || sameValue || sameApp
 }
 
+// IsAmong reports whether one of the rows is for the same thing.
+func (c Credential) IsAmong(rows []Credential) bool { return slices.ContainsFunc(rows, c.SameAs) }
+
 // IsContact reports whether it is an email address or a phone.
 func (c Credential) IsContact() bool { return c.Kind == Email || c.Kind == Phone }
 
 // TakesLinks reports whether a contact is trusted with links that help someone in.
-func (c Credential) TakesLinks() bool {
-	inDoubt := c.State == Suspended || c.State == Unproven
-	return c.IsContact() && c.Live() && !inDoubt
-}
+func (c Credential) TakesLinks() bool { return c.IsContact() && c.Live() && !c.Disowned() }
 
 // CodeHashSize is the length of each keyed hash in the Secret of a set of recovery codes.
 const CodeHashSize = 32
@@ -104,7 +123,7 @@ func (c Credential) CodesLeft() int { return len(c.Secret) / CodeHashSize }
 
 // SignsIn reports whether a credential is a factor that works on this server today.
 func (s *Store) SignsIn(c Credential) bool {
-	return c.Live() && c.State == Active && c.Kind != Email && s.CanProve(c)
+	return c.Live() && c.Standing() == Active && c.Kind != Email && s.CanProve(c)
 }
 
 // CanProve reports whether its holder could show a credential on this server today,
@@ -184,12 +203,12 @@ func (a *Account) Phone() limits.Identifier {
 
 // CredentialsOf loads an account's credentials, oldest first.
 func CredentialsOf(tx db.ReadTx, accountID string) (all []Credential) {
-	const query = `SELECT id, kind, value, label, state, created, secret, last_step, added_in, removed_in, doubted_in
-		FROM credentials WHERE account_id = $1`
+	const query = `SELECT id, kind, value, label, state, texts_off, created, secret, last_step,
+		added_in, removed_in, doubted_in, confirmed_in FROM credentials WHERE account_id = $1`
 	for row := range tx.Rows(query, accountID) {
 		var c Credential
-		row.Scan(&c.ID, (*string)(&c.Kind), &c.Value, &c.Label, (*string)(&c.State), &c.Created,
-			&c.Secret, &c.LastStep, &c.AddedIn, &c.removedIn, &c.doubtedIn)
+		row.Scan(&c.ID, (*string)(&c.Kind), &c.Value, &c.Label, (*string)(&c.State), &c.TextsOff, &c.Created,
+			&c.Secret, &c.LastStep, &c.AddedIn, &c.removedIn, &c.doubtedIn, &c.confirmedIn)
 		all = append(all, c)
 	}
 	slices.SortFunc(all, func(a, b Credential) int {
@@ -206,15 +225,48 @@ func (a *Account) Add(tx *db.WriteTx, c Credential) Credential {
 	}
 	c.ID = secret.NewID()
 	c.AddedIn, c.removedIn = a.version, 0
+	c.doubtedIn, c.confirmedIn = 0, 0
 	if c.Created.IsZero() {
 		c.Created = tx.Now()
 	}
-	tx.Exec(`INSERT INTO credentials (account_id, id, kind, value, label, state, created, secret, last_step, added_in)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-		a.ID, c.ID, c.Kind, c.Value, c.Label, c.State, c.Created, c.Secret, c.LastStep, c.AddedIn)
+	tx.Exec(`INSERT INTO credentials
+		(account_id, id, kind, value, label, state, texts_off, created, secret, last_step, added_in)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
+		a.ID, c.ID, c.Kind, c.Value, c.Label, c.State, c.TextsOff, c.Created, c.Secret, c.LastStep, c.AddedIn)
 	a.Credentials = append(a.Credentials, c)
 	a.updateWords(tx)
 	return c
+}
+
+// Replace is Add for an account that is in use: a new number takes over its texts being off.
+func (a *Account) Replace(tx *db.WriteTx, c Credential) {
+	old, _ := a.One(c.Kind)
+	c.TextsOff = old.TextsOff
+	a.Add(tx, c)
+}
+
+// Amend gives the account an altered copy of one of its credentials, in place of that one.
+func (a *Account) Amend(tx *db.WriteTx, altered Credential) {
+	a.Remove(tx, altered)
+	a.Add(tx, altered)
+}
+
+// Confirm lets the disowned ones among the credentials sign in again, as of the present version.
+func (a *Account) Confirm(tx *db.WriteTx, shown ...Credential) {
+	for i, c := range a.Credentials {
+		if c.Live() && c.Disowned() && c.IsAmong(shown) {
+			c.State, c.confirmedIn = Active, a.version
+			a.Credentials[i] = c
+			saveStanding(tx, a.ID, c)
+		}
+	}
+}
+
+// saveStanding stores the fields that an undo or a confirmation alters in place.
+func saveStanding(tx *db.WriteTx, accountID string, c Credential) {
+	tx.Exec(`UPDATE credentials SET state = $3, texts_off = $4, removed_in = $5, doubted_in = $6, confirmed_in = $7
+		WHERE account_id = $1 AND id = $2`,
+		accountID, c.ID, c.State, c.TextsOff, c.removedIn, c.doubtedIn, c.confirmedIn)
 }
 
 // Remove ends a credential as of the account's present version.
@@ -241,7 +293,8 @@ func (a *Account) Erase(tx *db.WriteTx, targets []Credential) {
 		}
 	}
 	a.Credentials = CredentialsOf(tx, a.ID)
-	a.version++ // an account that has lost its factors must never pass for one that awaits an invitation
+	stopWaitingLifting(tx, a.ID) // it may rest on one of them
+	a.version++                  // an account that has lost its factors must never pass for one that awaits an invitation
 	a.Save(tx)
 }
 

@@ -32,7 +32,8 @@ func (s *Store) carryOutDeletions(tx *db.WriteTx) {
 
 // accountTables are those with an account_id. A test checks the list against the schema.
 var accountTables = []string{
-	"credentials", "changes", "recoveries", "disputes", "devices", "sessions", "grants",
+	"credentials", "changes", "recoveries", "liftings",
+	"disputes", "devices", "sessions", "grants",
 	"app_passwords", "app_sessions", "entries",
 	"handoffs", "flows", "links", "holds", "events", "outbox", "search_words", "search_backlog",
 }

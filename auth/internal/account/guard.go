@@ -18,7 +18,10 @@ type Action struct {
 
 func always(*Account) bool { return true }
 
-func hasApp(a *Account) bool { return len(a.Live(TOTP)) > 0 }
+func hasWorkingApp(a *Account) bool {
+	app, has := a.One(TOTP)
+	return has && !app.Disowned()
+}
 
 // The actions. During a cooling-off, whatever could only help the owner is allowed.
 var (
@@ -31,9 +34,10 @@ var (
 
 	ChangePassword = Action{needsFreshSignIn: true, capped: true}
 	AddPasskey     = Action{needsFreshSignIn: true, capped: true}
+	ConfirmFactor  = Action{needsFreshSignIn: true, capped: true}
 	SuspendFactor  = Action{needsFreshSignIn: true}
 	MakeAdmin      = Action{needsFreshSignIn: true}
-	SetTOTP        = Action{needsFreshSignIn: true, capped: true, waits: hasApp}
+	SetTOTP        = Action{needsFreshSignIn: true, capped: true, waits: hasWorkingApp}
 
 	// ChangeFactor is removing one, resuming one, or turning texts on or off.
 	ChangeFactor         = Action{needsFreshSignIn: true, capped: true, waits: always}

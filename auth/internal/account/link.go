@@ -24,6 +24,7 @@ const (
 	RecoverLink        LinkPurpose = "recover"
 	CancelRecoveryLink LinkPurpose = "cancel_recovery"
 	FinishRecoveryLink LinkPurpose = "finish_recovery"
+	CancelLiftingLink  LinkPurpose = "cancel_lifting"
 
 	// Vouching is not sent anywhere: its token is the cookie of a vouched browser.
 	// Keeping it among the links lets a freeze end it with them.

@@ -180,7 +180,7 @@ func (s *Store) FinishRecovery(tx *db.WriteTx, from Origin, a *Account, enrol fu
 	keepsPhone := a.RecoveredPhone(tx) != ""
 	dropRecovery(tx, a.ID, FinishRecoveryLink, CancelRecoveryLink)
 	a.EndSetUpGrace(tx.Now())
-	a.frozenFrom = 0
+	a.endFreeze(tx)
 	s.Change(tx, from, a, Recovered, func() {
 		s.SetPassword(tx, a, "", Spared{})
 		for _, c := range a.Where(Credential.Live) {

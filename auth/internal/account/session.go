@@ -126,6 +126,7 @@ func (s *Store) LoadSession(tx db.ReadTx, id string) (*Session, *Account, bool) 
 	if shutOut || !s.isLive(session, tx.Now()) {
 		return nil, nil, false
 	}
+	a.actingBrowser = session.DeviceID
 	session.Methods = strings.Split(methods, ",")
 	session.CSRF = s.Keys.Hash("csrf", id)
 	session.OlderFactor = factorIn < a.coolingFrom

@@ -41,6 +41,7 @@ func (s *Store) Upkeep(ctx context.Context, round int) error {
 	activityErr := s.writeActivity(ctx)
 	err := s.DB.Write(ctx, func(tx *db.WriteTx) error {
 		s.advanceRecoveries(tx)
+		s.finishLiftings(tx)
 		s.carryOutDeletions(tx)
 		s.forgetOldChanges(tx)
 		s.watchBudget(tx)

@@ -198,7 +198,7 @@ func (s *life) movePhone(v *rig.Visitor, number string) *rig.Page {
 
 // onRow takes an action on the row of the account page that has these words.
 func onRow(v *rig.Visitor, row, link, button string) *rig.Page {
-	return v.Get("/account").Within(row).Follow(link).Press(button)
+	return v.Get("/account").WithinRow(row).Follow(link).Press(button)
 }
 
 // givePair gives the two codes that a dispute asks of an app.
@@ -214,6 +214,24 @@ func (s *life) liftWithApp(page *rig.Page, secret string) *rig.Page {
 	return s.givePair(page.Press("Use an authenticator app"), secret).
 		Press("Lift the freeze", "password", laterPassword).
 		WantPath("/account")
+}
+
+// waitToLift ends a freeze for a browser whose two proofs include a disowned factor.
+func (s *life) waitToLift(page *rig.Page) {
+	s.t.Helper()
+	page.Press("Start the wait", "password", laterPassword).WantText("The freeze is being lifted")
+	s.pass(3 * lifeDay)
+	rig.Eventually(s.t, "the freeze is lifted", func() bool { return !s.anyFrozen() })
+}
+
+func (s *life) anyFrozen() bool {
+	return s.count("SELECT COUNT(*) FROM accounts WHERE frozen_from > 0") > 0
+}
+
+// upkeep does now what the server would within a second.
+func (s *life) upkeep() {
+	s.t.Helper()
+	fixtureDone(s.t, s.inside.Upkeep(s.t.Context()))
 }
 
 func disputeAs(v *rig.Visitor, identifier string) *rig.Page {

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -87,7 +86,7 @@ func TestAListOfChangesHasABound(t *testing.T) {
 	}
 	for _, target := range []string{"/account", "/account/freeze", undo} {
 		page := v.Get(target).WantText("There are more changes than fit here")
-		if n := strings.Count(page.Text, "Password changed"); n != 50 {
+		if n := page.Doc.Find(`li:contains("Password changed")`).Length(); n != 50 {
 			t.Errorf("%s lists %d changes", target, n)
 		}
 	}

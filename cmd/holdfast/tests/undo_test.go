@@ -42,9 +42,8 @@ func TestThiefCannotUndoTheirWayBackIn(t *testing.T) {
 				byPasskey(thief, stolen).WantStatus(http.StatusBadRequest)
 				disputeAs(thief, "owner").PressWithPasskey("Use a passkey", stolen).WantText("There is nothing to undo")
 				thief.Post("/undo/review").WantStatus(http.StatusBadRequest)
-				s.pass(lifeDay)
-				s.signInWith(owner, laterPassword, ownerTOTP)
-				onRow(owner, "Firefox", "Resume", "Use it to sign in")
+				onRow(owner, "Not confirmed", "Confirm", "Continue").
+					PressWithPasskey("Use a passkey", stolen).WantPath("/account")
 				byPasskey(owner, stolen).WantPath("/account")
 			})
 		}
@@ -87,8 +86,11 @@ func TestUndoPutsBackWhatAnIntruderStopped(t *testing.T) {
 	onRow(intruder, "Firefox", "Remove", "Remove")
 	onRow(intruder, "Authenticator app", "I lost it", "Suspend")
 	onRow(intruder, ownerPhone, "I lost it", "Suspend").WantStatus(http.StatusConflict) // the last one
-	s.liftWithApp(s.Visitor().Get(s.Inbox.Next(ownerEmail, "change").Link).Press("Undo and freeze"), ownerTOTP).
-		WantNoText("Suspended", "Not confirmed")
+	owner := s.Visitor()
+	owner.Get(s.Inbox.Next(ownerEmail, "change").Link).Press("Undo and freeze")
+	page := owner.Get(s.Inbox.Next(ownerPhone, "frozen").Link).Press("Continue").
+		PressWithPasskey("Use a passkey", key)
+	s.liftWithApp(page, ownerTOTP).WantNoText("Suspended", "Not confirmed")
 	byPasskey(s.Visitor(), key).WantPath("/account")
 }
 
@@ -129,7 +131,9 @@ func TestUndoOutlivesAnIntrudersLaterMoves(t *testing.T) {
 	s.pass(3*lifeDay - time.Hour)
 
 	frozen := s.Visitor().Get(undo).Press("Undo and freeze")
-	s.liftWithApp(frozen, ownerTOTP).WantText(ownerEmail, ownerPhone).WantNoText(thiefEmail, "will be deleted")
+	s.waitToLift(s.givePair(frozen.Press("Use an authenticator app"), ownerTOTP))
+	s.signInWith(s.Visitor(), laterPassword, ownerTOTP).
+		WantText(ownerEmail, ownerPhone).WantNoText(thiefEmail, "will be deleted")
 	wantDeadLinks(intruder, theirs)
 	byPasskey(intruder, key).WantStatus(http.StatusBadRequest)
 }
@@ -145,7 +149,8 @@ func TestOwnerReachesBackPastAnIntrudersFreeze(t *testing.T) {
 	nearly := intruder.Get(s.Inbox.Next(thiefEmail, "frozen").Link).Press("Continue").
 		PressWithPasskey("Use a passkey", key).WantText("Lift the freeze")
 
-	frozen := s.disputeByLink(s.Visitor(), ownerEmail).WantText("earlier changes still stand").Press("Undo these too")
+	frozen := s.disputeByLink(s.Visitor(), ownerEmail).
+		WantText("earlier changes still stand").Follow("Undo these too").Press("Undo and freeze")
 	nearly.Press("Lift the freeze", "password", thiefPassword).WantStatus(http.StatusBadRequest)
 	s.liftWithApp(frozen, ownerTOTP).WantText(ownerEmail)
 }
@@ -294,12 +299,13 @@ func TestIntruderCannotDisarmTheOwnersProofs(t *testing.T) {
 
 			owner := s.Visitor()
 			if way == "link" {
-				s.liftWithApp(owner.Get(undo).Press("Undo and freeze"), ownerTOTP)
+				frozen := owner.Get(undo).Press("Undo and freeze")
+				s.waitToLift(s.givePair(frozen.Press("Use an authenticator app"), ownerTOTP))
 			} else {
 				s.givePair(disputeAs(owner, "owner"), ownerTOTP).Press("Undo and freeze")
-				s.disputeByLink(owner, ownerPhone).Press("Lift the freeze", "password", laterPassword)
+				s.waitToLift(s.disputeByLink(owner, ownerPhone))
 			}
-			owner.Get("/account").WantText(ownerEmail, ownerPhone).WantNoText("Not confirmed")
+			s.signInWith(owner, laterPassword, ownerTOTP).WantText(ownerEmail, ownerPhone).WantNoText("Not confirmed")
 		})
 	}
 }

@@ -181,3 +181,6 @@ func actor() admin.Actor {
 	}
 	return admin.Command("unknown user")
 }
+
+// Upkeep does once what a server does every second, for a caller that moves the clock itself.
+func (p *Program) Upkeep(ctx context.Context) error { return p.accounts.Upkeep(ctx, 1) }
