@@ -62,6 +62,7 @@ var (
 	ChangeFactor         = account.ChangeFactor
 	ChangeContact        = account.ChangeContact
 	ReplaceRecoveryCodes = account.ReplaceRecoveryCodes
+	MakeAppPassword      = account.MakeAppPassword
 	DeleteAccount        = account.DeleteAccount
 )
 

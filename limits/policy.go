@@ -104,11 +104,12 @@ type Policy struct {
 	DeviceLife  time.Duration `toml:"device_life" default:"365d" doc:"How long a browser stays known after a sign-in."`
 	VouchLife   time.Duration `toml:"vouch_life" default:"1h" doc:"How long a browser stays vouched."`
 
-	OIDCCodeLife    time.Duration `toml:"oidc_code_life" default:"1m" doc:"How long an app has to exchange an authorization code."`
-	OIDCTokenLife   time.Duration `toml:"oidc_token_life" default:"15m" doc:"The life of an access token or ID token."`
-	OIDCRefreshLife time.Duration `toml:"oidc_refresh_life" default:"30d" doc:"How long one sign-in to an app can be refreshed, however often it is used."`
-	OIDCKeyLife     time.Duration `toml:"oidc_key_life" default:"90d" doc:"The age at which a signing key gets a successor."`
-	OIDCKeyNotice   time.Duration `toml:"oidc_key_notice" default:"24h" doc:"How long that successor is published before it signs."`
+	OIDCCodeLife     time.Duration `toml:"oidc_code_life" default:"1m" doc:"How long an app has to exchange an authorization code."`
+	OIDCTokenLife    time.Duration `toml:"oidc_token_life" default:"15m" doc:"The life of an access token or ID token."`
+	OIDCRefreshLife  time.Duration `toml:"oidc_refresh_life" default:"30d" doc:"How long one sign-in to an app can be refreshed, however often it is used."`
+	OIDCRefreshGrace time.Duration `toml:"oidc_refresh_grace" default:"30s" doc:"How long a refresh token that was just replaced still gives its successor."`
+	OIDCKeyLife      time.Duration `toml:"oidc_key_life" default:"90d" doc:"The age at which a signing key gets a successor."`
+	OIDCKeyNotice    time.Duration `toml:"oidc_key_notice" default:"24h" doc:"How long that successor is published before it signs."`
 
 	HoldLinkLife   time.Duration `toml:"hold_link_life" default:"24h" doc:"The life of the link in a hold notice."`
 	ProofLinkLife  time.Duration `toml:"proof_link_life" default:"1h" doc:"The life of a reset, recovery, confirmation or first-administrator link."`

@@ -27,6 +27,8 @@ func FormProblem(p *translate.Printer, code string) string {
 		return p.T("That username is taken. Choose another")
 	case "bad_name":
 		return p.T("Enter a name of 100 characters or fewer")
+	case "app_password_name_taken":
+		return p.T("You already have a password of that name for this app. Choose another name, or revoke that one")
 	case "no_password":
 		return p.T("Enter your password")
 	case "password_too_short":
@@ -89,7 +91,7 @@ func OutcomeOf(code string, status int) Outcome {
 		return LastFactor
 	case "last_administrator":
 		return LastAdmin
-	case "too_many":
+	case "too_many", "too_many_app_passwords":
 		return TooMany
 	case "already_recovering":
 		return AlreadyRecovering

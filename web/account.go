@@ -76,6 +76,7 @@ func (p pages) showAccount(r *site.Request) error {
 		TOTP:          one(auth.TOTP),
 		Passkeys:      credentialViews(o.Live(auth.Passkey)),
 		RecoveryCodes: one(auth.RecoveryCodes),
+		AppPasswords:  len(p.appsWithPasswords(r.Session)) > 0,
 	}
 	return r.Show(http.StatusOK, templates.AccountPage(view))
 }

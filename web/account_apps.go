@@ -19,7 +19,7 @@ func (p pages) showApps(r *site.Request) error {
 	}
 	var shown []templates.SignedInApp
 	for _, e := range entries {
-		if app := p.apps.Client(e.ClientID); app != nil {
+		if app := p.apps.List().Client(e.ClientID); app != nil {
 			shown = append(shown, templates.SignedInApp{
 				ClientID: e.ClientID, Name: app.Name, Scopes: e.Scopes, Browsers: e.Browsers, Used: e.Used,
 			})
@@ -29,7 +29,7 @@ func (p pages) showApps(r *site.Request) error {
 }
 
 func (p pages) revokeApp(r *site.Request) error {
-	app := p.apps.Client(r.Field("id"))
+	app := p.apps.List().Client(r.Field("id"))
 	if app == nil {
 		return auth.ErrNotOffered
 	}

@@ -36,6 +36,7 @@ func (p pages) accountPages() []accountPage {
 		{"/account", auth.View, p.showAccount, form{}},
 		{"/account/sessions", auth.View, p.showSessions, form{}},
 		{"/account/apps", auth.View, p.showApps, form{}},
+		{"/account/app-passwords", auth.View, p.showAppPasswords, form{}},
 		{"/account/activity", auth.View, p.showActivity, form{}},
 		{"/account/export", auth.View, p.export, form{}},
 
@@ -44,6 +45,7 @@ func (p pages) accountPages() []accountPage {
 		{"/account/sessions/end", auth.Housekeeping, nil, rescue(p.endSession)},
 		{"/account/browsers/forget", auth.Housekeeping, nil, rescue(p.forgetBrowser)},
 		{"/account/apps/revoke", auth.Housekeeping, nil, rescue(p.revokeApp)},
+		{"/account/app-passwords/revoke", auth.Housekeeping, nil, rescue(p.revokeAppPassword)},
 		{"/account/recovery/cancel", auth.CancelRecovery, nil, rescue(p.cancelRecovery)},
 		{"/account/email/cancel", auth.Housekeeping, nil, rescue(p.cancelEmailChange)},
 		{"/account/delete/cancel", auth.Housekeeping, nil, rescue(p.cancelDeletion)},
@@ -63,6 +65,7 @@ func (p pages) accountPages() []accountPage {
 		{"/account/resume", auth.ChangeFactor, p.confirm("resume"), sends(p.setState(auth.Active))},
 		{"/account/texts-off", auth.ChangeFactor, p.confirm("texts-off"), sends(p.setState(auth.NoTexts))},
 		{"/account/recovery-codes", auth.ReplaceRecoveryCodes, p.confirm("recovery-codes"), sends(p.newRecoveryCodes)},
+		{"/account/app-passwords/new", auth.MakeAppPassword, p.showNewAppPassword, sends(p.makeAppPassword)},
 		{"/account/delete", auth.DeleteAccount, p.confirm("delete"), sends(p.askDeletion)},
 	}
 }

@@ -15,6 +15,8 @@ type Health struct {
 	Ready func() bool
 	// Seal encrypts a value so that only this installation's commands can read it.
 	Seal func(label string, value any) []byte
+	// Apps returns a digest of the apps that are in force.
+	Apps func() string
 	// Count, unless nil, is told of every reply.
 	Count func(route string, status int)
 }
@@ -27,6 +29,7 @@ type Arrival struct {
 	Peer      netip.Addr
 	Trusted   bool
 	Forwarded string
+	Apps      string // the digest of those that the server has in force
 }
 
 func alive(c echo.Context) error { return c.String(http.StatusOK, "ok\n") }
@@ -41,7 +44,7 @@ func (h Health) ready(c echo.Context) error {
 func (h Health) arrival(s *site.Site) echo.HandlerFunc {
 	return func(c echo.Context) error {
 		peer, _ := netip.ParseAddrPort(c.Request().RemoteAddr)
-		seen := Arrival{Peer: peer.Addr().Unmap()}
+		seen := Arrival{Peer: peer.Addr().Unmap(), Apps: h.Apps()}
 		seen.Trusted = s.Trusts(seen.Peer)
 		seen.Forwarded = strings.Join(c.Request().Header.Values(echo.HeaderXForwardedFor), ", ")
 		c.Response().Header().Set(echo.HeaderCacheControl, "no-store")

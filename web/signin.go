@@ -17,6 +17,7 @@ func (p pages) showSignIn(r *site.Request) error {
 	var askedAgain bool
 	if r.Request().URL.RawQuery != "" {
 		form.Done = r.QueryParam("done")
+		form.Identifier = r.LoginHint()
 		askedAgain = r.QueryParam("again") != ""
 	}
 	signedIn, _ := r.HasSession() // the form can be shown even while the database is away

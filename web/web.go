@@ -23,7 +23,7 @@ type Options struct {
 	Site   site.Options
 	Admin  *admin.Service
 	SSO    *sso.Service
-	Apps   *apps.List
+	Apps   *apps.Current
 	Health Health
 	Files  []*static.File // the operator's logo and theme
 }
@@ -31,7 +31,7 @@ type Options struct {
 type pages struct {
 	auth      *auth.Service
 	sso       *sso.Service
-	apps      *apps.List
+	apps      *apps.Current
 	languages *translate.Catalog
 }
 

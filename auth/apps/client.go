@@ -46,7 +46,7 @@ const shortestSecret = 32
 
 // addClient lists the app for OpenID Connect, if it has a client id.
 func (l *List) addClient(a *App) error {
-	hasClientSettings := a.ClientSecret != "" || len(a.RedirectURIs) > 0 || len(a.SignOutURIs) > 0
+	hasClientSettings := a.ClientSecret != "" || len(a.RedirectURIs) > 0 || len(a.SignOutURIs) > 0 || a.LogoutURI != ""
 	goodSecret := len(a.ClientSecret) >= shortestSecret && clientSecret.MatchString(a.ClientSecret)
 	hasPaths := len(a.Public) > 0 || len(a.Sensitive) > 0 || len(a.Rules) > 0
 	switch {
@@ -66,12 +66,33 @@ func (l *List) addClient(a *App) error {
 			`list the app's callback address, such as ["https://wiki.example.com/callback"]`)
 	case a.Host == "" && hasPaths:
 		return errors.New("app.public, app.sensitive and app.rule need app.host: only forward-auth sees an app's paths")
+	case a.Host == "" && (a.AppPasswords || a.CORSPreflight):
+		return errors.New("app.app_passwords and app.cors_preflight need app.host: they are for forward-auth")
 	}
 	l.byClient[a.ClientID] = a
 	return errors.Join(
 		checkRedirects("app.redirect_uris", a.RedirectURIs),
 		checkRedirects("app.post_logout_redirect_uris", a.SignOutURIs),
+		a.checkLogoutURI(),
 	)
+}
+
+// checkLogoutURI allows plain http to an app with a secret, as the specification does. Such an
+// app is often on a private network, and a logout token opens nothing.
+func (a *App) checkLogoutURI() error {
+	if a.LogoutURI == "" {
+		return nil
+	}
+	u, err := url.Parse(a.LogoutURI)
+	whole := err == nil && leadsToApp(u) && !strings.ContainsFunc(a.LogoutURI, notInRedirect)
+	switch {
+	case !whole || (u.Scheme != "https" && u.Scheme != "http"):
+		return errors.New("app.backchannel_logout_uri must be a whole address with no password, wildcard, " +
+			"space or #, such as https://wiki.example.com/backchannel-logout")
+	case u.Scheme == "http" && a.PublicClient():
+		return errors.New("app.backchannel_logout_uri is plain http, which needs app.client_secret: use https")
+	}
+	return nil
 }
 
 // browserSchemes are those that never lead to an app.

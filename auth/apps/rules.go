@@ -16,6 +16,9 @@ type guard struct {
 	rule   *Rule
 }
 
+// needsBrowser reports whether the rule asks about the sign-in itself, which no app password can answer for.
+func (r *Rule) needsBrowser() bool { return r.Sensitive || r.RecentSignIn != 0 || len(r.Factors) > 0 }
+
 func (a *App) checkPaths() (err error) {
 	a.Public, err = cleanPaths("app.public", a.Public)
 	if err != nil {
@@ -37,7 +40,7 @@ func (a *App) checkPaths() (err error) {
 				"narrow that rule, or remove the public path", cmp.Or(public, "/"))
 		}
 	}
-	return nil
+	return a.checkFactorsAgree()
 }
 
 func (a *App) addRule(rule Rule) (err error) {
@@ -49,16 +52,39 @@ func (a *App) addRule(rule Rule) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := checkFactors("app.rule.factors", rule.Factors); err != nil {
+		return err
+	}
 	switch {
 	case len(rule.Paths) == 0:
 		return errors.New(`app.rule.paths is missing: list the paths that the rule covers, such as ["/admin"]`)
 	case rule.RecentSignIn != 0 && rule.RecentSignIn < time.Minute:
 		return fmt.Errorf(`app.rule.recent_sign_in is %s, too short to use the page in: write "1m" or more`,
 			rule.RecentSignIn)
-	case len(rule.Groups) == 0 && !rule.Sensitive && rule.RecentSignIn == 0:
-		return fmt.Errorf("app.rule for %q asks for nothing: give it groups, sensitive or recent_sign_in", rule.Paths)
+	case len(rule.Groups) == 0 && !rule.needsBrowser():
+		return fmt.Errorf("app.rule for %q asks for nothing: give it groups, factors, sensitive or recent_sign_in",
+			rule.Paths)
 	}
 	a.guard(rule)
+	return nil
+}
+
+// checkFactorsAgree refuses a path that no sign-in could open, since each uses one factor.
+func (a *App) checkFactorsAgree() error {
+	for _, inner := range a.guards {
+		factors := a.Factors
+		for _, outer := range a.guards {
+			covers := len(outer.prefix) <= len(inner.prefix) && slices.Equal(outer.prefix, inner.prefix[:len(outer.prefix)])
+			if !covers || len(outer.rule.Factors) == 0 {
+				continue
+			}
+			factors = narrowFactors(factors, outer.rule.Factors)
+			if len(factors) == 0 {
+				return fmt.Errorf("no one factor satisfies all that is asked of %q: "+
+					"give app.factors and the rules for those paths a factor in common", inner.rule.Paths)
+			}
+		}
+	}
 	return nil
 }
 

@@ -39,8 +39,11 @@ func (t *secretTries) turnOf(key string) *sync.Mutex {
 func (s *Service) present(ctx context.Context, caller Caller, token string, kinds ...ticketKind) (ticket, error) {
 	needsSecret := !caller.App.PublicClient()
 	gaveSecret := caller.Secret != ""
-	if gaveSecret != needsSecret {
-		return ticket{}, ErrClient
+	switch {
+	case needsSecret && !gaveSecret:
+		return ticket{}, badClient("the app sent no secret: enter its client_secret in the app")
+	case gaveSecret && !needsSecret:
+		return ticket{}, badClient("the app sent a secret, but has none here: add client_secret to its [[app]]")
 	}
 	t, err := s.ticketOf(ctx, caller.From, token, kinds...)
 	if err != nil {
@@ -49,8 +52,11 @@ func (s *Service) present(ctx context.Context, caller Caller, token string, kind
 	var accountID string
 	err = s.accounts.DB.Read(ctx, func(tx db.ReadTx) error {
 		g, found := loadGrant(tx, t.Grant)
-		if !found || g.clientID != caller.App.ClientID {
-			return ErrToken
+		if !found {
+			return errEnded
+		}
+		if g.clientID != caller.App.ClientID {
+			return badToken("the code or token is another app's: check the client id in the app")
 		}
 		accountID = g.accountID
 		return nil
@@ -85,9 +91,14 @@ func (s *Service) checkSecret(ctx context.Context, caller Caller, accountID stri
 		return secret.Equal(keys.Hash("token", given), keys.Hash("token", caller.App.ClientSecret))
 	})
 	if limits.IsWrong(err) {
-		s.accounts.Log.Warn("an app gave the wrong client secret",
-			"client_id", caller.App.ClientID, "address", caller.From.Address())
-		return ErrClient
+		return badClient(adviceOnSecret(caller.Secret))
 	}
 	return err
+}
+
+func adviceOnSecret(wrong string) string {
+	if strings.HasSuffix(wrong, "\n") {
+		return "the app gave the wrong client secret, and it ends in a line break: remove that from the app's file"
+	}
+	return "the app gave the wrong client secret: make it the same as client_secret in its [[app]]"
 }

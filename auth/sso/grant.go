@@ -24,19 +24,20 @@ const grantsPerApp = 100
 // Authorization is what an app asked for, after the request was checked.
 type Authorization struct {
 	RedirectURI string
-	Challenge   string // PKCE, S256
+	Challenge   string // PKCE, S256, or "" if the app sent none
 	Nonce       string
 	Scopes      []string
 }
 
 type grant struct {
 	Authorization
-	id, accountID, clientID, sessionID string
-	methods                            []string
+	id, accountID, clientID, sessionID, deviceID string
+	methods                                      []string
 	// turn counts exchanges: the code is good for turn 0, and each refresh token for one later turn.
-	turn                   int64
-	authenticated, expires time.Time
-	coolingUntil           time.Time // its browser's own
+	turn                         int64
+	successor                    []byte // the latest refresh token, encrypted
+	authenticated, used, expires time.Time
+	coolingUntil                 time.Time // its browser's own
 }
 
 func (g *grant) offline() bool { return slices.Contains(g.Scopes, OfflineScope) }
@@ -72,10 +73,11 @@ func (s *Service) Authorize(
 func loadGrant(tx db.ReadTx, id string) (*grant, bool) {
 	g := &grant{id: id}
 	var methods, scopes string
-	found := tx.Row(`SELECT account_id, client_id, session_id, methods, scopes, redirect_uri, challenge, nonce,
-		turn, authenticated, expires, cooling_until FROM grants WHERE id = $1 AND expires > $2`, id, tx.Now()).Scan(
-		&g.accountID, &g.clientID, &g.sessionID, &methods, &scopes, &g.RedirectURI, &g.Challenge, &g.Nonce,
-		&g.turn, &g.authenticated, &g.expires, &g.coolingUntil)
+	found := tx.Row(`SELECT account_id, client_id, session_id, device_id, methods, scopes, redirect_uri, challenge,
+		nonce, turn, successor, authenticated, used, expires, cooling_until
+		FROM grants WHERE id = $1 AND expires > $2`, id, tx.Now()).
+		Scan(&g.accountID, &g.clientID, &g.sessionID, &g.deviceID, &methods, &scopes, &g.RedirectURI, &g.Challenge,
+			&g.Nonce, &g.turn, &g.successor, &g.authenticated, &g.used, &g.expires, &g.coolingUntil)
 	g.methods = strings.Split(methods, ",")
 	g.Scopes = strings.Fields(scopes)
 	return g, found
@@ -94,8 +96,10 @@ func (s *Service) grantAccount(tx db.ReadTx, g *grant, app *apps.App) (a *accoun
 		return nil, false
 	}
 	shutOut := a.Disabled || a.Frozen()
-	admitted := app != nil && app.Admits(a.Groups)
+	admitted := app != nil && app.Admits(a.Groups) && app.Accepts(g.methods)
 	return a, admitted && !shutOut
 }
 
-func endGrant(tx *db.WriteTx, id string) { tx.Exec("DELETE FROM grants WHERE id = $1", id) }
+func (g *grant) appSession() account.AppSession {
+	return account.AppSession{AccountID: g.accountID, ClientID: g.clientID, SessionID: g.sessionID}
+}

@@ -8,8 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"holdfast/auth/apps"
 	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
+	"holdfast/internal/events"
 	"holdfast/internal/secret"
 	"holdfast/limits"
 )
@@ -65,10 +67,11 @@ func (s *Service) HandOff(ctx context.Context, session *account.Session, host, d
 // The wrong browser spends the code too. Otherwise an intruder could lure the owner
 // into asking for a code with the intruder's binding, and then find it in a log.
 func (s *Service) TakeHandOff(
-	ctx context.Context, source netip.Addr, code, host, binding string,
+	ctx context.Context, from account.Origin, code string, app *apps.App, binding string,
 ) (token string, life time.Duration, err error) {
+	host := app.Host
 	id := s.handOffID(code)
-	if err := s.checkHandOffExists(ctx, source, id); err != nil {
+	if err := s.checkHandOffExists(ctx, from.Source, id); err != nil {
 		return "", 0, err
 	}
 	err = s.accounts.DB.Write(ctx, func(tx *db.WriteTx) error {
@@ -85,13 +88,24 @@ func (s *Service) TakeHandOff(
 		if binding == "" || !secret.Equal(proof, wanted) {
 			return ErrHandOff
 		}
-		token = s.appToken(a, host, session)
+		token = s.appToken(a, host, claimOf(session))
+		s.recordEntry(tx, from, session, app)
 		if session.Remember {
 			life = session.Expires.Sub(tx.Now())
 		}
 		return nil
 	})
 	return token, life, err
+}
+
+// recordEntry leaves one event for each session and app, however many cookies pass between them.
+func (s *Service) recordEntry(tx *db.WriteTx, from account.Origin, session *account.Session, app *apps.App) {
+	id := s.accounts.Keys.Hash("entry", session.ID, app.Host)
+	known := tx.Exec("UPDATE entries SET expires = $2 WHERE id = $1", id, session.Expires)
+	if known == 0 {
+		tx.Exec("INSERT INTO entries (id, account_id, expires) VALUES ($1, $2, $3)", id, session.AccountID, session.Expires)
+		from.Record(tx, events.AppSignedIn, session.AccountID, app.Name)
+	}
 }
 
 // checkHandOffExists keeps invented codes away from the writer, and counts them against their source.
@@ -112,11 +126,15 @@ func (s *Service) checkHandOffExists(ctx context.Context, source netip.Addr, id 
 	return errors.Join(ErrHandOff, refusal)
 }
 
-// appToken carries the times of the sign-in that made it, and depends on the
-// password. A session keeps its id when its owner signs in again, and that must not
-// make a stolen token recent, lengthen its life or carry it past a new password.
-func (s *Service) appToken(a *account.Account, host string, session *account.Session) string {
-	claim := fmt.Sprintf("%s.%d.%d", session.ID, session.Authenticated.UnixMilli(), session.Expires.UnixMilli())
+// claimOf has the times and the methods of a sign-in. A session keeps its id when its owner
+// signs in again, and that must not make a stolen token recent, stronger or longer-lived.
+func claimOf(session *account.Session) string {
+	return fmt.Sprintf("%s.%d.%d.%s", session.ID, session.Authenticated.UnixMilli(), session.Expires.UnixMilli(),
+		strings.Join(session.Methods, "."))
+}
+
+// appToken signs a claim. It depends on the password, so that it ends with that.
+func (s *Service) appToken(a *account.Account, host, claim string) string {
 	return claim + "." + s.accounts.Keys.Hash("app token", claim, host, a.PasswordHash)
 }
 
@@ -133,7 +151,7 @@ func (s *Service) AppSession(ctx context.Context, host, token string) (*account.
 	})
 }
 
-// sessionOfAppToken loads a token's session, with the token's times in place of its own.
+// sessionOfAppToken loads a token's session, with the token's times and methods in place of its own.
 func (s *Service) sessionOfAppToken(tx db.ReadTx, host, token string) (*account.Session, bool) {
 	id := account.TokenID(token)
 	var authenticated, expires int64
@@ -142,11 +160,12 @@ func (s *Service) sessionOfAppToken(tx db.ReadTx, host, token string) (*account.
 		return nil, false
 	}
 	session, a, found := s.accounts.LoadSession(tx, id)
-	if !found {
+	claim := token[:strings.LastIndexByte(token, '.')]
+	if !found || !secret.Equal(token, s.appToken(a, host, claim)) {
 		return nil, false
 	}
 	session.Authenticated = time.UnixMilli(authenticated)
 	session.Expires = time.UnixMilli(expires)
-	genuine := secret.Equal(token, s.appToken(a, host, session))
-	return session, genuine && tx.Now().Before(session.Expires)
+	session.Methods = strings.Split(strings.Clone(claim), ".")[3:]
+	return session, tx.Now().Before(session.Expires)
 }

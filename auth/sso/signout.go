@@ -25,8 +25,8 @@ func (s *Service) AppsOf(ctx context.Context, session *account.Session) (all []A
 // RevokeApp ends every code and token that an app holds for a signed-in person.
 func (s *Service) RevokeApp(ctx context.Context, from account.Origin, session *account.Session, app *apps.App) error {
 	return s.accounts.Act(ctx, session, account.Housekeeping, func(tx *db.WriteTx, a *account.Account) error {
-		ended := tx.Exec("DELETE FROM grants WHERE account_id = $1 AND client_id = $2", a.ID, app.ClientID)
-		if ended > 0 {
+		ended := account.SignOutOfApp(tx, a.ID, app.ClientID)
+		if ended {
 			from.Record(tx, events.AppRevoked, a.ID, app.Name)
 		}
 		return nil
@@ -45,22 +45,22 @@ func (s *Service) SignOutOfApp(ctx context.Context, app *apps.App, accountID, ma
 	return s.accounts.DB.Write(ctx, func(tx *db.WriteTx) error {
 		for _, sessionID := range db.Column[string](tx, query, accountID, app.ClientID) {
 			if secret.Equal(s.SessionMark(sessionID, app), mark) {
-				tx.Exec("DELETE FROM grants WHERE account_id = $1 AND client_id = $2 AND session_id = $3",
-					accountID, app.ClientID, sessionID)
+				account.AppSession{AccountID: accountID, ClientID: app.ClientID, SessionID: sessionID}.End(tx)
 			}
 		}
 		return nil
 	})
 }
 
-// RevokeToken ends the grant that one of an app's tokens belongs to.
+// RevokeToken ends the grant that one of an app's tokens belongs to. The app is not told, and
+// may well keep its own session: some hand back their tokens as soon as they have signed someone in.
 func (s *Service) RevokeToken(ctx context.Context, caller Caller, token string) error {
 	t, err := s.present(ctx, caller, token, accessTicket, refreshTicket)
 	if err != nil {
 		return err
 	}
 	return s.accounts.DB.Write(ctx, func(tx *db.WriteTx) error {
-		endGrant(tx, t.Grant)
+		tx.Exec("DELETE FROM grants WHERE id = $1", t.Grant)
 		return nil
 	})
 }

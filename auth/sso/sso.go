@@ -37,3 +37,7 @@ type SigningKey = signing.Key
 func (s *Service) PublishedKeys(ctx context.Context) (map[string]*rsa.PublicKey, error) {
 	return s.signingKeys.Published(ctx)
 }
+
+// PlaceholderEmail stands in for the address of an account that has none. Each account has its
+// own, since apps that go by email would take a shared one for one person.
+func PlaceholderEmail(accountID string) string { return accountID + "@no-email.invalid" }

@@ -55,7 +55,7 @@ func (s *Service) ticketOf(
 		}
 	}
 	if !slices.Contains(kinds, t.Kind) {
-		return ticket{}, ErrToken
+		return ticket{}, badToken("this server made no such code or token: check the issuer in the app")
 	}
 	return t, nil
 }

@@ -35,13 +35,16 @@ type Issue struct {
 	Key                       SigningKey
 }
 
-// ExchangeCode spends a code. challenge is the hash of the app's PKCE verifier.
+// ExchangeCode spends a code. challenge is the hash of the app's PKCE verifier, or "" if it sent none.
 func (s *Service) ExchangeCode(
 	ctx context.Context, caller Caller, code, redirectURI, challenge string,
 ) (*Issue, error) {
 	return s.exchange(ctx, caller, code, codeTicket, func(g *grant) ([]string, error) {
-		if g.RedirectURI != redirectURI || !secret.Equal(g.Challenge, challenge) {
-			return nil, ErrToken
+		switch {
+		case g.RedirectURI != redirectURI:
+			return nil, badToken("redirect_uri is not the one that the sign-in began with: the app must send the same")
+		case !secret.Equal(g.Challenge, challenge):
+			return nil, badToken("code_verifier does not match code_challenge: the app must send both or neither")
 		}
 		return g.Scopes, nil
 	})
@@ -87,36 +90,37 @@ func (s *Service) exchange(
 		return nil, err
 	}
 	access := ticket{Kind: accessTicket, Grant: t.Grant, At: issue.Expires.UnixMilli(), Scopes: issue.Scopes}
-	refresh := ticket{Kind: refreshTicket, Grant: t.Grant, Turn: t.Turn + 1}
 	issue.AccessToken = s.sealTicket(access)
-	issue.RefreshToken = s.sealTicket(refresh)
 	issue.Key = key
 	return issue, nil
 }
 
-// takeTurn spends a ticket, and returns an Issue that still lacks its tokens and key.
+// takeTurn spends a ticket, and returns an Issue that still lacks its access token and key.
 // A ticket that was spent before ends its grant, since one of its two holders is a thief.
 func (s *Service) takeTurn(tx *db.WriteTx, caller Caller, t ticket, check requestCheck) (*Issue, error) {
 	g, found := loadGrant(tx, t.Grant)
 	if !found {
-		return nil, ErrToken
+		return nil, errEnded
 	}
 	scopes, err := check(g)
 	if err != nil {
 		return nil, err
 	}
-	a, allowed := s.grantAccount(tx, g, caller.App)
-	reused := g.turn != t.Turn
-	if reused || !allowed {
-		endGrant(tx, g.id)
-		if reused {
-			caller.From.Record(tx, events.AppTokenReused, g.accountID, caller.App.Name)
-		}
+	now := tx.Now()
+	repeated := s.isRepeat(g, t, now)
+	if g.turn != t.Turn && !repeated {
+		g.appSession().EndGrant(tx, g.id)
+		caller.From.Record(tx, events.AppTokenReused, g.accountID, caller.App.Name)
 		tx.CommitDespiteError()
-		return nil, ErrToken
+		return nil, badToken("the code or token was used before, so its sign-in is ended: the app must keep the newest")
+	}
+	a, allowed := s.grantAccount(tx, g, caller.App)
+	if !allowed {
+		g.appSession().EndGrant(tx, g.id)
+		tx.CommitDespiteError()
+		return nil, errEnded
 	}
 
-	now := tx.Now()
 	issue := &Issue{Identity: g.identity(a, scopes), SessionMark: s.SessionMark(g.sessionID, caller.App), Issued: now}
 	if t.Kind == codeTicket {
 		g.expires = now.Add(s.accounts.Policy.OIDCRefreshLife)
@@ -124,33 +128,30 @@ func (s *Service) takeTurn(tx *db.WriteTx, caller Caller, t ticket, check reques
 		events.Record(tx, events.Event{Kind: events.AppSignedIn, AccountID: a.ID, Detail: caller.App.Name})
 	}
 	issue.Expires = now.Add(min(s.accounts.Policy.OIDCTokenLife, g.expires.Sub(now)))
-	tx.Exec("UPDATE grants SET turn = $2, used = $3, expires = $4 WHERE id = $1", g.id, g.turn+1, now, g.expires)
-	if !g.offline() { // using the app is using the session
-		account.MarkSessionUsed(tx, g.sessionID, now)
+	if repeated {
+		return issue, s.accounts.Keys.OpenJSON("successor "+g.id, g.successor, &issue.RefreshToken)
 	}
+	issue.RefreshToken = s.advance(tx, g, caller.App)
 	return issue, nil
 }
 
-// Identify returns whom an access token stands for, as things are now.
-func (s *Service) Identify(
-	ctx context.Context, from account.Origin, listed *apps.List, accessToken string,
-) (who Identity, err error) {
-	t, err := s.ticketOf(ctx, from, accessToken, accessTicket)
-	if err != nil {
-		return Identity{}, err
+// isRepeat reports whether a refresh token was replaced only a moment ago, by one that is still
+// unused. That is no theft but a lost reply, or an app that refreshes for each of several requests.
+func (s *Service) isRepeat(g *grant, t ticket, now time.Time) bool {
+	justReplaced := g.turn == t.Turn+1 && now.Sub(g.used).Abs() <= s.accounts.Policy.OIDCRefreshGrace
+	return t.Kind == refreshTicket && justReplaced && len(g.successor) > 0
+}
+
+// advance moves a grant to its next turn, and returns the refresh token for that.
+func (s *Service) advance(tx *db.WriteTx, g *grant, app *apps.App) string {
+	token := s.sealTicket(ticket{Kind: refreshTicket, Grant: g.id, Turn: g.turn + 1})
+	tx.Exec("UPDATE grants SET turn = $2, successor = $3, used = $4, expires = $5 WHERE id = $1",
+		g.id, g.turn+1, s.accounts.Keys.SealJSON("successor "+g.id, token), tx.Now(), g.expires)
+	if !g.offline() { // using the app is using the session
+		account.MarkSessionUsed(tx, g.sessionID, tx.Now())
 	}
-	err = s.accounts.DB.Read(ctx, func(tx db.ReadTx) error {
-		g, found := loadGrant(tx, t.Grant)
-		expired := tx.Now().UnixMilli() >= t.At
-		if !found || expired {
-			return ErrToken
-		}
-		a, allowed := s.grantAccount(tx, g, listed.Client(g.clientID))
-		if !allowed {
-			return ErrToken
-		}
-		who = g.identity(a, t.Scopes)
-		return nil
-	})
-	return who, err
+	if app.LogoutURI != "" {
+		g.appSession().Remember(tx, g.deviceID, groupsMark(app))
+	}
+	return token
 }

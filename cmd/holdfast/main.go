@@ -24,5 +24,12 @@ func main() {
 		Stderr:     os.Stderr,
 		Clock:      time.Now,
 		ClockSteps: db.SystemSteps,
+		Hangups:    hangups,
 	}))
+}
+
+func hangups() <-chan os.Signal {
+	caught := make(chan os.Signal, 1)
+	signal.Notify(caught, syscall.SIGHUP)
+	return caught
 }

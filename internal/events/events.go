@@ -37,6 +37,8 @@ const (
 	AppSignedIn       Kind = "app_signed_in"
 	AppRevoked        Kind = "app_revoked"
 	AppTokenReused    Kind = "app_token_reused"
+	AppPasswordMade   Kind = "app_password_made"
+	AppPasswordEnded  Kind = "app_password_ended"
 	SigningKeyRotated Kind = "signing_key_rotated"
 	RecoveryStarted   Kind = "recovery_started"
 	RecoveryCancelled Kind = "recovery_cancelled"
@@ -54,7 +56,7 @@ var AllKinds = []Kind{
 	SignedIn, SignedOut, WrongCode, PasswordGuessing, HoldStarted, HoldReleased, BrowserVouched, BrowserRevoked,
 	AccountCreated, UsersImported, UsersExported, KeyRotated, AccountSetUp, AccountDeleted, DeletionCancelled,
 	Added, Changed, Undone, Frozen, LiftingStarted, LiftingCancelled,
-	AppSignedIn, AppRevoked, AppTokenReused,
+	AppSignedIn, AppRevoked, AppTokenReused, AppPasswordMade, AppPasswordEnded,
 	SigningKeyRotated, RecoveryStarted, RecoveryCancelled, Invited,
 	AccountEdited, AccountDisabled, AccountEnabled, ResetLinkMade, FreezeLifted, DisputeSettled,
 }

@@ -68,6 +68,13 @@ func request(ctx context.Context, peer, method, address string, header http.Head
 	return reply{resp.StatusCode, data}, nil
 }
 
+// PostForm posts a form to the peer, whom its errors name, and returns the status of the reply.
+func PostForm(ctx context.Context, peer, address string, form url.Values) (status int, err error) {
+	header := http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
+	answer, err := request(ctx, peer, http.MethodPost, address, header, []byte(form.Encode()))
+	return answer.status, err
+}
+
 // parseAddress never quotes the address, which may hold a credential.
 func parseAddress(address string) (*url.URL, error) {
 	u, err := url.Parse(address)

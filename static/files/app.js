@@ -86,4 +86,7 @@ document.addEventListener("submit", async (event) => {
   state.timer = setTimeout(rest, 8000, form);
 });
 
+// An app's code works once, so this goes through the guard above against a second press.
+document.querySelector("form[data-send]")?.requestSubmit();
+
 addEventListener("pageshow", (event) => event.persisted && [...busy.keys()].forEach(rest));

@@ -24,6 +24,7 @@ var kinds = map[string]func(writer) (letter, error){
 	"added":              writer.added,
 	"new_browser":        writer.newBrowser,
 	"language":           writer.language,
+	"app_password":       writer.appPassword,
 	"administered":       writer.administered,
 	"frozen":             writer.frozen,
 	"number_undone":      writer.numberUndone,

@@ -28,7 +28,7 @@ func (g *gate) handler(d *dialect) echo.HandlerFunc {
 	return func(ctx echo.Context) (err error) {
 		c := check{gate: g, Context: ctx, dialect: d}
 		header := ctx.Request().Header
-		c.at, err = d.locate(g.apps, header)
+		c.at, err = d.locate(g.apps.List(), header)
 		switch {
 		case errors.Is(err, apps.ErrUnlisted):
 			return c.refuse(http.StatusForbidden,
@@ -40,6 +40,12 @@ func (g *gate) handler(d *dialect) echo.HandlerFunc {
 			return c.refuse(d.malformed, "The request has a header that an app could mistake for its user's identity.")
 		case strings.HasPrefix(c.at.Target, reservedPrefix):
 			return c.reserved()
+		case c.at.App.CORSPreflight && c.isPreflight():
+			return c.pass(apps.Anonymous, nil)
+		case c.at.App.AppPasswords:
+			if password := appPasswordIn(header); password != "" {
+				return c.answerAppPassword(password)
+			}
 		}
 		return c.answer()
 	}
@@ -49,21 +55,46 @@ func (c *check) answer() error {
 	session, verdict, err := c.decide(c.at)
 	switch {
 	case verdict.Passes():
-		identify(c.Response().Header(), verdict, session, c.site.Clock)
-		return c.NoContent(http.StatusOK)
+		return c.pass(verdict, session)
 	case err != nil:
 		return c.unavailable(err)
 	case c.isPageLoad():
 		return c.sendToEnter(trip{to: c.at})
 	case verdict == apps.NotInGroup:
-		return c.refuse(http.StatusForbidden, "Your account is not in a group that may open this.")
+		return c.refuse(http.StatusForbidden, notInGroup)
 	case verdict == apps.CoolingOff:
 		until := timestamp(session.CoolingUntil)
 		return c.refuse(http.StatusForbidden, "Your account was changed recently. This has to wait until "+until+".")
 	case verdict == apps.SignInAgain:
 		return c.refuse(http.StatusUnauthorized, "This needs a recent sign-in. Open this address in your browser.")
+	case verdict == apps.NeedsFactor:
+		return c.refuse(http.StatusUnauthorized, "This needs a stronger sign-in. Open this address in your browser.")
+	case c.at.App.AppPasswords:
+		return c.askForAppPassword("Sign in first, or send an app password.")
 	}
 	return c.refuse(http.StatusUnauthorized, "Sign in first.")
+}
+
+const notInGroup = "Your account is not in a group that may open this."
+
+// pass lets the request through, and tells the app who asks.
+func (c *check) pass(verdict apps.Verdict, session *auth.Session) error {
+	switch {
+	case verdict == apps.Allowed:
+		setIdentity(c.Response().Header(), identityOf(session, c.site.Clock))
+	case !c.dialect.dropsMissing:
+		setIdentity(c.Response().Header(), nobody)
+	}
+	return c.NoContent(http.StatusOK)
+}
+
+// isPreflight reports whether a browser is asking if a script on another origin may call the app.
+func (c *check) isPreflight() bool {
+	header := c.Request().Header
+	asks := header.Get("Origin") != "" && header.Get("Access-Control-Request-Method") != ""
+	// Some frameworks take the method from one of these, which no real preflight has.
+	overrides := header.Get("X-Http-Method-Override") + header.Get("X-Http-Method") + header.Get("X-Method-Override")
+	return only(header, c.dialect.method) == http.MethodOptions && asks && overrides == ""
 }
 
 // decide judges an address by the request's app cookie. If that cannot be checked,
@@ -80,7 +111,7 @@ func (c *check) decide(at apps.Address) (*auth.Session, apps.Verdict, error) {
 }
 
 func (g *gate) verdict(at apps.Address, s *auth.Session) apps.Verdict {
-	visitor := apps.Visitor{Groups: s.Groups, SignedIn: s.Authenticated, CoolingUntil: s.CoolingUntil}
+	visitor := apps.Visitor{Groups: s.Groups, Methods: s.Methods, SignedIn: s.Authenticated, CoolingUntil: s.CoolingUntil}
 	return at.Decide(&visitor, g.site.Clock())
 }
 
@@ -143,8 +174,8 @@ func (c *check) arrive() error {
 	t.lost = cookiesLost
 	if code := query.Get("code"); code != "" {
 		binding := c.cookie(bindingCookie)
-		source := c.site.Source(c.Context)
-		token, life, err := c.sso.TakeHandOff(c.Request().Context(), source, code, c.at.App.Host, binding)
+		from := auth.Origin{Source: c.site.Source(c.Context), UserAgent: c.Request().UserAgent()}
+		token, life, err := c.sso.TakeHandOff(c.Request().Context(), from, code, c.at.App, binding)
 		switch {
 		case err == nil:
 			c.setCookie(appCookie, token, life)

@@ -30,7 +30,7 @@ const (
 type gate struct {
 	site      *site.Site
 	sso       *sso.Service
-	apps      *apps.List
+	apps      *apps.Current
 	httpsOnly bool // Holdfast uses https, so app cookies may not travel without it
 }
 
@@ -42,9 +42,12 @@ type dialect struct {
 	method    string // the header that holds it
 	redirect  int    // the status that sends the browser elsewhere
 	malformed int    // the status that refuses a bad request
+	// dropsMissing says that the proxy removes an identity header that the reply lacks. Some
+	// versions of Caddy keep the visitor's own, so its snippet removes a placeholder instead.
+	dropsMissing bool
 }
 
-// forwarded is for Caddy and Traefik, which give any refusal to the browser as it is.
+// forwarded is for Caddy, and any other proxy that gives a refusal to the browser as it is.
 var forwarded = dialect{
 	locate: func(list *apps.List, h http.Header) (apps.Address, error) {
 		return list.Locate(only(h, "X-Forwarded-Proto"), only(h, "X-Forwarded-Host"), only(h, "X-Forwarded-Uri"))
@@ -54,14 +57,24 @@ var forwarded = dialect{
 	malformed: http.StatusBadRequest,
 }
 
+// traefik has a path of its own, since a visitor could put any other sign into Caddy's question.
+var traefik = dialect{
+	locate:       forwarded.locate,
+	method:       forwarded.method,
+	redirect:     forwarded.redirect,
+	malformed:    forwarded.malformed,
+	dropsMissing: true,
+}
+
 // original is for nginx, which turns all refusals but 401 and 403 into 500.
 var original = dialect{
 	locate: func(list *apps.List, h http.Header) (apps.Address, error) {
 		return list.Parse(only(h, "X-Original-Url"))
 	},
-	method:    "X-Original-Method",
-	redirect:  http.StatusUnauthorized,
-	malformed: http.StatusForbidden,
+	method:       "X-Original-Method",
+	redirect:     http.StatusUnauthorized,
+	malformed:    http.StatusForbidden,
+	dropsMissing: true,
 }
 
 // only returns a header that was sent exactly once. The name must be canonical.
@@ -80,11 +93,15 @@ var anyMethod = []string{
 
 // Routes returns the checks and their pages, for the route table. A check stores only when it
 // ends a hand-off.
-func Routes(s *site.Site, service *sso.Service, list *apps.List) []site.Route {
+func Routes(s *site.Site, service *sso.Service, list *apps.Current) []site.Route {
 	g := &gate{site: s, sso: service, apps: list, httpsOnly: s.Auth.BaseURL.Scheme == "https"}
+	check := func(path string, d *dialect) site.Route {
+		return site.Route{Methods: anyMethod, Path: path, Cost: site.Stores, Payer: site.ByToken, Bare: g.handler(d)}
+	}
 	return []site.Route{
-		{Methods: anyMethod, Path: "/forward-auth", Cost: site.Stores, Payer: site.ByToken, Bare: g.handler(&forwarded)},
-		{Methods: anyMethod, Path: "/auth-request", Cost: site.Stores, Payer: site.ByToken, Bare: g.handler(&original)},
+		check("/forward-auth", &forwarded),
+		check("/forward-auth/traefik", &traefik),
+		check("/auth-request", &original),
 		{Methods: site.Reading, Path: enterPath, Cost: site.Stores, Payer: site.BySession, Page: g.enter},
 		site.Get(signOutPath, g.showSignOut),
 		site.Post(signOutPath, site.Stores, site.Waived, site.SignedIn(g.signOut)),

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"holdfast/auth"
-	"holdfast/auth/apps"
+	"holdfast/auth/sso"
 )
 
 // The places in identityHeaders.
@@ -20,7 +20,7 @@ const (
 	coolingOffHeader
 )
 
-// identityHeaders are all sent with every request that passes, and never empty: some
+// identityHeaders are all sent with a signed-in visitor's request, and never empty: some
 // versions of Caddy would otherwise keep the visitor's own.
 var identityHeaders = [...]string{
 	userHeader:       "Remote-User",
@@ -33,21 +33,28 @@ var identityHeaders = [...]string{
 // nothing is the value of a header that has none.
 const nothing = "-"
 
-// identify tells the app who the visitor is.
-func identify(header http.Header, verdict apps.Verdict, s *auth.Session, clock func() time.Time) {
-	values := [len(identityHeaders)]string{nothing, nothing, nothing, nothing, nothing}
-	if verdict == apps.Allowed {
-		values[userHeader] = headerText(s.Username)
-		values[emailHeader] = headerText(s.Email)
-		if s.Email == "" { // apps that go by email would take a shared placeholder for one person
-			values[emailHeader] = s.AccountID + "@no-email.invalid"
-		}
-		values[nameHeader] = headerText(cmp.Or(s.Name, s.Username))
-		values[groupsHeader] = headerText(strings.Join(s.Groups, ","))
-		if !s.CoolingUntil.IsZero() && clock().Before(s.CoolingUntil) {
-			values[coolingOffHeader] = timestamp(s.CoolingUntil)
-		}
+// identity has a value for each of identityHeaders.
+type identity [len(identityHeaders)]string
+
+var nobody = identity{nothing, nothing, nothing, nothing, nothing}
+
+func identityOf(s *auth.Session, clock func() time.Time) identity {
+	values := nobody
+	values[userHeader] = headerText(s.Username)
+	values[emailHeader] = headerText(s.Email)
+	if s.Email == "" {
+		values[emailHeader] = sso.PlaceholderEmail(s.AccountID)
 	}
+	// Apps store the name as it arrives. A name has no control characters, so UTF-8 is safe in a header.
+	values[nameHeader] = cmp.Or(s.Name, s.Username)
+	values[groupsHeader] = headerText(strings.Join(s.Groups, ","))
+	if !s.CoolingUntil.IsZero() && clock().Before(s.CoolingUntil) {
+		values[coolingOffHeader] = timestamp(s.CoolingUntil)
+	}
+	return values
+}
+
+func setIdentity(header http.Header, values identity) {
 	// The headers share one array, where Header.Set would allocate for each.
 	for i, name := range identityHeaders {
 		header[name] = values[i : i+1 : i+1]
@@ -88,8 +95,8 @@ func posesAsIdentity(header http.Header) bool {
 			continue
 		}
 		dashed := strings.Map(punctuationToDash, name)
-		for _, identity := range identityHeaders {
-			if name != identity && strings.EqualFold(dashed, identity) {
+		for _, own := range identityHeaders {
+			if name != own && strings.EqualFold(dashed, own) {
 				return true
 			}
 		}

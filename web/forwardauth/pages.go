@@ -12,7 +12,7 @@ import (
 
 // tripOf refuses to lead anywhere but to a listed app.
 func (g *gate) tripOf(r *site.Request) (trip, templates.Gate, error) {
-	t, err := readTrip(r.QueryParams(), g.apps.Parse)
+	t, err := readTrip(r.QueryParams(), g.apps.List().Parse)
 	if err != nil {
 		return t, templates.Gate{}, site.ErrBadRequest
 	}
@@ -46,6 +46,9 @@ func (g *gate) admit(r *site.Request, t trip, view templates.Gate) error {
 	switch g.verdict(t.to, r.Session) {
 	case apps.NotInGroup:
 		return r.Show(http.StatusForbidden, templates.GateNotInGroup(view, t.to.App.Admits(r.Session.Groups)))
+	case apps.NeedsFactor:
+		again := site.SignInURL(t.path(enterPath), true)
+		return r.Show(http.StatusForbidden, templates.NeedsFactorPage(view.App, t.to.Factors(), again))
 	case apps.CoolingOff:
 		return r.Show(http.StatusForbidden, templates.GateCoolingOff(view, r.Session.CoolingUntil))
 	case apps.SignInAgain:

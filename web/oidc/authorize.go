@@ -2,6 +2,7 @@ package oidc
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
@@ -34,39 +35,34 @@ type authorization struct {
 
 func (a *authorization) prompts(prompt string) bool { return slices.Contains(a.Prompt, prompt) }
 
-// answer is what goes back to the app.
-type answer struct {
-	Code        string `schema:"code,omitempty"`
-	Error       string `schema:"error,omitempty"`
-	Description string `schema:"error_description,omitempty"`
-	State       string `schema:"state,omitempty"`
-	Issuer      string `schema:"iss"`
+// identity tells this request from any other that the browser may make.
+func (a *authorization) identity() string {
+	return fmt.Sprintf("%q %q %q %q", a.app.ClientID, a.State, a.Nonce, a.CodeChallenge)
 }
 
 // authorize serves the request, and also the form that confirms it.
 func (p *provider) authorize(r *site.Request) error {
 	query := r.QueryParams()
-	a := &authorization{app: p.apps.Client(query.Get("client_id")), query: query}
+	r.PreferLanguages(query.Get("ui_locales"))
+	clientID, returnTo := query.Get("client_id"), query.Get("redirect_uri")
+	a := &authorization{app: p.apps.List().Client(clientID), query: query}
 	switch {
 	case a.app == nil:
+		p.logRefusal(r, clientID, "unlisted client_id", unknownClient)
 		return r.Show(http.StatusBadRequest, templates.AppMistakePage(templates.UnknownClient))
-	case len(query["redirect_uri"]) > 1 || !a.app.Redirects(query.Get("redirect_uri")):
+	case len(query["redirect_uri"]) > 1 || !a.app.Redirects(returnTo):
+		p.logRefusal(r, clientID, "unlisted redirect_uri", "if it is the app's, add "+quoted(returnTo)+" to redirect_uris")
 		return r.Show(http.StatusBadRequest, templates.AppMistakePage(templates.UnknownRedirect))
 	}
 	code, err := p.decide(r, a)
-	reply := answer{Code: code, State: query.Get("state"), Issuer: p.issuer}
 	if refusal, refused := errors.AsType[*oidc.Error](err); refused {
-		reply.Error = string(refusal.ErrorType)
-		reply.Description = refusal.Description
-	} else if code == "" {
+		p.logRefusal(r, clientID, string(refusal.ErrorType), refusal.Description)
+		return p.sendAnswer(r, a, answer{Error: string(refusal.ErrorType), Description: refusal.Description})
+	}
+	if code == "" {
 		return err // a page was shown, or has to be
 	}
-	returnTo := query.Get("redirect_uri")
-	address, err := op.AuthResponseURL(returnTo, oidc.ResponseTypeCode, a.ResponseMode, reply, oidc.NewEncoder())
-	if err != nil {
-		return err
-	}
-	return r.Redirect(http.StatusSeeOther, address)
+	return p.sendAnswer(r, a, answer{Code: code})
 }
 
 // decide returns a code, or an *oidc.Error for the app, or else has shown a page.
@@ -86,7 +82,7 @@ func (p *provider) decide(r *site.Request, a *authorization) (code string, err e
 	pressed := r.Request().Method == http.MethodPost // a button on the page that confirms
 	silent := a.prompts(oidc.PromptNone)             // the app wants no page shown
 
-	signedInForThis := signedIn && p.sso.SignedInOnDemand(session, a.CodeChallenge, a.query.Get(demandParameter))
+	signedInForThis := signedIn && p.sso.SignedInOnDemand(session, a.identity(), a.query.Get(demandParameter))
 	someoneElse := signedIn && a.IDTokenHint != "" && hinted.Subject != session.AccountID
 	tooOld := signedIn && !signedInForThis && p.exceedsMaxAge(a, session)
 	needsSignIn := !signedIn || someoneElse || tooOld
@@ -94,15 +90,19 @@ func (p *provider) decide(r *site.Request, a *authorization) (code string, err e
 	case pressed && r.Field("cancel") != "":
 		return "", oidc.ErrAccessDenied().WithDescription("the person chose not to continue")
 	case someoneElse && signedInForThis: // asking again would go round in circles
-		return "", oidc.ErrLoginRequired()
+		return "", oidc.ErrLoginRequired().WithDescription("someone other than id_token_hint names has signed in")
 	case needsSignIn && silent:
-		return "", oidc.ErrLoginRequired()
+		return "", oidc.ErrLoginRequired().WithDescription("the person must sign in: ask again without prompt=none")
+	case a.prompts(promptCreate):
+		return "", r.Go("/signup?" + url.Values{"next": {p.afterSignIn(a)}}.Encode())
 	case needsSignIn:
 		return "", r.Go(p.signInURL(a, signedIn))
-	case !a.app.Admits(session.Groups) && !a.prompts(oidc.PromptSelectAccount):
-		return "", notAdmitted()
+	case !a.app.Admits(session.Groups):
+		return "", p.turnAway(r, a)
+	case !a.app.Accepts(session.Methods):
+		return "", p.askForFactor(r, a)
 	case a.needsConfirming() && silent:
-		return "", &oidc.Error{ErrorType: "consent_required"}
+		return "", &oidc.Error{ErrorType: "consent_required", Description: "ask again without prompt=none"}
 	case a.needsConfirming() && !pressed:
 		return "", p.askToConfirm(r, a)
 	}
@@ -110,7 +110,7 @@ func (p *provider) decide(r *site.Request, a *authorization) (code string, err e
 		RedirectURI: a.RedirectURI, Challenge: a.CodeChallenge, Nonce: a.Nonce, Scopes: a.Scopes,
 	})
 	if errors.Is(err, sso.ErrNotAdmitted) {
-		return "", notAdmitted()
+		return "", p.turnAway(r, a)
 	}
 	return code, err
 }
@@ -124,20 +124,40 @@ func (p *provider) exceedsMaxAge(a *authorization, session *auth.Session) bool {
 	return age.Seconds() >= float64(*a.MaxAge)
 }
 
-func (p *provider) askToConfirm(r *site.Request, a *authorization) error {
+// confirmation prepares a page whose form answers the request.
+func (p *provider) confirmation(r *site.Request, a *authorization) templates.ConfirmApp {
 	r.LeadsAway()
 	r.Page.CSRF = r.Session.CSRF
-	return r.Show(http.StatusOK, templates.ConfirmAppPage(templates.ConfirmApp{
+	return templates.ConfirmApp{
 		App:      a.app.Name,
 		Username: r.Session.Username,
 		Scopes:   a.Scopes,
 		Action:   confirmPath + "?" + a.query.Encode(),
 		Switch:   p.signInURL(a, true),
-	}))
+	}
 }
 
-func notAdmitted() error {
-	return oidc.ErrAccessDenied().WithDescription("this account is not in a group that may use the app")
+func (p *provider) askToConfirm(r *site.Request, a *authorization) error {
+	return r.Show(http.StatusOK, templates.ConfirmAppPage(p.confirmation(r, a)))
+}
+
+// turnAway explains on a page of our own, since most apps show access_denied as a bare error.
+func (p *provider) turnAway(r *site.Request, a *authorization) error {
+	if a.prompts(oidc.PromptNone) {
+		return oidc.ErrAccessDenied().WithDescription("this account is not in a group that may use the app")
+	}
+	p.logRefusal(r, a.app.ClientID, "not in its groups",
+		"to let "+r.Session.Username+" in, add them to one of: "+strings.Join(a.app.Groups, ", "))
+	return r.Show(http.StatusForbidden, templates.AppNotInGroupPage(p.confirmation(r, a)))
+}
+
+func (p *provider) askForFactor(r *site.Request, a *authorization) error {
+	fix := "the person must sign in with one of: " + strings.Join(a.app.Factors, ", ")
+	if a.prompts(oidc.PromptNone) {
+		return oidc.ErrLoginRequired().WithDescription("%s", fix)
+	}
+	p.logRefusal(r, a.app.ClientID, "needs another factor", fix)
+	return r.Show(http.StatusForbidden, templates.NeedsFactorPage(a.app.Name, a.app.Factors, p.signInURL(a, true)))
 }
 
 // needsConfirming is false for most requests, since the operator vouches for every
@@ -154,10 +174,12 @@ var (
 	nonceForm     = regexp.MustCompile(`^[ -~]*$`)
 )
 
+const plainParameters = "send plain parameters, and no request object"
+
 // maxRequest leaves room to carry a request through the sign-in pages.
 const maxRequest = 6000
 
-// check decodes the request, and refuses all but the code flow with S256.
+// check decodes the request, and refuses all but the code flow.
 func (p *provider) check(a *authorization) (err error) {
 	invalid := oidc.ErrInvalidRequest().WithDescription
 	// The decoder ignores letter case, so a second spelling could replace the address that was checked.
@@ -165,44 +187,58 @@ func (p *provider) check(a *authorization) (err error) {
 		return name != strings.ToLower(name) || slices.Equal(values, []string{""})
 	})
 	malformed := p.decoder.Decode(&a.AuthRequest, a.query)
+	sendsPKCE := a.CodeChallenge != "" || a.CodeChallengeMethod != ""
+	soundPKCE := a.CodeChallengeMethod == oidc.CodeChallengeMethodS256 && challengeForm.MatchString(a.CodeChallenge)
+	offered := p.prompts()
 	switch {
 	case malformed != nil || repeats(a.query) || a.RedirectURI != a.query.Get("redirect_uri"):
 		return invalid("a parameter is malformed or repeated")
 	case len(a.query.Encode()) > maxRequest:
 		return invalid("the request is longer than %d bytes", maxRequest)
 	case a.query.Has("request"):
-		return oidc.ErrRequestNotSupported()
+		return oidc.ErrRequestNotSupported().WithDescription(plainParameters)
 	case a.query.Has("request_uri"):
-		return &oidc.Error{ErrorType: "request_uri_not_supported"}
+		return &oidc.Error{ErrorType: "request_uri_not_supported", Description: plainParameters}
 	case a.ResponseType != oidc.ResponseTypeCode:
 		return &oidc.Error{ErrorType: "unsupported_response_type", Description: "response_type must be code"}
 	case a.ResponseMode != "" && !slices.Contains(responseModes, string(a.ResponseMode)):
-		return invalid("response_mode must be query or fragment")
-	case a.CodeChallengeMethod != oidc.CodeChallengeMethodS256 || !challengeForm.MatchString(a.CodeChallenge):
-		return invalid("turn on PKCE in the app: a code_challenge with code_challenge_method S256 is required")
+		return invalid("response_mode must be query, fragment or form_post")
+	case string(a.ResponseMode) == formPost && !takesForms(a.RedirectURI):
+		return invalid("response_mode form_post needs an https or http redirect_uri")
+	case sendsPKCE && !soundPKCE:
+		return invalid("PKCE needs a code_challenge of 43 characters and code_challenge_method S256")
+	case !sendsPKCE && a.app.PublicClient():
+		return invalid("turn on PKCE with S256 in the app, or give it a client secret")
 	case !slices.Contains(a.Scopes, oidc.ScopeOpenID):
 		return oidc.ErrInvalidScope().WithDescription("scope must include openid")
 	case len(a.Nonce) > 512 || !nonceForm.MatchString(a.Nonce):
 		return invalid("nonce must have up to 512 ASCII characters")
-	case slices.ContainsFunc(a.Prompt, func(prompt string) bool { return !slices.Contains(prompts, prompt) }):
-		return invalid("prompt must be none, login, consent or select_account")
+	case a.prompts(promptCreate) && !p.auth.SignUp:
+		return invalid("prompt=create needs sign_up to be on")
+	case slices.ContainsFunc(a.Prompt, func(prompt string) bool { return !slices.Contains(offered, prompt) }):
+		return invalid("prompt must be one of: %s", strings.Join(offered, ", "))
 	}
 	a.Scopes = knownScopes(a.Scopes)
 	a.MaxAge, err = op.ValidateAuthReqPrompt(a.Prompt, a.MaxAge) // login becomes a max_age of 0
 	return err
 }
 
-// signInURL is the sign-in page, leading back to the request. Signing in chooses an account.
+// signInURL is the sign-in page, leading back to the request.
 func (p *provider) signInURL(a *authorization, again bool) string {
+	return site.SignInURL(p.afterSignIn(a), again)
+}
+
+// afterSignIn is the request as it goes on after a sign-in or a sign-up, which chooses an account.
+func (p *provider) afterSignIn(a *authorization) string {
 	query := maps.Clone(a.query)
-	if a.prompts(oidc.PromptSelectAccount) {
-		others := slices.DeleteFunc(slices.Clone(a.Prompt), func(prompt string) bool {
-			return prompt == oidc.PromptSelectAccount
-		})
-		query.Set("prompt", strings.Join(others, " "))
+	unanswered := slices.DeleteFunc(slices.Clone(a.Prompt), func(prompt string) bool {
+		return prompt == oidc.PromptSelectAccount || prompt == promptCreate
+	})
+	if len(unanswered) < len(a.Prompt) {
+		query.Set("prompt", strings.Join(unanswered, " "))
 	}
 	if a.MaxAge != nil || a.IDTokenHint != "" {
-		query.Set(demandParameter, p.sso.DemandSignIn(a.CodeChallenge))
+		query.Set(demandParameter, p.sso.DemandSignIn(a.identity()))
 	}
-	return site.SignInURL(authorizePath+"?"+query.Encode(), again)
+	return authorizePath + "?" + query.Encode()
 }

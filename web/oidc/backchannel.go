@@ -21,9 +21,11 @@ import (
 	"holdfast/web/site"
 )
 
-type echoKey struct{}
+type callKey struct{}
 
-func echoOf(ctx context.Context) echo.Context { return ctx.Value(echoKey{}).(echo.Context) }
+func callOf(ctx context.Context) *call { return ctx.Value(callKey{}).(*call) }
+
+func echoOf(ctx context.Context) echo.Context { return callOf(ctx).echo }
 
 // backChannel serves what apps call without a person's cookies. That is also why
 // any origin may read the replies.
@@ -38,14 +40,31 @@ func (p *provider) backChannel() echo.HandlerFunc {
 				response.Header().Set("WWW-Authenticate", challenge(c))
 			}
 		})
-		if _, ok := readForm(c); !ok {
-			refusal := oidc.ErrInvalidRequest().WithDescription("send one small form, with each parameter once")
-			return c.JSON(http.StatusBadRequest, refusal)
+		this := &call{ResponseWriter: response, echo: c}
+		request := c.Request()
+		if err := checkCall(c); err != nil {
+			op.WriteError(this, request, err, nil)
+		} else {
+			library().ServeHTTP(this, request.WithContext(context.WithValue(request.Context(), callKey{}, this)))
 		}
-		ctx := context.WithValue(c.Request().Context(), echoKey{}, c)
-		library().ServeHTTP(response, c.Request().WithContext(ctx))
+		p.logIfRefused(this)
 		return nil
 	}
+}
+
+// checkCall reads the form, and refuses what the library would let by or answer wrongly.
+func checkCall(c echo.Context) error {
+	if _, ok := readForm(c); !ok {
+		return oidc.ErrInvalidRequest().WithDescription(oneSmallForm)
+	}
+	if c.Path() != introspectPath {
+		return nil
+	}
+	if clientID, hasSecret := credentialsOf(c.Request()); clientID == "" || !hasSecret {
+		refusal := oidc.ErrInvalidClient().WithDescription("introspection needs the app's client id and secret")
+		return op.NewStatusError(refusal, http.StatusUnauthorized)
+	}
+	return nil
 }
 
 // libraryHandler is the library's router, which parses each request and calls p's op.Server methods.
@@ -54,10 +73,11 @@ func (p *provider) libraryHandler() http.Handler {
 	// which nothing else uses. reply logs what matters.
 	slog.SetLogLoggerLevel(slog.LevelError + 1)
 	endpoints := op.Endpoints{
-		Token:      op.NewEndpoint(tokenPath),
-		Userinfo:   op.NewEndpoint(userinfoPath),
-		Revocation: op.NewEndpoint(revokePath),
-		JwksURI:    op.NewEndpoint(keysPath),
+		Token:         op.NewEndpoint(tokenPath),
+		Userinfo:      op.NewEndpoint(userinfoPath),
+		Revocation:    op.NewEndpoint(revokePath),
+		Introspection: op.NewEndpoint(introspectPath),
+		JwksURI:       op.NewEndpoint(keysPath),
 	}
 	anyOrigin := &cors.Options{
 		AllowedOrigins: []string{"*"},
@@ -90,6 +110,9 @@ func (p *provider) reply(ctx context.Context, data any, err error) (*op.Response
 	if cause.OurFault() && ctx.Err() == nil {
 		p.site.Log.Error("request failed", "route", c.Path(), "error", err)
 	}
+	if refused, ok := errors.AsType[*sso.Refusal](err); ok {
+		callOf(ctx).advice = refused.Advice
+	}
 	later := &oidc.Error{ErrorType: "temporarily_unavailable", Description: "try again later"}
 	refusal, refused := errors.AsType[*limits.Refusal](err)
 	switch {
@@ -99,6 +122,7 @@ func (p *provider) reply(ctx context.Context, data any, err error) (*op.Response
 	case cause.OurFault():
 		return nil, oidc.ErrServerError()
 	case refused:
+		callOf(ctx).advice = "it sent too many requests or wrong secrets for one person: have it obey Retry-After"
 		site.RetryAfter(c.Response().Header(), refusal.Until.Sub(p.site.Clock()))
 		return nil, op.NewStatusError(later, cause.Status)
 	case cause == sso.ErrToken && c.Path() == userinfoPath:
@@ -133,12 +157,20 @@ func (p *provider) source(ctx context.Context) auth.Origin {
 // VerifyClient implements op.Server. It only finds the app: each operation of
 // package sso checks the secret itself, together with the token.
 func (p *provider) VerifyClient(ctx context.Context, r *op.Request[op.ClientCredentials]) (op.Client, error) {
-	app := p.apps.Client(r.Data.ClientID)
-	if app == nil {
-		_, err := p.reply(ctx, nil, sso.ErrClient)
+	caller, err := p.callerOf(ctx, r.Data)
+	if err != nil {
+		_, err := p.reply(ctx, nil, err)
 		return nil, err
 	}
-	return client{Caller: sso.Caller{From: p.source(ctx), App: app, Secret: r.Data.ClientSecret}}, nil
+	return client{Caller: caller}, nil
+}
+
+func (p *provider) callerOf(ctx context.Context, given *op.ClientCredentials) (sso.Caller, error) {
+	app := p.apps.List().Client(given.ClientID)
+	if app == nil {
+		return sso.Caller{}, &sso.Refusal{Problem: sso.ErrClient, Advice: unknownClient}
+	}
+	return sso.Caller{From: p.source(ctx), App: app, Secret: given.ClientSecret}, nil
 }
 
 var verifierForm = regexp.MustCompile(`^[\w.~-]{43,}$`)
@@ -147,12 +179,15 @@ var verifierForm = regexp.MustCompile(`^[\w.~-]{43,}$`)
 func (p *provider) CodeExchange(
 	ctx context.Context, r *op.ClientRequest[oidc.AccessTokenRequest],
 ) (*op.Response, error) {
-	if !verifierForm.MatchString(r.Data.CodeVerifier) {
-		const rule = "code_verifier must have at least 43 letters, digits or -._~"
-		return nil, oidc.ErrInvalidGrant().WithDescription(rule)
-	}
 	from := r.Client.(client).Caller
-	codeChallenge := oidc.NewSHACodeChallenge(r.Data.CodeVerifier)
+	var codeChallenge string
+	if r.Data.CodeVerifier != "" || from.App.PublicClient() {
+		if !verifierForm.MatchString(r.Data.CodeVerifier) {
+			const rule = "code_verifier must have at least 43 letters, digits or -._~"
+			return nil, oidc.ErrInvalidGrant().WithDescription(rule)
+		}
+		codeChallenge = oidc.NewSHACodeChallenge(r.Data.CodeVerifier)
+	}
 	issue, err := p.sso.ExchangeCode(ctx, from, r.Data.Code, r.Data.RedirectURI, codeChallenge)
 	return p.tokens(ctx, from, issue, err)
 }
@@ -184,11 +219,30 @@ func (p *provider) tokens(ctx context.Context, from sso.Caller, issue *sso.Issue
 
 // UserInfo implements op.Server.
 func (p *provider) UserInfo(ctx context.Context, r *op.Request[oidc.UserInfoRequest]) (*op.Response, error) {
-	who, err := p.sso.Identify(ctx, p.source(ctx), p.apps, r.Data.AccessToken)
+	who, app, err := p.sso.Identify(ctx, p.source(ctx), p.apps.List(), r.Data.AccessToken)
+	if app != nil {
+		callOf(ctx).clientID = app.ClientID
+	}
 	if err != nil {
 		return p.reply(ctx, nil, err)
 	}
 	return op.NewResponse(p.claimsOf(who)), nil
+}
+
+// Introspect implements op.Server (RFC 7662). It never says why a token is not active.
+func (p *provider) Introspect(ctx context.Context, r *op.Request[op.IntrospectionRequest]) (*op.Response, error) {
+	caller, err := p.callerOf(ctx, r.Data.ClientCredentials)
+	if err != nil {
+		return p.reply(ctx, nil, err)
+	}
+	live, err := p.sso.Introspect(ctx, caller, r.Data.Token)
+	if errors.Is(err, sso.ErrToken) {
+		return op.NewResponse(map[string]bool{"active": false}), nil
+	}
+	if err != nil {
+		return p.reply(ctx, nil, err)
+	}
+	return op.NewResponse(p.introspectionOf(caller.App, live)), nil
 }
 
 // Revocation implements op.Server.

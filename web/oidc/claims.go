@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/go-jose/go-jose/v4"
 	"github.com/zitadel/oidc/v3/pkg/crypto"
@@ -60,13 +61,35 @@ func (p *provider) claimsOf(who sso.Identity) map[string]any {
 			claims["locale"] = who.Language
 		}
 	}
-	if email, has := who.One(auth.Email); has && slices.Contains(who.Scopes, oidc.ScopeEmail) {
-		claims["email"] = email.Value
-		claims["email_verified"] = email.State != auth.Unproven
+	if slices.Contains(who.Scopes, oidc.ScopeEmail) {
+		// A placeholder has no email_verified at all, since some apps turn away anyone for whom it is false.
+		claims["email"] = sso.PlaceholderEmail(who.ID)
+		if email, has := who.One(auth.Email); has {
+			claims["email"] = email.Value
+			claims["email_verified"] = email.State != auth.Unproven
+		}
 	}
 	if phone, has := who.One(auth.Phone); has && slices.Contains(who.Scopes, oidc.ScopePhone) {
 		claims["phone_number"] = phone.Value
 		claims["phone_number_verified"] = phone.State != auth.Unproven
+	}
+	return claims
+}
+
+// introspectionOf is what userinfo would say, and the members of RFC 7662.
+func (p *provider) introspectionOf(app *apps.App, live sso.LiveToken) map[string]any {
+	claims := p.claimsOf(live.Identity)
+	claims["active"] = true
+	claims["iss"] = p.issuer
+	claims["client_id"] = app.ClientID
+	claims["scope"] = strings.Join(live.Scopes, " ")
+	claims["exp"] = live.Expires.Unix()
+	if live.Access { // an API can tell by these that it was not handed a refresh token
+		claims["token_type"] = oidc.BearerToken
+		claims["aud"] = app.ClientID
+	}
+	if slices.Contains(live.Scopes, oidc.ScopeProfile) {
+		claims["username"] = live.Username
 	}
 	return claims
 }
@@ -88,13 +111,7 @@ func (p *provider) idToken(app *apps.App, issue *sso.Issue) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	key := jose.JSONWebKey{Key: issue.Key.Private, KeyID: issue.Key.ID}
-	options := new(jose.SignerOptions).WithType("JWT")
-	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: algorithm, Key: key}, options)
-	if err != nil {
-		return "", err
-	}
-	return crypto.Sign(&oidc.IDTokenClaims{
+	return sign(issue.Key, "JWT", &oidc.IDTokenClaims{
 		TokenClaims: oidc.TokenClaims{
 			Issuer:          p.issuer,
 			Audience:        oidc.Audience{app.ClientID},
@@ -106,7 +123,17 @@ func (p *provider) idToken(app *apps.App, issue *sso.Issue) (string, error) {
 		AccessTokenHash: accessHash,
 		SessionID:       issue.SessionMark,
 		Claims:          p.claimsOf(issue.Identity),
-	}, signer)
+	})
+}
+
+func sign(with sso.SigningKey, kind jose.ContentType, claims any) (string, error) {
+	key := jose.JSONWebKey{Key: with.Private, KeyID: with.ID}
+	options := new(jose.SignerOptions).WithType(kind)
+	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: algorithm, Key: key}, options)
+	if err != nil {
+		return "", err
+	}
+	return crypto.Sign(claims, signer)
 }
 
 // hint is an ID token that an app sent back to say whom it means. It may have
@@ -119,6 +146,9 @@ type hint struct {
 func (p *provider) readHint(ctx context.Context, token string) (h hint, err error) {
 	signed, malformed := jose.ParseSignedCompact(token, []jose.SignatureAlgorithm{algorithm})
 	if malformed != nil {
+		return hint{}, nil
+	}
+	if signed.Signatures[0].Header.ExtraHeaders[jose.HeaderType] == logoutTokenType {
 		return hint{}, nil
 	}
 	_, malformed = oidc.ParseToken(token, &h.IDTokenClaims)

@@ -8,14 +8,35 @@ import (
 	"github.com/go-jose/go-jose/v4"
 	"github.com/zitadel/oidc/v3/pkg/oidc"
 	"github.com/zitadel/oidc/v3/pkg/op"
+	"golang.org/x/text/language"
 )
 
 var (
 	grantTypes    = []oidc.GrantType{oidc.GrantTypeCode, oidc.GrantTypeRefreshToken}
 	authMethods   = []oidc.AuthMethod{oidc.AuthMethodBasic, oidc.AuthMethodPost, oidc.AuthMethodNone}
-	responseModes = []string{string(oidc.ResponseModeQuery), string(oidc.ResponseModeFragment)}
-	prompts       = []string{oidc.PromptNone, oidc.PromptLogin, oidc.PromptConsent, oidc.PromptSelectAccount}
+	responseModes = []string{string(oidc.ResponseModeQuery), string(oidc.ResponseModeFragment), formPost}
 )
+
+const (
+	formPost     = string(oidc.ResponseModeFormPost)
+	promptCreate = "create"
+)
+
+// prompts lists the values of prompt that can be acted on.
+func (p *provider) prompts() []string {
+	prompts := []string{oidc.PromptNone, oidc.PromptLogin, oidc.PromptConsent, oidc.PromptSelectAccount}
+	if p.auth.SignUp {
+		return append(prompts, promptCreate)
+	}
+	return prompts
+}
+
+func (p *provider) locales() (locales oidc.Locales) {
+	for _, printer := range p.site.Languages.Languages() {
+		locales = append(locales, language.Make(printer.Tag()))
+	}
+	return locales
+}
 
 // Discovery implements op.Server.
 func (p *provider) Discovery(context.Context, *op.Request[struct{}]) (*op.Response, error) {
@@ -24,13 +45,14 @@ func (p *provider) Discovery(context.Context, *op.Request[struct{}]) (*op.Respon
 		Prompts     []string `json:"prompt_values_supported"`
 		NamesIssuer bool     `json:"authorization_response_iss_parameter_supported"`
 	}{
-		Prompts: prompts, NamesIssuer: true,
+		Prompts: p.prompts(), NamesIssuer: true,
 		DiscoveryConfiguration: oidc.DiscoveryConfiguration{
 			Issuer:                p.issuer,
 			AuthorizationEndpoint: p.issuer + authorizePath,
 			TokenEndpoint:         p.issuer + tokenPath,
 			UserinfoEndpoint:      p.issuer + userinfoPath,
 			RevocationEndpoint:    p.issuer + revokePath,
+			IntrospectionEndpoint: p.issuer + introspectPath,
 			EndSessionEndpoint:    p.issuer + logoutPath,
 			JwksURI:               p.issuer + keysPath,
 
@@ -44,6 +66,11 @@ func (p *provider) Discovery(context.Context, *op.Request[struct{}]) (*op.Respon
 			CodeChallengeMethodsSupported:          []oidc.CodeChallengeMethod{oidc.CodeChallengeMethodS256},
 			TokenEndpointAuthMethodsSupported:      authMethods,
 			RevocationEndpointAuthMethodsSupported: authMethods,
+			UILocalesSupported:                     p.locales(),
+
+			IntrospectionEndpointAuthMethodsSupported: []oidc.AuthMethod{oidc.AuthMethodBasic, oidc.AuthMethodPost},
+			BackChannelLogoutSupported:                true,
+			BackChannelLogoutSessionSupported:         true,
 		},
 	}), nil
 }

@@ -17,14 +17,23 @@ import (
 )
 
 // logout serves an app's request to sign out, and also the form that confirms it.
-// Only an ID token from this very session signs out at once; any other link asks.
+// Only an ID token from this very session signs out at once, and only if the request is
+// sound in every way. Any other link asks.
 func (p *provider) logout(r *site.Request) error {
 	query := r.QueryParams()
 	hinted, err := p.readHint(r.Ctx(), query.Get("id_token_hint"))
 	if err != nil {
 		return err
 	}
-	app := p.apps.Client(cmp.Or(query.Get("client_id"), hinted.AuthorizedParty))
+	clientID := cmp.Or(query.Get("client_id"), hinted.AuthorizedParty)
+	app := p.apps.List().Client(clientID)
+	confirmed := r.Request().Method == http.MethodPost
+	asked := query.Get("post_logout_redirect_uri")
+	unlisted := asked != "" && (app == nil || !app.RedirectsAfterSignOut(asked))
+	if unlisted && !confirmed {
+		p.logRefusal(r, clientID, "unlisted post_logout_redirect_uri",
+			"if it is the app's, add "+quoted(asked)+" to post_logout_redirect_uris")
+	}
 	next, err := afterSignOut(app, query)
 	if err != nil {
 		return err
@@ -44,8 +53,7 @@ func (p *provider) logout(r *site.Request) error {
 		return err
 	}
 	fromThisSession := proven && secret.Equal(hinted.SessionID, p.sso.SessionMark(r.Session.ID, app))
-	confirmed := r.Request().Method == http.MethodPost
-	if !fromThisSession && !confirmed {
+	if (!fromThisSession || unlisted) && !confirmed {
 		return askToSignOut(r, app, query)
 	}
 	if err := p.auth.SignOut(r.Ctx(), r.Browser, r.Session); err != nil {
@@ -55,7 +63,7 @@ func (p *provider) logout(r *site.Request) error {
 }
 
 // afterSignOut is where the browser goes next. An address that is not listed is
-// ignored: it must not keep anyone signed in.
+// never followed.
 func afterSignOut(app *apps.App, query url.Values) (string, error) {
 	asked := query.Get("post_logout_redirect_uri")
 	if app == nil || !app.RedirectsAfterSignOut(asked) {

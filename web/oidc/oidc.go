@@ -3,7 +3,7 @@
 //
 // What apps call directly goes through the op.Server interface of zitadel/oidc
 // (backchannel.go). What browsers visit is pages like any other, built from that
-// library's parsers and types (authorize.go, logout.go).
+// library's parsers and types (authorize.go, logout.go). logout_sender.go calls apps.
 package oidc
 
 import (
@@ -22,14 +22,15 @@ import (
 )
 
 const (
-	authorizePath = "/oidc/authorize"
-	confirmPath   = "/oidc/authorize/confirm"
-	logoutPath    = "/oidc/logout"
-	signOutPath   = "/oidc/logout/confirm"
-	tokenPath     = "/oidc/token"
-	userinfoPath  = "/oidc/userinfo"
-	revokePath    = "/oidc/revoke"
-	keysPath      = "/oidc/keys"
+	authorizePath  = site.AuthorizePath
+	confirmPath    = "/oidc/authorize/confirm"
+	logoutPath     = "/oidc/logout"
+	signOutPath    = "/oidc/logout/confirm"
+	tokenPath      = "/oidc/token"
+	userinfoPath   = "/oidc/userinfo"
+	revokePath     = "/oidc/revoke"
+	introspectPath = "/oidc/introspect"
+	keysPath       = "/oidc/keys"
 
 	// maxBody is far above any real request; one with an ID token is the largest.
 	maxBody = 32 << 10
@@ -40,13 +41,13 @@ type provider struct {
 	site    *site.Site
 	sso     *sso.Service
 	auth    *auth.Service
-	apps    *apps.List
+	apps    *apps.Current
 	issuer  string
 	decoder *schema.Decoder
 }
 
 // Routes returns the provider's part of the route table.
-func Routes(s *site.Site, service *sso.Service, listed *apps.List) []site.Route {
+func Routes(s *site.Site, service *sso.Service, listed *apps.Current) []site.Route {
 	p := &provider{
 		site:    s,
 		sso:     service,
@@ -68,14 +69,15 @@ func Routes(s *site.Site, service *sso.Service, listed *apps.List) []site.Route 
 		// The protocol makes these two act on GET. HEAD is not served, so it changes nothing.
 		{Methods: get, Path: authorizePath, Cost: site.Stores, Payer: site.BySession, Page: p.authorize},
 		{Methods: get, Path: logoutPath, Cost: site.Stores, Payer: site.ByBrowser, Page: p.logout},
-		site.Bare(post, authorizePath, asGet),
-		site.Bare(post, logoutPath, asGet),
+		site.Bare(post, authorizePath, p.asGet),
+		site.Bare(post, logoutPath, p.asGet),
 		site.Post(confirmPath, site.Stores, site.BySession, site.SignedIn(p.authorize)),
 		site.Post(signOutPath, site.Stores, site.Waived, site.SignedIn(p.logout)),
 
 		site.Bare(fetch, oidc.DiscoveryEndpoint, backChannel),
 		site.Bare(fetch, keysPath, backChannel),
 		site.Bare(append(get, call...), userinfoPath, backChannel),
+		site.Bare(post, introspectPath, backChannel),
 		{Methods: call, Path: tokenPath, Cost: site.Stores, Payer: site.ByToken, Bare: backChannel},
 		{Methods: call, Path: revokePath, Cost: site.Stores, Payer: site.ByToken, Bare: backChannel},
 	}
@@ -83,13 +85,16 @@ func Routes(s *site.Site, service *sso.Service, listed *apps.List) []site.Route 
 
 // asGet repeats an app's form as a link. Browsers send no session cookie with
 // another site's form, but they do after this redirect.
-func asGet(c echo.Context) error {
+func (p *provider) asGet(c echo.Context) error {
 	form, ok := readForm(c)
 	if !ok {
+		p.logRefusal(c, form.Get("client_id"), string(oidc.InvalidRequest), oneSmallForm)
 		return site.ErrBadRequest
 	}
 	return c.Redirect(http.StatusSeeOther, c.Path()+"?"+form.Encode())
 }
+
+const oneSmallForm = "send one small form, with each parameter once"
 
 // readForm parses a request's body, and never its query, where logs would keep a token.
 func readForm(c echo.Context) (url.Values, bool) {

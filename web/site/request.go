@@ -49,10 +49,11 @@ func (s *Site) newRequest(c echo.Context) *Request {
 	}
 	if request.URL.RawQuery != "" {
 		r.Page.Next = LocalPath(c.QueryParam("next"))
+		r.PreferLanguages(r.appHint("ui_locales"))
 	}
 	r.readCookies()
 	r.Browser = &auth.Browser{
-		Origin: auth.Origin{Source: s.Source(c), UserAgent: request.UserAgent(), Language: printer.Tag()},
+		Origin: auth.Origin{Source: s.Source(c), UserAgent: request.UserAgent(), Language: r.Page.Browser.Tag()},
 		Tokens: r.had,
 	}
 	c.Response().Before(r.writeHeaders)

@@ -100,6 +100,7 @@ func (a *Account) Save(tx *db.WriteTx) {
 		a.CoolingUntil, a.DeleteAt, a.PasswordHash, a.setUpUntil, a.version,
 		a.coolingFrom, a.frozenFrom, a.formerLanguages, a.formerUntil, a.passwordVoid)
 	a.updateWords(tx)
+	judgeAppSessionsAgain(tx, a.ID)
 	tx.Signal(a.ID)
 }
 

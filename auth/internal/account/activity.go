@@ -22,16 +22,16 @@ const (
 // its idle time by that much.
 func (s *Store) noteUseEvery() time.Duration { return s.Policy.SessionIdle / notesPerIdleLimit }
 
-func (s *Store) noteUse(session *Session, now time.Time) {
+func (s *Store) noteUse(a *activity, session *Session, now time.Time) {
 	millis := now.UnixMilli()
 	session.seen.Store(millis)
 	if millis-session.stored.Load() >= s.noteUseEvery().Milliseconds() {
 		session.stored.Store(millis)
-		s.activity.note(session.ID, now)
+		a.note(session.ID, now)
 	}
 }
 
-// activity is the use of sessions that has not been written yet.
+// activity is the use of sessions, or of app passwords, that has not been written yet.
 type activity struct {
 	mu   sync.Mutex
 	seen map[string]time.Time
@@ -68,12 +68,12 @@ func (a *activity) forget(written map[string]time.Time) {
 	maps.DeleteFunc(a.seen, func(id string, at time.Time) bool { return at.Equal(written[id]) })
 }
 
-func (s *Store) writeActivity(ctx context.Context) error {
-	unwritten := s.activity.unwritten()
+func (s *Store) writeActivity(ctx context.Context, a *activity, mark func(*db.WriteTx, string, time.Time)) error {
+	unwritten := a.unwritten()
 	for ids := range slices.Chunk(slices.Sorted(maps.Keys(unwritten)), notesPerWrite) {
 		err := s.DB.Write(ctx, func(tx *db.WriteTx) error {
 			for _, id := range ids {
-				MarkSessionUsed(tx, id, unwritten[id])
+				mark(tx, id, unwritten[id])
 			}
 			return nil
 		})
@@ -81,7 +81,7 @@ func (s *Store) writeActivity(ctx context.Context) error {
 			return err
 		}
 	}
-	s.activity.forget(unwritten)
+	a.forget(unwritten)
 	return nil
 }
 

@@ -45,6 +45,7 @@ func (s *Store) Delete(tx *db.WriteTx, from Origin, a *Account) {
 	s.retireUsername(tx, a.Username)
 	EndFlows(tx, a.ID)
 	limits.UncountHolds(tx, a.ID)
+	endGrants(tx, a.ID, "")
 	for _, table := range accountTables {
 		erase := "DELETE FROM " + table + " WHERE account_id = $1"
 		if table == "events" {

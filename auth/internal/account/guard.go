@@ -43,6 +43,7 @@ var (
 	ChangeFactor         = Action{needsFreshSignIn: true, capped: true, waits: always}
 	ChangeContact        = Action{needsFreshSignIn: true, capped: true, waits: always}
 	ReplaceRecoveryCodes = Action{needsFreshSignIn: true, capped: true, waits: always}
+	MakeAppPassword      = Action{needsFreshSignIn: true, capped: true, waits: always}
 	DeleteAccount        = Action{needsFreshSignIn: true, capped: true, waits: always}
 )
 

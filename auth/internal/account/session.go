@@ -74,7 +74,7 @@ func (s *Store) CachedSession(ctx context.Context, key string, find SessionFinde
 			return nil, err
 		}
 	}
-	s.noteUse(session, now)
+	s.noteUse(&s.activity, session, now)
 	return session, nil
 }
 
@@ -162,6 +162,9 @@ func (s *Store) StartSession(tx *db.WriteTx, from Origin, in SignIn) (token stri
 	if old != nil && old.AccountID == in.AccountID {
 		id = old.ID
 		remember = remember || old.Remember
+	}
+	if old != nil && old.AccountID != in.AccountID {
+		endAppSessions(tx, "account_id = $1 AND session_id = $2", old.AccountID, old.ID)
 	}
 	life := s.Policy.SessionLife
 	if remember {

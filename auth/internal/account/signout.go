@@ -5,8 +5,9 @@ import "holdfast/internal/db"
 // EndSession is a sign-out. It also ends what the session signed in to by OpenID Connect,
 // and what earlier sessions in its browser did.
 func EndSession(tx *db.WriteTx, accountID, id string) {
-	tx.Exec(`DELETE FROM grants WHERE account_id = $1
-		AND (session_id = $2 OR device_id IN (SELECT device_id FROM sessions WHERE id = $2))`, accountID, id)
+	const ofBrowser = `account_id = $1
+		AND (session_id = $2 OR device_id IN (SELECT device_id FROM sessions WHERE id = $2))`
+	endAppSignIns(tx, ofBrowser, accountID, id)
 	dropSession(tx, accountID, id)
 }
 
@@ -24,7 +25,7 @@ func EndSessions(tx *db.WriteTx, accountID, except string) {
 
 // endGrants ends all of an account's sign-ins to apps but those of one session, which may be "".
 func endGrants(tx *db.WriteTx, accountID, exceptSession string) {
-	tx.Exec("DELETE FROM grants WHERE account_id = $1 AND session_id <> $2", accountID, exceptSession)
+	endAppSignIns(tx, "account_id = $1 AND session_id <> $2", accountID, exceptSession)
 }
 
 // EndFlows ends the account's half-finished sign-ins, resets and set-ups.

@@ -54,6 +54,8 @@ type Store struct {
 	passkeys bool
 	sessions *db.Cache[*Session]
 	activity activity
+
+	appPasswordUse activity
 }
 
 const (

@@ -38,7 +38,10 @@ func (s *Store) Run(ctx context.Context) {
 
 // Upkeep is one round of Run, which a caller that moves the clock itself can use in its place.
 func (s *Store) Upkeep(ctx context.Context, round int) error {
-	activityErr := s.writeActivity(ctx)
+	activityErr := errors.Join(
+		s.writeActivity(ctx, &s.activity, MarkSessionUsed),
+		s.writeActivity(ctx, &s.appPasswordUse, markAppPasswordUsed),
+	)
 	err := s.DB.Write(ctx, func(tx *db.WriteTx) error {
 		s.advanceRecoveries(tx)
 		s.finishLiftings(tx)
@@ -48,6 +51,9 @@ func (s *Store) Upkeep(ctx context.Context, round int) error {
 		s.watchDelivery(tx)
 		s.Outbox.Reschedule(tx)
 		sweepExpired(tx, round)
+		if round%slowSweeps == 0 {
+			s.sweepLogouts(tx)
+		}
 		return nil
 	})
 	return errors.Join(activityErr, err)
@@ -59,7 +65,7 @@ func sweepExpired(tx *db.WriteTx, round int) {
 		tx.Sweep(table, uint8(round))
 	}
 	if round%slowSweeps == 0 {
-		for _, table := range []string{"sessions", "grants", "devices"} {
+		for _, table := range []string{"sessions", "grants", "entries", "devices"} {
 			tx.Sweep(table, uint8(round/slowSweeps))
 		}
 	}

@@ -97,9 +97,14 @@ func saveProxyFile(t testing.TB, dir, name, content string) string {
 }
 
 // appDocBlocks returns the code blocks of docs/apps.md in one language.
-func appDocBlocks(t testing.TB, language string) (blocks []string) {
+func appDocBlocks(t testing.TB, language string) []string {
 	t.Helper()
-	page, err := os.ReadFile("../../../docs/apps.md")
+	return docBlocks(t, "apps.md", language)
+}
+
+func docBlocks(t testing.TB, name, language string) (blocks []string) {
+	t.Helper()
+	page, err := os.ReadFile("../../../docs/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -119,17 +124,46 @@ type proxied struct {
 
 var anyCertificate = &tls.Config{InsecureSkipVerify: true} // the proxies make their own
 
+// outsideProgram finds a program, and skips the test without it.
+func outsideProgram(t *testing.T, name string) string {
+	t.Helper()
+	program, err := exec.LookPath(name)
+	if err != nil && os.Getenv("CI") == "true" {
+		t.Fatalf("%s is not on PATH, and CI may not skip this test", name)
+	} else if err != nil {
+		t.Skipf("install %s to run this test, as .ci/run does", name)
+	}
+	return program
+}
+
+// keepRunning runs a program until the test ends, and shows what it said if the test fails.
+func keepRunning(t *testing.T, command *exec.Cmd) {
+	t.Helper()
+	said := &output{}
+	command.Stdout, command.Stderr = said, said
+	if err := command.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		_ = command.Process.Kill() // fails only if it has ended
+		_ = command.Wait()
+		if t.Failed() {
+			t.Logf("%s said:\n%s", command.Path, said)
+		}
+	})
+}
+
 func (p realProxy) start(t *testing.T) *proxied {
 	t.Helper()
-	program, err := exec.LookPath(p.name)
-	if err != nil && os.Getenv("CI") == "true" {
-		t.Fatalf("%s is not on PATH, and CI may not skip proxy tests", p.name)
-	} else if err != nil {
-		t.Skipf("install %s to run this test, as .ci/run does", p.name)
-	}
+	return p.startWith(t, appSettingsInDocs(t))
+}
+
+func (p realProxy) startWith(t *testing.T, settings string) *proxied {
+	t.Helper()
+	program := outsideProgram(t, p.name)
 	port, dir := freePort(t), t.TempDir()
 	s := install(t, "BASE_URL=https://auth.example.com:"+port)
-	s.Set("CONFIG=" + saveProxyFile(t, t.TempDir(), "holdfast.toml", appSettingsInDocs(t)))
+	s.Set("CONFIG=" + saveProxyFile(t, t.TempDir(), "holdfast.toml", settings))
 	listening := strings.Replace(s.URL, "http://localhost", "127.0.0.1", 1)
 	s.URL = "https://auth.example.com:" + port
 	s.Start()
@@ -142,19 +176,10 @@ func (p realProxy) start(t *testing.T) *proxied {
 	shop := strings.NewReplacer("wiki.example.com", "shop.example.net", "wiki", "shop").Replace(wiki)
 
 	// The shop comes first, which makes it nginx's default server.
-	command, said := exec.Command(program, p.configure(t, dir, port, []string{shop, wiki, holdfast})...), &output{}
-	command.Dir, command.Stdout, command.Stderr = dir, said, said
+	command := exec.Command(program, p.configure(t, dir, port, []string{shop, wiki, holdfast})...)
+	command.Dir = dir
 	command.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
-	if err := command.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() {
-		_ = command.Process.Kill() // fails only if it has ended
-		_ = command.Wait()
-		if t.Failed() {
-			t.Logf("%s said:\n%s", p.name, said)
-		}
-	})
+	keepRunning(t, command)
 
 	address := net.JoinHostPort("127.0.0.1", port)
 	site := &proxied{

@@ -78,9 +78,10 @@ func TestRealProxiesKeepIntrudersOut(t *testing.T) {
 			for _, name := range names {
 				with(owner, name, "forged").Get(s.wiki + "/").WantText("Remote-User=owner;").WantNoText("forged")
 				with(s.Visitor(), name, "forged").
-					Get(s.shop + "/health").
-					WantText("Remote-User=-;").
-					WantNoText("forged")
+					Get(s.shop+"/health").
+					WantText("GET /health").
+					WantNoText("Remote-", "forged")
+				with(s.Visitor(), "Connection", name).Get(s.shop + "/health").WantText("GET /health").WantNoText("Remote-")
 				with(owner, "Connection", name).Get(s.wiki + "/").WantText(http.CanonicalHeaderKey(name) + "=")
 			}
 			for _, name := range []string{"Remote_User", "remote_groups", "Remote.Email", "Remote-Cooling_Off-Until"} {

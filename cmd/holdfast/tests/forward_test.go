@@ -60,7 +60,12 @@ type gated struct {
 
 func startGated(t testing.TB, ownerFlags ...string) *gated {
 	t.Helper()
-	g := &gated{server: start(t, "CONFIG="+saveProxyFile(t, t.TempDir(), "holdfast.toml", appSettingsInDocs(t)))}
+	return startGatedWith(t, appSettingsInDocs(t), ownerFlags...)
+}
+
+func startGatedWith(t testing.TB, settings string, ownerFlags ...string) *gated {
+	t.Helper()
+	g := &gated{server: start(t, "CONFIG="+saveProxyFile(t, t.TempDir(), "holdfast.toml", settings))}
 	g.AddOwner(append([]string{"--group", "customers"}, ownerFlags...)...)
 	transport := &http.Transport{}
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -138,7 +143,7 @@ func TestAnAppLearnsWhoAsks(t *testing.T) {
 		"Remote-User=owner;", "Remote-Email="+ownerEmail+";", "Remote-Name=owner;",
 		"Remote-Groups=customers,%C3%A9quipe;", "Remote-Cooling-Off-Until=-;")
 	v.Get("/account/name").Press("Save", "name", "Zoë 100%")
-	v.Get(wikiURL + "/").WantText("Remote-Name=Zo%C3%AB 100%25;")
+	v.Get(wikiURL + "/").WantText("Remote-Name=Zoë 100%;")
 
 	s.AddUser("guest", "--totp-secret", ownerTOTP)
 	guest := s.Visitor()

@@ -85,13 +85,18 @@ func TestOIDCRefusesBadAuthorizationRequests(t *testing.T) {
 	for _, row := range [][]string{
 		{"invalid_request", "code_challenge_method", "plain"},
 		{"invalid_request", "code_challenge_method", ""},
-		{"invalid_request", "code_challenge", "", "code_challenge_method", ""},
+		{"invalid_request", "code_challenge", ""},
+		{"invalid_request", "code_challenge", "", "code_challenge_method", "",
+			"client_id", "notes", "redirect_uri", "com.example.notes:/callback"},
+		{"invalid_request", "response_mode", "form_post",
+			"client_id", "notes", "redirect_uri", "com.example.notes:/callback"},
+		{"invalid_request", "prompt", "create"},
 		{"invalid_request", "code_challenge", "short"},
 		{"invalid_request", "prompt", "none login"},
 		{"invalid_request", "max_age", "-1"},
 		{"invalid_request", "nonce", "\x00"},
 		{"invalid_request", "login_hint", strings.Repeat("a", 7000)},
-		{"invalid_request", "response_mode", "form_post"},
+		{"invalid_request", "response_mode", "web_message"},
 		{"invalid_scope", "scope", "profile"},
 		{"unsupported_response_type", "response_type", "id_token token"},
 		{"request_not_supported", "request", "a.b.c"},
@@ -101,7 +106,12 @@ func TestOIDCRefusesBadAuthorizationRequests(t *testing.T) {
 	}
 	r.AddUser("intruder", "--totp-secret", ownerTOTP)
 	intruder := r.Visitor()
-	r.WantRefusal(r.SignInFrom(intruder, intruder.Get(authorizeLink()), "intruder"), "access_denied")
+	told := r.SignInFrom(intruder, intruder.Get(authorizeLink()), "intruder").
+		WantStatus(http.StatusForbidden).
+		WantText("You are signed in as intruder, and Wiki is for other groups")
+	r.WantRefusal(pressOnSite(intruder, told, "Back to Wiki"), "access_denied")
+	r.WantRefusal(openOnSite(intruder, authorizeLink("prompt", "none")), "access_denied")
+	r.Exchange(r.Answer(r.SignInFrom(intruder, told.Follow("Use another account"), "owner")).Get("code")).Want("")
 }
 
 func TestOIDCStrangersRequestsStoreNothing(t *testing.T) {
@@ -193,6 +203,8 @@ func TestOIDCSignOutCannotBeForced(t *testing.T) {
 	for _, hint := range []string{"", "nonsense", foreign.ID, spliced} {
 		openOnSite(r.Owner, logout("id_token_hint", hint)).WantText("Sign out?")
 	}
+	openOnSite(r.Owner, logout("id_token_hint", own.ID, "post_logout_redirect_uri", "https://example.net/")).
+		WantText("Sign out?")
 	r.UserInfo(own.Access).WantStatus(http.StatusOK)
 
 	r.Clock.Advance(time.Hour) // an expired ID token still names its session
@@ -212,14 +224,19 @@ func TestOIDCSettingsAreChecked(t *testing.T) {
 	t.Parallel()
 	for app, want := range map[string]string{
 		`{client_id = "a"}`: "redirect_uris is missing",
-		`{host = "a.example.com", redirect_uris = ["https://a.example.com/"]}`:     "client_id is missing",
-		`{client_id = "a", client_secret = "hunter2", redirect_uris = ["a.b:/c"]}`: "at least 32",
-		`{client_id = "a", redirect_uris = ["http://a.example.com/"]}`:             "use https",
-		`{client_id = "a", redirect_uris = ["https://*.example.com/"]}`:            "no wildcard",
-		`{client_id = "a", redirect_uris = ["JavaScript://a/"]}`:                   "whole address",
-		`{client_id = "a", redirect_uris = ["a.b:/c"], sensitive = ["/pay"]}`:      "need app.host",
-		`{client_id = "a", redirect_uris = ["a.b:/c"], client_secret_file = "/"}`:  "cannot read",
-		wikiClient + "," + wikiClient:                                              "listed twice",
+		`{host = "a.example.com", redirect_uris = ["https://a.example.com/"]}`:                           "client_id is missing",
+		`{client_id = "a", client_secret = "hunter2", redirect_uris = ["a.b:/c"]}`:                       "at least 32",
+		`{client_id = "a", redirect_uris = ["http://a.example.com/"]}`:                                   "use https",
+		`{client_id = "a", redirect_uris = ["https://*.example.com/"]}`:                                  "no wildcard",
+		`{client_id = "a", redirect_uris = ["JavaScript://a/"]}`:                                         "whole address",
+		`{client_id = "a", redirect_uris = ["a.b:/c"], sensitive = ["/pay"]}`:                            "need app.host",
+		`{client_id = "a", redirect_uris = ["a.b:/c"], client_secret_file = "/"}`:                        "cannot read",
+		`{client_id = "a", redirect_uris = ["a.b:/c"], app_passwords = true}`:                            "need app.host",
+		`{client_id = "a", redirect_uris = ["a.b:/c"], factors = ["sms"]}`:                               `write "passkey"`,
+		`{client_id = "a", redirect_uris = ["a.b:/c"], backchannel_logout_uri = "/out"}`:                 "whole address",
+		`{client_id = "a", redirect_uris = ["a.b:/c"], backchannel_logout_uri = "http://a/"}`:            "use https",
+		`{host = "a.example.com", factors = ["totp"], rule = [{paths = ["/a"], factors = ["passkey"]}]}`: "in common",
+		wikiClient + "," + wikiClient:                                                                    "listed twice",
 	} {
 		printed, code := install(t, "APP=["+app+"]").Try("", "hold", "list")
 		if code == 0 || !strings.Contains(printed, want) || strings.Contains(printed, "hunter2") {

@@ -232,7 +232,7 @@ func TestOIDCServesBrowserApps(t *testing.T) {
 	}
 	script.Get("/.well-known/openid-configuration").
 		WantText(`"code_challenge_methods_supported":["S256"]`, `"response_types_supported":["code"]`).
-		WantNoText("implicit", "introspection", "device")
+		WantNoText("implicit", "device")
 	inQuery := script.Get("/oidc/userinfo?access_token=" + r.Tokens().Access).WantStatus(http.StatusUnauthorized)
 	if inQuery.Header.Get("WWW-Authenticate") != "Bearer" || inQuery.Header.Get("Cache-Control") != "no-store" {
 		t.Errorf("userinfo's headers: %v", inQuery.Header)

@@ -16,7 +16,7 @@ import (
 // notPages are the GET routes that give data or a redirect. TestEveryPage must reach all others.
 var notPages = []string{
 	"/", "/.well-known/change-password", static.Prefix + "*", "/healthz", "/healthz/arrival", "/readyz", "/login/work",
-	"/account/export", "/admin/events/export", "/forward-auth", "/auth-request",
+	"/account/export", "/admin/events/export", "/forward-auth", "/forward-auth/traefik", "/auth-request",
 	"/.well-known/openid-configuration", "/oidc/keys", "/oidc/userinfo",
 }
 
@@ -30,6 +30,7 @@ func TestEveryPage(t *testing.T) {
 	}{
 		{"password", walkPasswordSignIn}, {"code", walkCodeSignIn}, {"enrol", walkEnrolment}, {"account", walkAccount},
 		{"undo", walkResetAndUndo}, {"recovery", walkRecovery}, {"apps", walkApps}, {"silent", walkWithNoChannel},
+		{"app-passwords", walkAppPasswords},
 		{"blind", walkBlindSignIn}, {"shares", walkSpentShares}, {"console", walkConsole}, {"demo", walkDemo},
 	}
 	finished := 0

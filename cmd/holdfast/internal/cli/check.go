@@ -46,8 +46,9 @@ func checkCommand(w *World) *cobra.Command {
 			if p := c.installation(ctx, w); p != nil {
 				defer p.Close()
 				if !offline {
-					c.report("server and proxy", p.checkProxy(ctx))
+					c.server(ctx, p)
 				}
+				c.openApps(p.settings)
 				c.delivery(ctx, p, send.SMS, text)
 				c.delivery(ctx, p, send.Email, mail)
 			}
@@ -102,13 +103,25 @@ func private(path string) error {
 	return nil
 }
 
-// checkProxy visits base_url under a forged address, and asks the server what reached it.
-func (p *Program) checkProxy(ctx context.Context) error {
-	const forged = "192.0.2.1"
+func (c *checkup) server(ctx context.Context, p *Program) {
+	seen, err := p.visitServer(ctx)
+	if err != nil {
+		c.report("server and proxy", err)
+		return
+	}
+	c.report("server and proxy", p.settings.checkProxy(seen))
+	c.reloaded(p, seen.Apps)
+}
+
+// forged is an address that no visitor has.
+const forged = "192.0.2.1"
+
+// visitServer visits base_url under a forged address, and asks the server what reached it.
+func (p *Program) visitServer(ctx context.Context) (seen web.Arrival, err error) {
 	s := p.settings
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, s.base.String()+web.ArrivalPath, nil)
 	if err != nil {
-		return err
+		return seen, err
 	}
 	request.Header.Set("X-Forwarded-For", forged)
 	client := http.Client{
@@ -117,18 +130,21 @@ func (p *Program) checkProxy(ctx context.Context) error {
 	}
 	reply, err := client.Do(request)
 	if err != nil {
-		return fmt.Errorf("%w: start the server, and see that base_url leads to it with a valid certificate", err)
+		return seen, fmt.Errorf("%w: start the server, and see that base_url leads to it with a valid certificate", err)
 	}
 	defer reply.Body.Close()
-	var seen web.Arrival
 	sealed, err := io.ReadAll(io.LimitReader(reply.Body, 8<<10))
 	if err == nil {
 		err = p.keys.OpenJSON(web.ArrivalPath, sealed, &seen)
 	}
 	if err != nil {
-		return fmt.Errorf("%s answered %d, but not from this installation: make the proxy pass every path to %s",
+		return seen, fmt.Errorf("%s answered %d, but not from this installation: make the proxy pass every path to %s",
 			s.base, reply.StatusCode, s.Listen)
 	}
+	return seen, nil
+}
+
+func (s *settings) checkProxy(seen web.Arrival) error {
 	headerChanged := seen.Forwarded != forged
 	httpsEndsElsewhere := s.base.Scheme == "https" && s.TLSCert == ""
 	proxied := headerChanged || httpsEndsElsewhere

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"time"
 
@@ -20,6 +21,8 @@ type World struct {
 	Stdout, Stderr io.Writer
 	Clock          func() time.Time
 	ClockSteps     func() time.Duration // see db.Options
+	// Hangups, unless nil, starts catching the signal that asks the server to reload.
+	Hangups func() <-chan os.Signal
 
 	configPath string
 	// mustExist keeps a command that is pointed at the wrong place from starting an empty installation there.

@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"os"
 	"os/user"
 	"slices"
 	"strings"
 
 	"holdfast/auth"
 	"holdfast/auth/admin"
+	"holdfast/auth/apps"
+	"holdfast/auth/sso"
 	"holdfast/internal/db"
 	"holdfast/internal/logs"
 	"holdfast/internal/outbox"
@@ -36,9 +39,12 @@ type Program struct {
 	accounts  *auth.Accounts
 	auth      *auth.Service
 	admin     *admin.Service
+	sso       *sso.Service
+	apps      *apps.Current
 
 	countReply func(route string, status int)  // nil without metrics
 	around     func(http.Handler) http.Handler // set by the demo alone
+	reloads    <-chan os.Signal                // set by serve alone
 	welcome    string                          // printed once the server is listening
 }
 
@@ -102,6 +108,8 @@ func open(ctx context.Context, w *World, s *settings) (p *Program, err error) {
 		return nil, errors.Join(fmt.Errorf("preparing the search of users: %w", err), p.Close())
 	}
 	p.admin = admin.New(p.accounts)
+	p.sso = sso.New(p.accounts)
+	p.apps = apps.NewCurrent(s.apps)
 	p.auth, err = auth.New(p.accounts)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("base_url: %w", err), p.Close())

@@ -8,14 +8,15 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"holdfast/auth/sso"
 	"holdfast/static"
 	"holdfast/web"
+	"holdfast/web/oidc"
 	"holdfast/web/site"
 )
 
@@ -27,11 +28,22 @@ func serveCommand(w *World) *cobra.Command {
 		Short: "Run the server",
 		Args:  cobra.NoArgs,
 		Long: "Run the server. With no settings it serves http://localhost:8080, keeps its data in ./data and\n" +
-			"prints texts and mail. Until there is an administrator, it prints a link that creates one.",
+			"prints texts and mail. Until there is an administrator, it prints a link that creates one.\n" +
+			"SIGHUP makes it read the [[app]] blocks again.",
 		Example: "  holdfast serve\n" +
 			"  holdfast serve --config holdfast.toml\n" +
 			"  HOLDFAST_LISTEN=127.0.0.1:9000 holdfast serve",
-		RunE: w.withProgram(func(ctx context.Context, p *Program, _ []string) error { return p.serve(ctx) }),
+		RunE: func(command *cobra.Command, args []string) error {
+			var reloads <-chan os.Signal
+			if w.Hangups != nil {
+				reloads = w.Hangups() // first, so that one during a long start does not end the program
+			}
+			serve := w.withProgram(func(ctx context.Context, p *Program, _ []string) error {
+				p.reloads = reloads
+				return p.serve(ctx)
+			})
+			return serve(command, args)
+		},
 	}
 }
 
@@ -78,6 +90,9 @@ func (p *Program) serve(ctx context.Context) error {
 	var workers sync.WaitGroup
 	workers.Go(func() { p.outbox.Run(working) })
 	workers.Go(func() { p.accounts.Run(working) })
+	logouts := &oidc.LogoutSender{SSO: p.sso, Apps: p.apps, Issuer: s.base.String(), Clock: p.DB.Now, Log: p.log}
+	workers.Go(func() { logouts.Run(working) })
+	workers.Go(func() { p.reloadOn(working, p.reloads) })
 	workers.Go(func() { tendMemory(working) })
 	if p.redis != nil {
 		workers.Go(p.redis.Check)
@@ -143,10 +158,10 @@ func serveUntil(ctx context.Context, server *http.Server, listener net.Listener)
 // Site returns the handler of every route.
 func (p *Program) Site() (*site.Router, error) {
 	s := p.settings
-	o := web.Options{Admin: p.admin, SSO: sso.New(p.accounts), Apps: s.apps, Site: site.Options{
+	o := web.Options{Admin: p.admin, SSO: p.sso, Apps: p.apps, Site: site.Options{
 		Auth: p.auth, Clock: p.DB.Now, CookieKey: p.keys.Derive("cookies"), Languages: p.languages, Log: p.log,
 	}}
-	o.Health = web.Health{Ready: p.DB.Answering, Seal: p.keys.SealJSON, Count: p.countReply}
+	o.Health = web.Health{Ready: p.DB.Answering, Seal: p.keys.SealJSON, Count: p.countReply, Apps: p.appsDigest}
 	for _, proxy := range s.TrustedProxies {
 		o.Site.TrustedProxies = append(o.Site.TrustedProxies, proxy.Prefix)
 	}
