@@ -2,6 +2,7 @@ package auth
 
 import (
 	"context"
+	"errors"
 
 	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
@@ -111,6 +112,19 @@ func (s *Service) CanEnrolPhone(f *Flow) bool {
 	return false
 }
 
+// MayUseApp reports whether an enrolment chose a number in place of an app, and so can go back.
+func (f *Flow) MayUseApp() bool { return f.Purpose == Enrolling && f.Draft.TOTP != nil }
+
+// ReturnToApp drops the number that an enrolment was proving.
+func (s *Service) ReturnToApp(ctx context.Context, b *Browser) (*Flow, error) {
+	return s.inFlow(ctx, b, []Step{StepVerify}, func(tx *db.WriteTx, f *Flow) error {
+		if !f.MayUseApp() {
+			return ErrNoFlow
+		}
+		return s.advance(tx, b, f)
+	})
+}
+
 // EnrolPhone texts a code to the number that an enrolment was given, or corrected to.
 func (s *Service) EnrolPhone(ctx context.Context, b *Browser, typed string) (*Flow, error) {
 	f, err := s.Flow(ctx, b)
@@ -164,9 +178,8 @@ func (s *Service) strangerTo(ctx context.Context, b *Browser, contact limits.Ide
 
 func (s *Service) numberProved(tx *db.WriteTx, b *Browser, f *Flow) error {
 	if err := account.CheckContactFree(tx, f.Phone, f.AccountID); err != nil {
-		s.finish(tx, b, f)
 		tx.CommitDespiteError()
-		return err
+		return s.numberTaken(tx, b, f, err)
 	}
 	s.limits.NumberProved(tx, f.Visitor, f.id)
 	switch f.Purpose {
@@ -177,4 +190,14 @@ func (s *Service) numberProved(tx *db.WriteTx, b *Browser, f *Flow) error {
 		return s.advance(tx, b, f)
 	}
 	return ErrNotOffered
+}
+
+// numberTaken ends a flow that has nothing else in it. An enrolment keeps what it has gathered.
+func (s *Service) numberTaken(tx *db.WriteTx, b *Browser, f *Flow, taken error) error {
+	hasGathered := f.Purpose == Enrolling && f.Draft.Username != ""
+	if !hasGathered {
+		s.finish(tx, b, f)
+		return taken
+	}
+	return errors.Join(ErrNumberInUse, s.advance(tx, b, f))
 }

@@ -54,7 +54,8 @@ func (s *Service) useInviteLink(tx *db.WriteTx, b *Browser, l account.Link, a *a
 	}
 	f := &Flow{Purpose: Enrolling, AccountID: a.ID, Link: l.ID}
 	f.Visitor = s.vouch(tx, b, a.ID)
-	f.Draft = Draft{Username: a.Username, Admin: a.Admin, NeedsPassword: s.Mode == PasswordMode && !a.HasPassword()}
+	f.Draft = Draft{Username: a.Username, Admin: a.Admin}
+	f.Draft.NeedsPassword = s.accounts.UsesPassword(a) && !a.HasPassword()
 	return f, s.advance(tx, b, f)
 }
 
@@ -70,7 +71,7 @@ func (s *Service) advance(tx *db.WriteTx, b *Browser, f *Flow) error {
 	switch {
 	case d.Username == "" || d.NeedsPassword:
 		f.Step = StepDetails
-	case s.Mode == CodeMode && d.Phone == "" && phone == "":
+	case !s.willUsePassword(a, *d) && d.Phone == "" && phone == "":
 		f.Step = StepPhone
 	case d.Phone != "" && !d.Admin:
 		return s.finishEnrolment(tx, b, f, Credential{Kind: Phone})
@@ -85,6 +86,11 @@ func (s *Service) advance(tx *db.WriteTx, b *Browser, f *Flow) error {
 	}
 	s.begin(tx, b, f)
 	return nil
+}
+
+// willUsePassword is UsesPassword, for an account that a draft may have yet to create.
+func (s *Service) willUsePassword(a *account.Account, d Draft) bool {
+	return d.Admin || s.accounts.UsesPassword(a)
 }
 
 // keptByEnrolment returns the account's factors that could finish an enrolment, and the
@@ -209,11 +215,7 @@ func (s *Service) finishEnrolment(tx *db.WriteTx, b *Browser, f *Flow, factor Cr
 			return err
 		}
 	}
-	var codes []string
-	apply := func() {
-		factor = applyDraft(tx, a, d, factor)
-		codes = s.issueRecoveryCodes(tx, a)
-	}
+	apply := func() { factor = applyDraft(tx, a, d, factor) }
 	if d.Recovered {
 		s.accounts.FinishRecovery(tx, b.Origin, a, apply)
 	} else {
@@ -223,8 +225,8 @@ func (s *Service) finishEnrolment(tx *db.WriteTx, b *Browser, f *Flow, factor Cr
 	}
 	f.AccountID = a.ID
 	f.Password = d.PasswordHash != ""
-	s.signIn(tx, b, f, a, factor)
-	s.showRecoveryCodes(tx, b, f, codes)
+	sessionID := s.signIn(tx, b, f, a, factor)
+	s.offerFirstCodes(tx, b, f, factor, sessionID)
 	return nil
 }
 

@@ -18,18 +18,22 @@ var (
 	ErrNoMatch    = problem.Invalid(problem.NoField, "no_match", "the password or the code did not match")
 	ErrPasskey    = problem.Invalid(problem.NoField, "passkey_refused", "the passkey was not accepted")
 
+	ErrNumberInUse     = problem.Taken(problem.Phone, "choose_another_number", "another account has that number")
+	ErrPasskeyNeedsPIN = problem.Invalid(problem.NoField, "passkey_needs_pin",
+		"with no password, a passkey must verify its user")
 	ErrNoPasskeyMatch = problem.Invalid(problem.NoField, "no_passkey_match",
 		"the password or the passkey did not match")
 )
 
 // Problems that end what the person was doing.
 var (
-	ErrNoFlow     = problem.New(http.StatusBadRequest, "steps_expired", "nothing is under way in this browser")
-	ErrNotEnough  = problem.New(http.StatusBadRequest, "more_proof_needed", "more proof is needed")
-	ErrLink       = problem.New(http.StatusGone, "link_expired", "the link has expired or was used")
-	ErrNotOffered = problem.New(http.StatusNotFound, "not_offered", "that is not available here")
-	ErrDisabled   = problem.New(http.StatusForbidden, "account_disabled", "the account is disabled")
-	ErrNotSetUp   = problem.New(http.StatusForbidden, "not_set_up", "the account has no second factor yet")
-	ErrLastFactor = problem.Conflict("last_factor", "that is the account's last way to sign in")
-	ErrTooMany    = problem.Conflict("too_many", "the account has as many of those as it can")
+	ErrNoFlow       = problem.New(http.StatusBadRequest, "steps_expired", "nothing is under way in this browser")
+	ErrNotEnough    = problem.New(http.StatusBadRequest, "more_proof_needed", "more proof is needed")
+	ErrLink         = problem.New(http.StatusGone, "link_expired", "the link has expired or was used")
+	ErrNotOffered   = problem.New(http.StatusNotFound, "not_offered", "that is not available here")
+	ErrDisabled     = problem.New(http.StatusForbidden, "account_disabled", "the account is disabled")
+	ErrNotSetUp     = problem.New(http.StatusForbidden, "not_set_up", "the account has no second factor yet")
+	ErrUnsavedCodes = problem.Conflict("codes_not_in_use", "those recovery codes were never put in place")
+	ErrLastFactor   = problem.Conflict("last_factor", "that is the account's last way to sign in")
+	ErrTooMany      = problem.Conflict("too_many", "the account has as many of those as it can")
 )

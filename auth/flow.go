@@ -78,10 +78,13 @@ func (s *Service) flowID(token string) string { return s.keys.Hash("flow", token
 
 // begin stores a flow under a new token, in place of whatever the browser had under way.
 func (s *Service) begin(tx *db.WriteTx, b *Browser, f *Flow) {
+	s.beginWithToken(tx, b, f, secret.NewToken())
+}
+
+func (s *Service) beginWithToken(tx *db.WriteTx, b *Browser, f *Flow, token string) {
 	if b.Flow != "" {
 		s.deleteFlow(tx, s.flowID(b.Flow))
 	}
-	token := secret.NewToken()
 	f.id = s.flowID(token)
 	f.expires = tx.Now().Add(s.policy.StepsLife)
 	f.sealed = s.keys.SealJSON(f.id, f)

@@ -6,6 +6,7 @@ import (
 	"github.com/go-webauthn/webauthn/protocol"
 	"github.com/go-webauthn/webauthn/webauthn"
 
+	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
 )
 
@@ -101,6 +102,10 @@ func (s *Service) saveNewPasskey(
 		alreadyStored := passkeyOwner(tx, key.ID) != ""
 		if f.owner() != owner || alreadyStored {
 			return ErrPasskey
+		}
+		a, _ := account.Load(tx, f.AccountID)
+		if !key.Flags.UserVerified && !s.willUsePassword(a, f.Draft) {
+			return ErrPasskeyNeedsPIN
 		}
 		if err := s.useUpCeremony(tx, session); err != nil {
 			return err

@@ -46,8 +46,14 @@ func (s *Service) PromptPasskey(ctx context.Context, b *Browser) (Ceremony, erro
 	}
 	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		f, err := s.flow(tx, b, StepVerify, StepUndo)
-		if err != nil || f.Visitor.Lane == limits.Stranger { // strangers' prompts list nothing
+		if err != nil {
 			return err
+		}
+		if f.lacksPassword() && !f.IsBlind {
+			options.Response.UserVerification = protocol.VerificationRequired
+		}
+		if f.Visitor.Lane == limits.Stranger { // strangers' prompts list nothing
+			return nil
 		}
 		passkeys := s.candidates(tx, f, Passkey)
 		options.Response.AllowedCredentials = s.passkeyUser(tx, passkeys.accountID, passkeys.credentials).descriptors()
@@ -116,9 +122,10 @@ func (s *Service) usePasskey(
 
 // signedCeremony is a prompt that a stored passkey has answered.
 type signedCeremony struct {
-	session webauthn.SessionData
-	owner   string
-	key     *webauthn.Credential
+	session  webauthn.SessionData
+	owner    string
+	key      *webauthn.Credential
+	verified bool // it checked its user now, and also when it was enrolled
 }
 
 func (s *Service) checkSignature(
@@ -151,10 +158,8 @@ func (s *Service) checkSignature(
 	}
 	// The library keeps this flag as it was at enrolment. A key that had no PIN then may have a finder's now.
 	enrolledVerified := key.Flags.UserVerified
-	if purpose == aloneCeremony && !enrolledVerified {
-		return signedCeremony{}, ErrPasskey
-	}
-	return signedCeremony{session: session, owner: user.id, key: key}, nil
+	verified := enrolledVerified && answer.Response.AuthenticatorData.Flags.HasUserVerified()
+	return signedCeremony{session: session, owner: user.id, key: key, verified: verified}, nil
 }
 
 // rowsOfPasskey returns one passkey's rows. It has several once it has been suspended.
@@ -164,6 +169,9 @@ func rowsOfPasskey(tx db.ReadTx, owner string, id []byte) []Credential {
 }
 
 func (s *Service) acceptPasskey(tx *db.WriteTx, b *Browser, f *Flow, signed signedCeremony) error {
+	if f.lacksPassword() && !signed.verified { // a typed number is no secret, and the key may be a found one
+		return ErrPasskey
+	}
 	rows := rowsOfPasskey(tx, signed.owner, signed.key.ID)
 	usable := slices.DeleteFunc(rows, func(c Credential) bool { return !s.accepts(f, c) })
 	if len(usable) == 0 {

@@ -179,6 +179,6 @@ func (s *Service) useFinishRecoveryLink(tx *db.WriteTx, b *Browser, l account.Li
 	}
 	f := &Flow{Purpose: Enrolling, AccountID: a.ID, Link: l.ID}
 	f.Visitor = s.vouch(tx, b, a.ID)
-	f.Draft = Draft{Username: a.Username, Admin: a.Admin, Recovered: true, NeedsPassword: s.Mode == PasswordMode}
+	f.Draft = Draft{Username: a.Username, Admin: a.Admin, Recovered: true, NeedsPassword: s.accounts.UsesPassword(a)}
 	return f, s.advance(tx, b, f)
 }

@@ -1,7 +1,6 @@
 package auth
 
 import (
-	"context"
 	"encoding/base32"
 	"slices"
 	"strings"
@@ -40,16 +39,22 @@ func (s *Service) recoveryCodeHash(accountID, code string) string {
 	return s.keys.Hash("recovery code", accountID, code)
 }
 
-// issueRecoveryCodes replaces the account's set, and returns the codes for showing once.
-func (s *Service) issueRecoveryCodes(tx *db.WriteTx, a *account.Account) (shown []string) {
-	set := Credential{Kind: RecoveryCodes}
+// newRecoveryCodes makes a set, spelt for showing.
+func newRecoveryCodes() (shown []string) {
 	for range codesInSet {
-		code := codeBase32.EncodeToString(secret.Bytes(codeBytes))
-		set.Secret = append(set.Secret, s.recoveryCodeHash(a.ID, code)...)
-		shown = append(shown, inGroupsOfFour(code))
+		shown = append(shown, inGroupsOfFour(codeBase32.EncodeToString(secret.Bytes(codeBytes))))
 	}
-	a.Add(tx, set)
 	return shown
+}
+
+// recoveryCodeSet is the credential that holds the codes.
+func (s *Service) recoveryCodeSet(accountID string, shown []string) Credential {
+	set := Credential{Kind: RecoveryCodes}
+	for _, spelt := range shown {
+		code, _ := parseRecoveryCode(spelt)
+		set.Secret = append(set.Secret, s.recoveryCodeHash(accountID, code)...)
+	}
+	return set
 }
 
 func inGroupsOfFour(code string) string {
@@ -90,23 +95,4 @@ func (s *Service) checkRecoveryCode(tx *db.WriteTx, try *limits.CodeTry, f *Flow
 	}
 	tx.Exec("UPDATE credentials SET secret = $3 WHERE account_id = $1 AND id = $2", f.AccountID, used.ID, used.Secret)
 	return used.ID, nil
-}
-
-// showRecoveryCodes keeps new codes on a page of their own until the person moves on.
-func (s *Service) showRecoveryCodes(tx *db.WriteTx, b *Browser, f *Flow, codes []string) {
-	*f = Flow{Purpose: f.Purpose, Step: StepRecoveryCodes, AccountID: f.AccountID, Draft: Draft{RecoveryCodes: codes}}
-	s.begin(tx, b, f)
-}
-
-// NewRecoveryCodes replaces a signed-in person's codes.
-func (s *Service) NewRecoveryCodes(ctx context.Context, b *Browser, session *Session) (*Flow, error) {
-	f := &Flow{Purpose: Adding, AccountID: session.AccountID}
-	err := s.accounts.Act(ctx, session, ReplaceRecoveryCodes, func(tx *db.WriteTx, a *account.Account) error {
-		s.accounts.Change(tx, b.Origin, a, account.RecoveryCodesChanged, func() {
-			codes := s.issueRecoveryCodes(tx, a)
-			s.showRecoveryCodes(tx, b, f, codes)
-		})
-		return nil
-	})
-	return f, err
 }

@@ -11,10 +11,7 @@ import (
 
 // BeginReset sends a reset link. The answer is the same for every identifier.
 func (s *Service) BeginReset(ctx context.Context, b *Browser, identifier string) error {
-	if s.Mode != PasswordMode {
-		return ErrNotOffered
-	}
-	return s.sendProofLink(ctx, b, identifier, account.ResetLink, func(*account.Account) bool { return true })
+	return s.sendProofLink(ctx, b, identifier, account.ResetLink, s.accounts.UsesPassword)
 }
 
 // useResetLink asks for a factor other than where the link went, so that a stolen
@@ -78,7 +75,7 @@ func (s *Service) FinishReset(ctx context.Context, b *Browser, plain string) (*F
 
 // ChangePassword sets a signed-in person's password.
 func (s *Service) ChangePassword(ctx context.Context, b *Browser, session *Session, plain string) error {
-	if s.Mode != PasswordMode {
+	if !session.UsesPassword {
 		return ErrNotOffered
 	}
 	self, err := s.guardedAccount(ctx, session, ChangePassword)

@@ -28,7 +28,7 @@ func (s *Service) resume(tx *db.WriteTx, f *Flow, factor limits.Factor, remember
 }
 
 // signIn completes a sign-in whose last proof was factor. It is the only way to a session.
-func (s *Service) signIn(tx *db.WriteTx, b *Browser, f *Flow, a *account.Account, factor Credential) {
+func (s *Service) signIn(tx *db.WriteTx, b *Browser, f *Flow, a *account.Account, factor Credential) (sessionID string) {
 	s.limits.SignedIn(tx, f.Visitor, f.id, a.Phone())
 	s.accounts.CancelRecovery(tx, b.Origin, a)
 	s.accounts.AdoptLanguage(tx, b.Origin, a)
@@ -58,20 +58,25 @@ func (s *Service) signIn(tx *db.WriteTx, b *Browser, f *Flow, a *account.Account
 	if f.front != nil {
 		s.finishBlind(tx, f.front)
 	}
+	return account.TokenID(token)
 }
 
-// restsOnOne reports whether one code is all that a sign-in has shown. Every other purpose
-// began with a link or a second proof.
-func (f *Flow) restsOnOne(factor Credential) bool {
-	return f.Purpose == SigningIn && !f.Password && factor.Kind != Passkey
+// lacksPassword reports whether a flow is a sign-in that has shown nothing before its factor.
+// Every other purpose began with a link or takes a second proof.
+func (f *Flow) lacksPassword() bool { return f.Purpose == SigningIn && !f.Password }
+
+// restsOnOne reports whether one code is all that a sign-in has shown.
+func (f *Flow) restsOnOne(factor Credential) bool { return f.lacksPassword() && factor.Kind != Passkey }
+
+func (f *Flow) byTextAlone(factor Credential) bool {
+	return f.restsOnOne(factor) && factor.Kind == Phone
 }
 
 // judgeBrowser tells the owner of a new browser, and returns the end of its own cooling-off, if any.
 func (s *Service) judgeBrowser(
 	tx *db.WriteTx, b *Browser, f *Flow, a *account.Account, factor Credential, device account.IssuedDevice,
 ) (coolingUntil time.Time) {
-	byTextAlone := f.restsOnOne(factor) && factor.Kind == Phone
-	if byTextAlone {
+	if f.byTextAlone(factor) {
 		coolingUntil = s.accounts.CoolBrowser(tx, device)
 	} else {
 		account.TrustBrowser(tx, a.ID, device)

@@ -10,7 +10,7 @@ import (
 	"holdfast/limits"
 )
 
-// PasswordForm is the first step in password mode.
+// PasswordForm is the first step in password mode, and for staff in code mode.
 type PasswordForm struct {
 	Identifier, Password string
 	Remember             bool
@@ -19,9 +19,6 @@ type PasswordForm struct {
 // SignInWithPassword takes the first step. With the right password it returns a flow
 // that waits for a factor, even if its text was refused.
 func (s *Service) SignInWithPassword(ctx context.Context, b *Browser, form PasswordForm) (*Flow, error) {
-	if s.Mode != PasswordMode {
-		return nil, ErrNotOffered
-	}
 	typed, err := s.parseIdentifier(form.Identifier)
 	if err != nil {
 		return nil, err
@@ -93,7 +90,7 @@ func (s *Service) passedPassword(
 
 // askForFactor begins the second step, or joins the one that another tab has under way.
 func (s *Service) askForFactor(tx *db.WriteTx, b *Browser, v limits.Visitor, a *account.Account, remember bool) *Flow {
-	if f, err := s.flow(tx, b, StepVerify); err == nil && s.isShared(f, v, tx.Now()) {
+	if f, err := s.flow(tx, b, StepVerify); err == nil && f.Password && s.isShared(f, v, tx.Now()) {
 		s.resume(tx, f, f.Factor, remember)
 		return f
 	}

@@ -85,7 +85,7 @@ func (s *Service) newPhoneSignIn(v limits.Visitor, a *account.Account, form Phon
 	}
 	phone, _ := a.One(Phone)
 	takesCodes := s.accounts.SignsIn(phone) // asked of a stand-in too, so that the work is the same
-	if takesCodes && v.Account != "" && !a.Disabled {
+	if takesCodes && v.Account != "" && !a.Disabled && !a.Admin {
 		f.Phone = v.Typed
 	}
 	switch {
@@ -93,7 +93,7 @@ func (s *Service) newPhoneSignIn(v limits.Visitor, a *account.Account, form Phon
 	case f.Phone != "" || v.Lane == limits.Stranger:
 		f.Factor = limits.SMS
 	default: // this browser may be shown that the account takes no texts
-		f.Factor = append(s.accounts.FactorsOf(a), limits.RecoveryCode)[0]
+		f.Factor = append(s.factorsBesidesText(a), limits.RecoveryCode)[0]
 	}
 	return f
 }
@@ -120,7 +120,8 @@ func (s *Service) resumeSignIn(ctx context.Context, b *Browser, asked *Flow) (*F
 	if err != nil {
 		return nil, err
 	}
-	if !s.isShared(f, asked.Visitor, s.db.Now()) {
+	beganWithPassword := f.Password || f.IsBlind
+	if beganWithPassword || !s.isShared(f, asked.Visitor, s.db.Now()) {
 		return nil, ErrNoFlow
 	}
 	f, err = s.inFlow(ctx, b, []Step{StepVerify}, func(tx *db.WriteTx, f *Flow) error {

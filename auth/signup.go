@@ -99,5 +99,6 @@ func (s *Service) useFirstAdminLink(tx *db.WriteTx, b *Browser, l account.Link, 
 	f := s.newAccountFlow()
 	f.Link = l.ID
 	f.Draft.Admin = true
+	f.Draft.NeedsPassword = true
 	return f, s.advance(tx, b, f)
 }

@@ -555,7 +555,7 @@ func (c Confirm) wording(ctx context.Context) (title, body string, button Button
 		button = Button{Label: t(ctx, "Turn off codes")}
 	case "recovery-codes":
 		title = t(ctx, "Get new recovery codes?")
-		body = t(ctx, "Any codes that you have now will stop working.")
+		body = t(ctx, "Once you have saved the new codes, any that you have now no longer sign you in. For some days they can still undo the change, in case it was not you.")
 		button = Button{Label: t(ctx, "Get new codes")}
 	case "delete":
 		title = t(ctx, "Delete your account?")

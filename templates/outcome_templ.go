@@ -11,6 +11,8 @@ import templruntime "github.com/a-h/templ/runtime"
 
 import (
 	"context"
+	"net/url"
+	"strings"
 	"time"
 )
 
@@ -40,6 +42,8 @@ const (
 	AlreadyRecovering
 	NotAdmin
 	WeakSignIn
+	OneFactor
+	UnsavedCodes
 	LinkSent
 	ConfirmationSent
 	EmailConfirmed
@@ -89,6 +93,10 @@ func (o Outcome) wording(ctx context.Context) (title, body string) {
 		return t(ctx, "A recovery is already under way"), t(ctx, "It was started from another contact. If that was not you, cancel it with the link that we sent you, and start again.")
 	case NotAdmin:
 		return t(ctx, "This is for administrators"), t(ctx, "Your account cannot open the console.")
+	case OneFactor:
+		return t(ctx, "This needs a stronger sign-in"), t(ctx, "You are an administrator, so one code is not enough. Sign in with your password, or with a passkey. If you have no password yet, choose \"Forgot your password?\" there.")
+	case UnsavedCodes:
+		return t(ctx, "Those recovery codes do not work"), t(ctx, "The page was open too long, or was replaced by another. Throw those codes away, and get new ones on your account page.")
 	case WeakSignIn:
 		return t(ctx, "The console needs a stronger sign-in"), t(ctx, "Sign in with an authenticator app or a passkey. If you have neither, add one on your account page.")
 	case LinkSent:
@@ -105,6 +113,13 @@ func (o Outcome) wording(ctx context.Context) (title, body string) {
 		return t(ctx, "Your account is frozen"), t(ctx, "Everyone is signed out. To lift the freeze, give two different proofs that the account is yours.")
 	}
 	return t(ctx, "Something went wrong"), t(ctx, "The fault is ours, and has been logged. Try again, or tell your administrator.")
+}
+
+func afterStrongerSignIn(ctx context.Context) string {
+	if strings.HasPrefix(PageOf(ctx).Path, "/admin") {
+		return "/admin"
+	}
+	return "/account"
 }
 
 // OutcomePage shows an outcome. A cooling-off's page counts down to its end.
@@ -145,7 +160,7 @@ func OutcomePage(o Outcome, coolingUntil time.Time) templ.Component {
 			var templ_7745c5c3_Var3 string
 			templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(body)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/outcome.templ`, Line: 105, Col: 11}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/outcome.templ`, Line: 120, Col: 11}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var3))
 			if templ_7745c5c3_Err != nil {
@@ -186,6 +201,11 @@ func OutcomePage(o Outcome, coolingUntil time.Time) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				templ_7745c5c3_Err = backToSignIn().Render(ctx, templ_7745c5c3_Buffer)
+				if templ_7745c5c3_Err != nil {
+					return templ_7745c5c3_Err
+				}
+			case o == OneFactor:
+				templ_7745c5c3_Err = LinkButton(t(ctx, "Sign in with a password"), "/login/password?again=1&next="+url.QueryEscape(afterStrongerSignIn(ctx)), Primary).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -53,6 +53,10 @@ func FormProblem(p *translate.Printer, code string) string {
 		return p.T("We cannot send a text right now. Use another way")
 	case "passkey_refused":
 		return p.T("That passkey was not accepted. Try again, or use another way")
+	case "passkey_needs_pin":
+		return p.T("That passkey checks no PIN, fingerprint or face. Give your security key a PIN, or use another device")
+	case "choose_another_number":
+		return p.T("Another account has that number. Use a different one, or ask your administrator")
 	case "no_reason":
 		return p.T("Enter a reason of 500 characters or fewer")
 	case "too_many_languages":
@@ -97,6 +101,10 @@ func OutcomeOf(code string, status int) Outcome {
 		return AlreadyRecovering
 	case "not_administrator":
 		return NotAdmin
+	case "one_factor":
+		return OneFactor
+	case "codes_not_in_use":
+		return UnsavedCodes
 	case "weak_sign_in":
 		return WeakSignIn
 	}

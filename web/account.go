@@ -71,6 +71,8 @@ func (p pages) showAccount(r *site.Request) error {
 		Name:          o.Name,
 		Groups:        o.Groups,
 		Email:         one(auth.Email),
+		HasPassword:   o.HasPassword(),
+		UsesPassword:  r.Session.UsesPassword,
 		PendingEmail:  o.PendingEmail,
 		Phone:         one(auth.Phone),
 		TOTP:          one(auth.TOTP),

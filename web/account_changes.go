@@ -57,7 +57,7 @@ func (p pages) setName(r *site.Request) error {
 }
 
 func (p pages) showPassword(r *site.Request) error {
-	if p.auth.Mode != auth.PasswordMode {
+	if !r.Session.UsesPassword {
 		return auth.ErrNotOffered
 	}
 	return r.Show(http.StatusOK, templates.ChangePasswordPage())

@@ -64,7 +64,7 @@ func (p pages) accountPages() []accountPage {
 		{"/account/remove", auth.ChangeFactor, p.confirm("remove"), sends(p.remove)},
 		{"/account/resume", auth.ChangeFactor, p.confirm("resume"), sends(p.setState(auth.Active))},
 		{"/account/texts-off", auth.ChangeFactor, p.confirm("texts-off"), sends(p.setState(auth.NoTexts))},
-		{"/account/recovery-codes", auth.ReplaceRecoveryCodes, p.confirm("recovery-codes"), sends(p.newRecoveryCodes)},
+		{"/account/recovery-codes", auth.ReplaceRecoveryCodes, p.confirm("recovery-codes"), stores(p.newRecoveryCodes)},
 		{"/account/app-passwords/new", auth.MakeAppPassword, p.showNewAppPassword, sends(p.makeAppPassword)},
 		{"/account/delete", auth.DeleteAccount, p.confirm("delete"), sends(p.askDeletion)},
 	}

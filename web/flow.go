@@ -139,7 +139,7 @@ func (p pages) stepResult(
 	return r.Again(err, fields, shown)
 }
 
-// abandon is "cancel", and also "I have saved my recovery codes".
+// abandon is "cancel".
 func (p pages) abandon(r *site.Request) error {
 	if err := p.auth.Abandon(r.Ctx(), r.Browser); err != nil {
 		return err

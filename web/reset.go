@@ -11,9 +11,6 @@ import (
 )
 
 func (p pages) showReset(r *site.Request) error {
-	if p.auth.Mode != auth.PasswordMode {
-		return auth.ErrNotOffered
-	}
 	return r.Show(http.StatusOK, templates.ResetPage(""))
 }
 

@@ -52,6 +52,8 @@ func (p pages) signInRoutes() []site.Route {
 	return []site.Route{
 		site.Get("/login", p.showSignIn),
 		site.Post("/login", site.HashesStoresSends, site.ByBrowser, p.signIn),
+		site.Get(passwordFormPath, p.showSignIn),
+		site.Post(passwordFormPath, site.HashesStoresSends, site.ByBrowser, p.signIn),
 		site.Get("/login/work", p.puzzle),
 		site.Ask("/login/passkey/options", p.promptPasskeyAlone),
 		site.Post("/login/passkey", site.StoresSends, site.ByBrowser, p.signInWithPasskey),
@@ -80,12 +82,13 @@ func (p pages) setUpRoutes() []site.Route {
 		site.Post("/setup", site.HashesStoresSends, site.ByBrowser, p.inFlow(p.setDetails)),
 		site.Get("/setup/phone", p.inFlow(p.showEnrolPhone)),
 		site.Post("/setup/phone", site.StoresSends, site.ByBrowser, p.inFlow(p.enrolPhone)),
+		site.Post("/setup/app", site.Stores, site.ByBrowser, p.inFlow(p.returnToApp)),
 		site.Get("/setup/factor", p.showStep(auth.StepFactor, p.factorPage)),
 		site.Post("/setup/factor", site.StoresSends, site.ByBrowser, p.inFlow(p.confirmTOTP)),
 		site.Ask("/setup/passkey/options", p.promptFirstPasskey),
 		site.Post("/setup/passkey", site.StoresSends, site.ByBrowser, p.inFlow(p.enrolPasskey)),
 		site.Get("/setup/recovery-codes", p.showStep(auth.StepRecoveryCodes, p.recoveryCodesPage)),
-		site.Post("/setup/recovery-codes", site.Stores, site.ByBrowser, p.inFlow(p.abandon)),
+		site.Post("/setup/recovery-codes", site.StoresSends, site.ByBrowser, p.inFlow(p.saveRecoveryCodes)),
 	}
 }
 

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"errors"
 	"net/http"
 
 	"github.com/a-h/templ"
@@ -59,13 +60,29 @@ func (p pages) showEnrolPhone(r *site.Request) error {
 	if !p.auth.CanEnrolPhone(f) {
 		return auth.ErrNoFlow
 	}
-	return r.Show(http.StatusOK, templates.EnrolPhonePage(string(f.Phone)))
+	return r.Show(http.StatusOK, templates.EnrolPhonePage(string(f.Phone), f.MayUseApp()))
 }
 
 func (p pages) enrolPhone(r *site.Request) error {
 	f, err := p.auth.EnrolPhone(r.Ctx(), r.Browser, r.Field("phone"))
 	if err != nil {
-		return r.Again(err, site.Fields{Identifier: "phone"}, templates.EnrolPhonePage(r.Field("phone")))
+		return p.enrolPhoneAgain(r, err, r.Field("phone"))
+	}
+	return goToStep(r, f)
+}
+
+func (p pages) enrolPhoneAgain(r *site.Request, err error, number string) error {
+	f, flowErr := p.auth.Flow(r.Ctx(), r.Browser)
+	if flowErr != nil {
+		return flowErr
+	}
+	return r.Again(err, site.Fields{Identifier: "phone"}, templates.EnrolPhonePage(number, f.MayUseApp()))
+}
+
+func (p pages) returnToApp(r *site.Request) error {
+	f, err := p.auth.ReturnToApp(r.Ctx(), r.Browser)
+	if err != nil {
+		return err
 	}
 	return goToStep(r, f)
 }
@@ -95,14 +112,24 @@ func (p pages) enrolPasskey(r *site.Request) error {
 	return p.stepResult(r, f, err, auth.StepFactor, p.factorPage, site.Fields{})
 }
 
-// recoveryCodesPage needs the session too, so that signing out elsewhere hides the codes.
 func (p pages) recoveryCodesPage(r *site.Request, f *auth.Flow) (templ.Component, error) {
-	signedIn, err := r.HasSession()
+	offer, err := p.auth.CodesOnOffer(r.Ctx(), f)
+	return templates.RecoveryCodesPage(templates.NewCodes{
+		Codes:    offer.Codes,
+		Mark:     offer.Mark,
+		Username: offer.Username,
+		Host:     p.auth.BaseURL.Host,
+		First:    f.Purpose == auth.Enrolling,
+	}), err
+}
+
+func (p pages) saveRecoveryCodes(r *site.Request) error {
+	err := p.auth.SaveRecoveryCodes(r.Ctx(), r.Browser, r.Field("set"))
+	if errors.Is(err, auth.ErrUnsavedCodes) {
+		_ = r.LoadSession() // for the language
+	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if !signedIn || r.Session.AccountID != f.AccountID {
-		return nil, auth.ErrLink
-	}
-	return templates.RecoveryCodesPage(f.Draft.RecoveryCodes), nil
+	return goOnOr(r, "/login")
 }

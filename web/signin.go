@@ -3,6 +3,7 @@ package web
 import (
 	"errors"
 	"net/http"
+	"slices"
 
 	"holdfast/auth"
 	"holdfast/limits"
@@ -11,6 +12,9 @@ import (
 )
 
 var signInFields = site.Fields{Identifier: "identifier", Password: "password"}
+
+// passwordFormPath has the password form in either mode.
+const passwordFormPath = "/login/password"
 
 func (p pages) showSignIn(r *site.Request) error {
 	var form templates.SignIn
@@ -25,7 +29,11 @@ func (p pages) showSignIn(r *site.Request) error {
 		return r.GoOn()
 	}
 	form.Again = signedIn
-	if signedIn && p.auth.Mode == auth.PasswordMode {
+	form.ByPassword = r.Page.Path == passwordFormPath
+	if signedIn && r.QueryParam("by") != "phone" {
+		form.ByPassword = form.ByPassword || r.Session.Admin || slices.Contains(r.Session.Methods, "password")
+	}
+	if signedIn && (form.ByPassword || p.auth.Mode == auth.PasswordMode) {
 		form.Identifier = r.Session.Username
 	}
 	r.KeepNext()
@@ -34,6 +42,7 @@ func (p pages) showSignIn(r *site.Request) error {
 
 func (p pages) signIn(r *site.Request) error {
 	form := templates.SignIn{Identifier: r.Field("identifier"), Remember: r.Field("remember") != ""}
+	form.ByPassword = r.Page.Path == passwordFormPath
 	f, err := p.takeFirstStep(r, form)
 	if f != nil {
 		return p.proceed(r, f, err)
@@ -46,7 +55,7 @@ func (p pages) signIn(r *site.Request) error {
 }
 
 func (p pages) takeFirstStep(r *site.Request, form templates.SignIn) (*auth.Flow, error) {
-	if p.auth.Mode == auth.CodeMode {
+	if p.auth.Mode == auth.CodeMode && !form.ByPassword {
 		return p.auth.SignInWithPhone(r.Ctx(), r.Browser, auth.PhoneForm{
 			Number: form.Identifier, Factor: limits.Factor(r.Field("factor")), Remember: form.Remember,
 		})

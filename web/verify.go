@@ -17,6 +17,7 @@ func verifyView(f *auth.Flow) templates.Verify {
 		Purpose: string(f.Purpose), Factor: string(f.Factor), Pair: f.Pair, NewNumber: f.NewNumber,
 		Phone: string(f.Phone), Sent: f.SMS.Sent(), ResendAt: f.SMS.Again.Until,
 	}
+	v.MayUseApp = f.MayUseApp()
 	if f.Visitor.Lane == limits.Stranger {
 		v.Stranger = true
 		v.Typed = string(f.Visitor.Typed)
@@ -75,6 +76,9 @@ func (p pages) verifyAgain(r *site.Request, f *auth.Flow, err error, sending boo
 func (p pages) verify(r *site.Request) error {
 	form := auth.CodeForm{Factor: limits.Factor(r.Field("factor")), Code: r.Field("code"), Next: r.Field("next_code")}
 	f, err := p.auth.Verify(r.Ctx(), r.Browser, form)
+	if errors.Is(err, auth.ErrNumberInUse) {
+		return p.enrolPhoneAgain(r, err, "")
+	}
 	if err != nil {
 		return p.verifyAgain(r, f, err, false)
 	}

@@ -71,6 +71,9 @@ func checkOpensConsole(session *account.Session) error {
 	if !session.Admin {
 		return ErrNotAdmin
 	}
+	if session.OneFactor {
+		return account.ErrOneFactor
+	}
 	strong := session.Used(limits.TOTP) || session.Used(limits.Passkey)
 	if !strong {
 		return ErrWeakSignIn

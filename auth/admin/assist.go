@@ -57,7 +57,7 @@ func (s *Service) MakeResetLink(ctx context.Context, by Actor, id, reason string
 
 func (s *Service) checkResetWorks(a *account.Account) error {
 	switch {
-	case s.accounts.Mode != account.PasswordMode:
+	case !s.accounts.UsesPassword(a):
 		return ErrNoPasswords
 	case a.Disabled:
 		return ErrIsDisabled

@@ -36,7 +36,7 @@ var (
 	ErrAlreadyFrozen = problem.Conflict("already_frozen", "the account is already frozen")
 	ErrNotFrozen     = problem.Conflict("not_frozen", "the account is not frozen")
 	ErrNeedsInvite   = problem.Conflict("needs_invitation", "the account is not set up yet: invite it again")
-	ErrNoPasswords   = problem.Conflict("no_passwords", "this server signs people in without passwords")
+	ErrNoPasswords   = problem.Conflict("no_passwords", "that account signs in without a password")
 	ErrNoRecovery    = problem.Conflict("no_recovery", "no recovery is under way")
 	ErrSettled       = problem.Conflict("already_settled", "that dispute is already settled")
 	ErrNoCredential  = problem.Conflict("no_credential", "the account has no such contact or factor")

@@ -24,6 +24,7 @@ type User struct {
 	Frozen        bool      `json:"frozen"`
 	NeedsSetUp    bool      `json:"needs_set_up"`
 	Created       time.Time `json:"created"`
+	UsesPassword  bool      `json:"-"`
 	CoolingUntil  time.Time `json:"cooling_off_until,omitzero"` // zero unless one is running
 	RecoveryReady time.Time `json:"recovery_ready,omitzero"`
 	DeleteAt      time.Time `json:"delete_at,omitzero"`
@@ -61,6 +62,7 @@ func (s *Service) user(tx db.ReadTx, a *account.Account) User {
 		Phone:         string(a.Phone()),
 		Groups:        append([]string{}, a.Groups...), // never null in JSON
 		Admin:         a.Admin,
+		UsesPassword:  s.accounts.UsesPassword(a),
 		Disabled:      a.Disabled,
 		Frozen:        a.Frozen(),
 		NeedsSetUp:    s.accounts.NeedsSetUp(a),

@@ -77,7 +77,7 @@ func (c console) actions() []action {
 		done: "The reset link is ready.",
 		take: linking(c.admin.MakeResetLink),
 		suits: func(u admin.User) bool {
-			return c.site.Auth.Mode == auth.PasswordMode && isSetUpAndEnabled(u) && !u.Frozen
+			return u.UsesPassword && isSetUpAndEnabled(u) && !u.Frozen
 		},
 	}, {
 		AdminAction: words{

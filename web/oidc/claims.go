@@ -98,8 +98,8 @@ func (p *provider) methodsOf(who sso.Identity) (names []string) {
 	for _, method := range who.Methods {
 		names = append(names, methodNames[method])
 	}
-	// In password mode a passkey signs in alone only after a PIN or a fingerprint.
-	unlockedPasskey := p.auth.Mode == auth.PasswordMode && slices.Contains(who.Methods, string(limits.Passkey))
+	// A passkey signs in alone only after a PIN or a fingerprint.
+	unlockedPasskey := slices.Contains(who.Methods, string(limits.Passkey))
 	if len(names) > 1 || unlockedPasskey {
 		names = append(names, "mfa")
 	}

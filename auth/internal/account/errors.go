@@ -12,6 +12,8 @@ var (
 	ErrStale      = problem.New(http.StatusUnauthorized, "stale_sign_in", "this needs a fresh sign-in")
 	ErrCoolingOff = problem.New(http.StatusForbidden, "cooling_off", "not during a cooling-off")
 
+	ErrOneFactor = problem.New(http.StatusForbidden, "one_factor",
+		"an administrator needs a sign-in with a password or a passkey for this")
 	ErrBrowserCooling = problem.New(http.StatusForbidden, "browser_cooling_off",
 		"a new browser that a text alone signed in can change nothing yet")
 

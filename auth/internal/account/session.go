@@ -31,7 +31,7 @@ type Session struct {
 
 	Username, Name, Email, Language string
 	Groups                          []string
-	Admin                           bool
+	Admin, UsesPassword             bool
 	CoolingUntil                    time.Time // the later of the account's and the browser's own
 
 	seen   atomic.Int64 // Unix milliseconds
@@ -136,6 +136,7 @@ func (s *Store) LoadSession(tx db.ReadTx, id string) (*Session, *Account, bool) 
 	session.Language = a.Language
 	session.Groups = a.Groups
 	session.Admin = a.Admin
+	session.UsesPassword = s.UsesPassword(a)
 	session.CoolingUntil = a.CoolingUntilFor(session.BrowserCoolingUntil)
 	return session, a, true
 }

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"holdfast/internal/db"
+	"holdfast/internal/events"
 	"holdfast/limits"
 )
 
@@ -14,7 +15,7 @@ func (s *Store) NeedsSetUp(a *Account) bool {
 	if hasBeenUsed {
 		return false
 	}
-	if s.Mode == CodeMode {
+	if !s.UsesPassword(a) {
 		return a.Phone() == ""
 	}
 	return !a.HasPassword() || len(s.FactorsOf(a)) == 0
@@ -36,6 +37,18 @@ func (s *Store) FinishSetUp(tx *db.WriteTx, a *Account) {
 	a.setUpUntil = tx.Now().Add(s.Policy.SetUpGrace)
 	a.Save(tx)
 	EndLinks(tx, a.ID, InviteLink)
+}
+
+// SetRecoveryCodes is a change, unless they are the first of an account that is being set up.
+func (s *Store) SetRecoveryCodes(tx *db.WriteTx, from Origin, a *Account, set Credential) {
+	_, replaces := a.One(RecoveryCodes)
+	if replaces || !a.settingUp(tx.Now()) {
+		s.Change(tx, from, a, RecoveryCodesChanged, func() { a.Add(tx, set) })
+		return
+	}
+	a.Add(tx, set)
+	from.Record(tx, events.Added, a.ID, string(RecoveryCodesChanged))
+	s.TellEveryContact(tx, from, a, News{Kind: "added", Vars: map[string]string{"change": string(RecoveryCodesChanged)}})
 }
 
 func (a *Account) settingUp(now time.Time) bool { return now.Before(a.setUpUntil) }

@@ -309,9 +309,6 @@ func TestPasswordAloneOpensNothing(t *testing.T) {
 	for _, path := range paths {
 		v.Get(path).WantPath("/login/verify")
 		v.Post(path, "password", "another long phrase", "code", "123456", "phone", "+12025550120")
-		if path == "/setup/recovery-codes" {
-			s.GivePassword(v, "owner") // that form ends whatever is under way
-		}
 		v.Get("/account").WantPath("/login")
 	}
 	s.SignIn(s.Visitor(), "owner")

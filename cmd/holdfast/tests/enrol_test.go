@@ -124,8 +124,8 @@ func TestInvitationsInEveryShape(t *testing.T) {
 		{"password", "--password-stdin " + phone, ""},
 		{"code", "", "number text"},
 		{"code", app, "number text"},
-		{"code", "--admin", "number text app"},
-		{"code", "--admin " + app, "number text given-app"},
+		{"code", "--admin", "password app"},
+		{"code", "--admin " + app, "password given-app"},
 		{"code", phone, ""},
 	} {
 		t.Run(shape.mode+" "+shape.flags+" "+shape.steps, func(t *testing.T) {

@@ -62,7 +62,9 @@ func (s *server) enrolWithApp() []string {
 		Get(linkIn(s.t, s.Run("user", "add", "owner"))).
 		Press("Get started").
 		Press("Continue", "password", ownerPassword)
-	return recoveryCodeForm.FindAllString(app.Press("Continue", "code", s.TOTP(secretOn(app))).Text, 10)
+	shown := app.Press("Continue", "code", s.TOTP(secretOn(app)))
+	shown.Press("I have saved them")
+	return recoveryCodeForm.FindAllString(shown.Text, 10)
 }
 
 func TestHoldLadder(t *testing.T) {

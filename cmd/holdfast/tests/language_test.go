@@ -19,7 +19,7 @@ var (
 	devanagari = regexp.MustCompile(`\p{Devanagari}`)
 	latinWord  = regexp.MustCompile(`[A-Za-z]{2,}`)
 	// notWording is what stays in Latin letters on a Hindi page: names, addresses and abbreviations.
-	notWording = regexp.MustCompile(`\S+@\S+|Holdfast|owner|newcomer|Firefox|Linux|English|Change language|` +
+	notWording = regexp.MustCompile(`\S+@\S+|Holdfast|localhost|owner|newcomer|Firefox|Linux|English|Change language|` +
 		`UTC|IP|SMS|QR|JavaScript|client_id`)
 )
 
@@ -279,7 +279,7 @@ func TestNoticesDropTheFormerLanguageAfterAWeek(t *testing.T) {
 	v := speaker(s, "hi")
 	for _, english := range []bool{true, false} {
 		h.signIn(s, v)
-		h.press(v.Get("/account/recovery-codes"), "Get new codes")
+		h.press(h.press(v.Get("/account/recovery-codes"), "Get new codes"), "I have saved them")
 		wantLanguages(t, s.Inbox.Next(ownerEmail, "change"), english, true)
 		s.Clock.Advance(7 * 24 * time.Hour)
 	}

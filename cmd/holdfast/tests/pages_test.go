@@ -152,7 +152,8 @@ func walkSpentShares(w *walk) {
 
 func walkCodeSignIn(w *walk) {
 	s := w.start("SIGN_IN=code", "NAME=Example Savings and Loans", "ACCENT=#ffcc00")
-	s.Run("user", "add", "owner", "--phone", ownerPhone, "--admin")
+	s.Run("user", "add", "owner", "--phone", ownerPhone, "--email", ownerEmail, "--totp-secret", ownerTOTP)
+	w.visit("/login/password", "Sign in with a mobile number")
 	w.visit("/login", "Mobile number")
 	w.press("Continue", "There is a problem", "identifier", "12")
 	w.press("Continue", "we have texted it a code", "identifier", ownerPhone)
@@ -162,6 +163,13 @@ func walkCodeSignIn(w *walk) {
 	w.wait(time.Minute)
 	w.press("Send the code again", "Another text is on its way")
 	w.press("Continue", "Ways to sign in", "code", s.Inbox.Next(ownerPhone, "code").Code)
+	w.visit("/account/passkey", "This browser is new")
+	w.visit(s.Inbox.Next(ownerEmail, "new_browser").Link, "Freeze your account?")
+	w.Open("/account")
+	w.press("Use an authenticator app", "Open your authenticator app")
+	w.press("Continue", "Freeze your account", "code", s.TOTP(ownerTOTP))
+	s.Run("user", "edit", "owner", "--admin", "--reason", "promoted")
+	s.Restart() // which is quicker than waiting for the server to hear of it
 	w.visit("/admin", "needs a stronger sign-in")
 	w.Open("/account/freeze")
 	w.press("Freeze my account", "frozen")
@@ -183,6 +191,7 @@ func walkEnrolment(w *walk) {
 	w.press("Continue", "Scan this", "password", ownerPassword)
 	w.press("Get codes by text", "Add your mobile number")
 	w.press("Send a code", "Use a different number", "phone", laterPhone)
+	w.press("Use an app instead", "Scan this")
 
 	w.Reuse(w.t, s.URL)
 	w.visit("/signup", "Create an account")

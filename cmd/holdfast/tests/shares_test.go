@@ -289,6 +289,6 @@ func TestOnlyAnAccountThatSignedItselfUpIsYoung(t *testing.T) {
 	young.Post("/login", "identifier", ownerPhone).WantText("We cannot send a text right now")
 	imported.Post("/login", "identifier", neighbourPhone(0))
 	s.Inbox.Next(neighbourPhone(0), "code")
-	young.Get("/account/recovery-codes").Press("Get new codes")
+	codesFrom(young.Get("/account/recovery-codes").Press("Get new codes"))
 	s.Inbox.Next(ownerPhone, "change") // a cooling-off's first notice passes every share
 }

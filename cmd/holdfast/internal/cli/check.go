@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"holdfast/auth/admin"
 	"holdfast/internal/secret"
 	"holdfast/internal/send"
 	"holdfast/web"
@@ -37,7 +38,7 @@ func checkCommand(w *World) *cobra.Command {
 	var text, mail string
 	command := &cobra.Command{
 		Use:   "check",
-		Short: "Test the settings, database, key, proxy and gateways",
+		Short: "Test the settings, database, key, console, proxy and gateways",
 		Args:  cobra.NoArgs,
 		Example: "  holdfast check --config holdfast.toml\n" +
 			"  holdfast check --text +12025550119 --mail admin@example.com",
@@ -45,6 +46,7 @@ func checkCommand(w *World) *cobra.Command {
 			c := &checkup{out: w.Stdout}
 			if p := c.installation(ctx, w); p != nil {
 				defer p.Close()
+				c.console(ctx, p)
 				if !offline {
 					c.server(ctx, p)
 				}
@@ -89,6 +91,15 @@ func (c *checkup) installation(ctx context.Context, w *World) *Program {
 	_, err = p.Site()
 	c.report("pages", err)
 	return p
+}
+
+func (c *checkup) console(ctx context.Context, p *Program) {
+	err := p.admin.CheckConsoleReachable(ctx, actor())
+	if errors.Is(err, admin.ErrNoAdministrator) {
+		c.report("console: holdfast serve prints a link that creates the first administrator", nil)
+		return
+	}
+	c.report("console", err)
 }
 
 // private refuses a file that other users of this machine may use.
