@@ -43,7 +43,7 @@ func (s *Service) AskDeletion(ctx context.Context, b *Browser, session *Session)
 // CancelDeletion keeps the account after all.
 func (s *Service) CancelDeletion(ctx context.Context, b *Browser, session *Session) error {
 	return s.accounts.Act(ctx, session, Housekeeping, func(tx *db.WriteTx, a *account.Account) error {
-		a.CancelDeletion(tx, b.Origin, "")
+		s.accounts.CancelDeletion(tx, b.Origin, a, "")
 		return nil
 	})
 }

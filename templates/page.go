@@ -26,6 +26,7 @@ type Page struct {
 	Name     string             // the product's name
 	LogoURL  string             // empty for the built-in logo
 	ThemeURL string             // empty for the built-in colours
+	Footer   Footer
 	Now      time.Time
 	CSRF     string
 	Username string // empty when signed out

@@ -26,20 +26,31 @@ func (l OwnerLink) Token() string { return path.Base(l.Link) }
 // Reinvite replaces the invitation of an account that is not set up yet, and sends it to the contacts too.
 func (s *Service) Reinvite(ctx context.Context, by Actor, id, reason string) (link OwnerLink, err error) {
 	err = s.manage(ctx, by, Users, id, reason, func(tx *db.WriteTx, from account.Origin, a *account.Account) error {
-		switch {
-		case a.Disabled:
-			return ErrIsDisabled
-		case !s.accounts.NeedsSetUp(a):
-			return ErrIsSetUp
+		if err := s.checkInvitable(a); err != nil {
+			return err
 		}
-		account.EndLinks(tx, a.ID, account.InviteLink)
-		to := s.accounts.Contacts(a, account.Credential.TakesLinks)
-		link.Link = s.accounts.Invite(tx, from, a, to)
-		link.Until = tx.Now().Add(s.accounts.Policy.InviteLinkLife)
-		from.Record(tx, events.Invited, a.ID, "")
+		link = s.newInvitation(tx, from, a)
 		return nil
 	})
 	return link, err
+}
+
+func (s *Service) checkInvitable(a *account.Account) error {
+	switch {
+	case a.Disabled:
+		return ErrIsDisabled
+	case !s.accounts.NeedsSetUp(a):
+		return ErrIsSetUp
+	}
+	return nil
+}
+
+func (s *Service) newInvitation(tx *db.WriteTx, from account.Origin, a *account.Account) OwnerLink {
+	account.EndLinks(tx, a.ID, account.InviteLink)
+	to := s.accounts.Contacts(a, account.Credential.TakesLinks)
+	address := s.accounts.Invite(tx, from, a, to)
+	from.Record(tx, events.Invited, a.ID, "")
+	return OwnerLink{Link: address, Until: tx.Now().Add(s.accounts.Policy.InviteLinkLife)}
 }
 
 // MakeResetLink makes a link that, with one of the account's factors, sets a new password.

@@ -23,7 +23,7 @@ func (s *Service) DisableUser(ctx context.Context, by Actor, id, reason string) 
 		account.EndAppPasswords(tx, a.ID)
 		// Either may be an intruder's, and the owner could no longer cancel them.
 		s.accounts.StopRecovery(tx, from, a)
-		a.CancelDeletion(tx, from, "")
+		s.accounts.CancelDeletion(tx, from, a, "")
 		from.Record(tx, events.AccountDisabled, a.ID, "")
 		return nil
 	})
@@ -73,9 +73,7 @@ func (s *Service) DeleteUser(ctx context.Context, by Actor, id, reason string) e
 		if s.accounts.IsLastAdmin(tx, a) {
 			return account.ErrLastAdmin
 		}
-		s.accounts.Delete(tx, from, a)
-		a.ID = "" // the notices must not name an account that is gone
-		s.accounts.TellEveryContact(tx, from, a, administered("deleted"))
+		s.accounts.Delete(tx, from, a, administered("deleted"))
 		return nil
 	})
 }

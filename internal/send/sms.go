@@ -49,7 +49,7 @@ var Kinds = []string{
 	"code", "hold", "link", "invite", "confirm", "reset", "recover", "change", "added", "language", "new_browser",
 	"frozen", "number_undone", "lifting_started", "lifting_cancelled",
 	"recovery_started", "recovery_reminder", "recovery_ready", "recovery_cancelled",
-	"app_password", "administered", "alert", "test",
+	"deletion_cancelled", "deleted", "app_password", "administered", "alert", "test",
 }
 
 // templateIDs maps a kind of message to the vendor's id for its wording.

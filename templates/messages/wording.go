@@ -25,6 +25,8 @@ var kinds = map[string]func(writer) (letter, error){
 	"new_browser":        writer.newBrowser,
 	"language":           writer.language,
 	"app_password":       writer.appPassword,
+	"deletion_cancelled": writer.deletionCancelled,
+	"deleted":            writer.deleted,
 	"administered":       writer.administered,
 	"frozen":             writer.frozen,
 	"number_undone":      writer.numberUndone,
@@ -47,6 +49,8 @@ func Change(p *translate.Printer, change string) string {
 		return p.T("New recovery codes made")
 	case "deletion":
 		return p.T("Account deletion requested")
+	case "deletion_called_off":
+		return p.T("Account deletion called off")
 	case "email":
 		return p.T("New email address set")
 	case "email_removed":

@@ -70,6 +70,15 @@ func (c console) actions() []action {
 		suits: func(u admin.User) bool { return u.NeedsSetUp && !u.Disabled },
 	}, {
 		AdminAction: words{
+			Name:  "contacts",
+			Title: "Correct the contacts",
+			About: "For a mistyped address or number. The old invitation stops working, and a new one is sent.",
+		},
+		done:  "The contacts are saved.",
+		take:  c.correctContacts,
+		suits: func(u admin.User) bool { return u.NeedsSetUp && !u.Disabled },
+	}, {
+		AdminAction: words{
 			Name:  "reset",
 			Title: "Make a reset link",
 			About: "For a forgotten password. The link still needs one of the account's factors.",
@@ -157,6 +166,11 @@ func (c console) edit(r *request, u admin.User) (admin.OwnerLink, error) {
 	return admin.OwnerLink{}, c.admin.EditUser(r.Ctx(), r.actor, u.ID, e, r.Field("reason"))
 }
 
+func (c console) correctContacts(r *request, u admin.User) (admin.OwnerLink, error) {
+	typed := admin.Contacts{Email: new(r.Field("email")), Phone: new(r.Field("phone"))}
+	return c.admin.CorrectContacts(r.Ctx(), r.actor, u.ID, typed, r.Field("reason"))
+}
+
 func (c console) unfreeze(r *request, u admin.User) (admin.OwnerLink, error) {
 	return c.admin.UnfreezeUser(r.Ctx(), r.actor, u.ID, r.Field("trust_phone") != "", r.Field("reason"))
 }
@@ -175,6 +189,8 @@ func (c console) delete(r *request, u admin.User) (admin.OwnerLink, error) {
 // detailsForm is the form that changes a user's details, filled in as they are now.
 func detailsForm(u admin.User) url.Values {
 	form := url.Values{"name": {u.Name}, "groups": {strings.Join(u.Groups, ", ")}, "seen": {u.DetailsMark()}}
+	form.Set("email", u.Email)
+	form.Set("phone", u.Phone)
 	if u.Admin {
 		form.Set("admin", "yes")
 	}

@@ -43,6 +43,7 @@ func (s *Site) newRequest(c echo.Context) *Request {
 		Name:     s.Auth.Name,
 		LogoURL:  s.LogoURL,
 		ThemeURL: s.ThemeURL,
+		Footer:   s.Footer,
 		Has:      s.features,
 		Path:     request.URL.Path,
 		Stencils: &s.stencils,

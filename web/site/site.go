@@ -28,6 +28,7 @@ type Options struct {
 	Languages      *translate.Catalog
 	LogoURL        string
 	ThemeURL       string
+	Footer         templates.Footer
 	Log            *slog.Logger
 }
 

@@ -151,7 +151,8 @@ func walkSpentShares(w *walk) {
 }
 
 func walkCodeSignIn(w *walk) {
-	s := w.start("SIGN_IN=code", "NAME=Example Savings and Loans", "ACCENT=#ffcc00")
+	s := w.start("SIGN_IN=code", "NAME=Example Savings and Loans", "ACCENT=#ffcc00",
+		"SUPPORT_URL=mailto:help@example.com", "TERMS_URL=https://example.com/terms", "PRIVACY_URL=https://example.com/p")
 	s.Run("user", "add", "owner", "--phone", ownerPhone, "--email", ownerEmail, "--totp-secret", ownerTOTP)
 	w.visit("/login/password", "Sign in with a mobile number")
 	w.visit("/login", "Mobile number")
@@ -342,6 +343,7 @@ func walkConsole(w *walk) {
 	w.visit("/account/delete", "Delete my account")
 	w.press("Delete my account", "They must be able to sign in")
 	w.visit(consolePath(s.server, "guest")+"/invite", "Reason")
+	w.visit(consolePath(s.server, "guest")+"/contacts", "Mobile number")
 	s.Run("user", "recover", "owner", "--reason", "saw their ID")
 	w.visit(path+"/cancel-recovery", "Reason")
 	s.SignIn(owner, "owner")

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"holdfast/static"
@@ -52,4 +54,20 @@ func holdsPicture(content []byte, extension string) bool {
 		return strings.Contains(string(content), "<svg")
 	}
 	return http.DetectContentType(content) == logoTypes[extension]
+}
+
+// checkLink refuses a setting that is neither empty, a web address nor of one of the other schemes.
+func checkLink(key, address string, otherSchemes ...string) error {
+	if address == "" {
+		return nil
+	}
+	link, err := url.Parse(address)
+	if err == nil {
+		isPage := (link.Scheme == "https" || link.Scheme == "http") && link.Host != ""
+		isOther := slices.Contains(otherSchemes, link.Scheme) && link.Opaque != ""
+		if isPage || isOther {
+			return nil
+		}
+	}
+	return fmt.Errorf("%s is %q: write a whole address, such as https://example.com/page", key, address)
 }

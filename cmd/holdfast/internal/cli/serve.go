@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"holdfast/static"
+	"holdfast/templates"
 	"holdfast/web"
 	"holdfast/web/oidc"
 	"holdfast/web/site"
@@ -165,6 +166,7 @@ func (p *Program) Site() (*site.Router, error) {
 	for _, proxy := range s.TrustedProxies {
 		o.Site.TrustedProxies = append(o.Site.TrustedProxies, proxy.Prefix)
 	}
+	o.Site.Footer = templates.Footer{Support: s.SupportURL, Terms: s.TermsURL, Privacy: s.PrivacyURL}
 	if s.Logo != "" {
 		logo, err := readLogo(s.Logo)
 		if err != nil {

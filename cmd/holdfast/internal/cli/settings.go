@@ -36,6 +36,9 @@ type settings struct {
 	Name        string     `toml:"name" default:"Holdfast" doc:"The name that pages and messages use."`
 	Logo        string     `toml:"logo" doc:"An SVG, PNG, JPEG or WebP file to show beside the name."`
 	Accent      string     `toml:"accent" doc:"The accent colour, such as #0b6b63."`
+	SupportURL  string     `toml:"support_url" doc:"Where people get help, linked from every page: an https, mailto: or tel: address."`
+	TermsURL    string     `toml:"terms_url" doc:"The address of your terms of use, linked from every page."`
+	PrivacyURL  string     `toml:"privacy_url" doc:"The address of your privacy notice, linked from every page."`
 	MessagesDir string     `toml:"messages_dir" doc:"A folder of catalogues that reword messages or add languages."`
 	LogLevel    slog.Level `toml:"log_level" default:"info" doc:"The least serious lines to log: debug, info, warn or error."`
 	LogFormat   string     `toml:"log_format" default:"text" doc:"How log lines are written: text or json."`

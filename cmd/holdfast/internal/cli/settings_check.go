@@ -28,6 +28,9 @@ func (s *settings) check() error {
 		s.checkChannels(),
 		s.checkMonitoring(),
 		s.checkApps(),
+		checkLink("support_url", s.SupportURL, "mailto", "tel"),
+		checkLink("terms_url", s.TermsURL),
+		checkLink("privacy_url", s.PrivacyURL),
 		s.Limits.Check(),
 		s.Retention.Check(),
 	)

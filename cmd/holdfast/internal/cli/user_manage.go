@@ -56,7 +56,8 @@ func (a userAction) command(w *World, act linkOperation) *cobra.Command {
 
 func userActionCommands(w *World) []*cobra.Command {
 	return []*cobra.Command{
-		userEditCommand(w), userUnfreezeCommand(w), userRecoverCommand(w), userSignOutAllCommand(w),
+		userEditCommand(w), userContactsCommand(w),
+		userUnfreezeCommand(w), userRecoverCommand(w), userSignOutAllCommand(w),
 		userAction{
 			name:    "invite",
 			short:   "Replace the invitation of an account that is not set up yet",
@@ -136,6 +137,31 @@ func userEditCommand(w *World) (command *cobra.Command) {
 	flags.StringSliceVar(&groups, "group", nil, "replace the groups: repeat it for each `group`, or give \"\" for none")
 	flags.BoolVar(&isAdmin, "admin", false, "make an administrator; --admin=false takes that away")
 	command.MarkFlagsOneRequired("name", "group", "admin")
+	return command
+}
+
+func userContactsCommand(w *World) (command *cobra.Command) {
+	var email, phone string
+	command = userAction{
+		name:    "contacts",
+		short:   "Correct the contacts of an account that is not set up yet, and invite it again",
+		example: `guest --phone +12025550123 --reason "mistyped"`,
+		done:    "Saved.",
+	}.command(w, func(
+		s *admin.Service, ctx context.Context, by admin.Actor, id, reason string,
+	) (admin.OwnerLink, error) {
+		var typed admin.Contacts
+		if command.Flags().Changed("email") {
+			typed.Email = &email
+		}
+		if command.Flags().Changed("phone") {
+			typed.Phone = &phone
+		}
+		return s.CorrectContacts(ctx, by, id, typed, reason)
+	})
+	command.Flags().StringVar(&email, "email", "", `the email address, or "" for none`)
+	command.Flags().StringVar(&phone, "phone", "", `the mobile number, or "" for none`)
+	command.MarkFlagsOneRequired("email", "phone")
 	return command
 }
 

@@ -22,6 +22,16 @@ async function audit({ coloursOnly, mail }) {
   want(shown("main :is(a[href], form button), nav a").length > 0, "there is no way onward");
   want(!all(":is([role=alert], [role=status], [aria-live]) [data-countdown]").length, "a countdown is read out as it ticks");
 
+  if (innerWidth < 700) {
+    const inSentence = (link) => [...link.parentNode.childNodes].some((node) => /\p{L}/u.test(node.nodeValue ?? ""));
+    for (const target of shown(":is(a[href], button, summary, .input, .check label):not(.skip)")) {
+      const { width, height } = target.getBoundingClientRect();
+      const small = Math.min(width, height) < 43.5 && !(target.localName === "a" && inSentence(target));
+      want(!small, `a touch target is ${width} by ${height}: ${target.outerHTML}`);
+    }
+  }
+  for (const code of all(".codes code")) want(code.getClientRects().length === 1, "a recovery code wraps");
+
   for (const { hash } of all(".problems a")) want(document.getElementById(hash.slice(1)), "a problem links to no box");
 
   for (const { autocomplete, form } of all("input[type=password]")) {
