@@ -45,6 +45,9 @@ func (s *Service) MovePhone(ctx context.Context, b *Browser, session *Session, m
 		})
 		return f, err
 	}
+	if session.LacksSecondFactor() {
+		return nil, account.ErrOneFactor
+	}
 	if err := s.checkMove(a, f.Draft.Move); err != nil {
 		return nil, err
 	}

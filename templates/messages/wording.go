@@ -328,7 +328,7 @@ func (w writer) newBrowser() (letter, error) {
 	if w.link != "" {
 		l.lead = w.T("If this was not you, freeze the account. That signs everyone out and undoes recent changes, until you prove that it is yours.")
 		l.closing = []string{
-			when(wait, w.T("Someone else may be getting your texts. If so, tell your mobile network, and turn off codes by text.")),
+			when(wait, w.T("If it was not you, someone else may be getting your texts. Tell your mobile network, and turn off codes by text.")),
 			w.expiry(),
 		}
 	}

@@ -95,8 +95,7 @@ func (s *Store) checkSession(tx db.ReadTx, sessionID string, action Action) (*Se
 	if err := action.CheckCoolingOff(a, tx.Now()); err != nil {
 		return nil, nil, err
 	}
-	// Otherwise whoever holds one factor could give themselves the second that the console asks for.
-	if action.capped && session.OneFactor && a.Admin {
+	if action.capped && session.LacksSecondFactor() {
 		return nil, nil, ErrOneFactor
 	}
 	// A sign-in that seems to be in the future was before the clock went back.

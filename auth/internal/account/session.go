@@ -41,6 +41,10 @@ type Session struct {
 // Used reports whether the sign-in used a factor.
 func (s *Session) Used(factor limits.Factor) bool { return slices.Contains(s.Methods, string(factor)) }
 
+// LacksSecondFactor reports whether someone who may use the console has shown only one factor. They
+// must add and replace nothing, or its thief could give themselves the second.
+func (s *Session) LacksSecondFactor() bool { return s.Admin && s.OneFactor }
+
 // BrowserCooling reports whether the browser is in a cooling-off of its own.
 func (s *Session) BrowserCooling(now time.Time) bool { return now.Before(s.BrowserCoolingUntil) }
 

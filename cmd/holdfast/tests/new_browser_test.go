@@ -80,7 +80,7 @@ func TestSwappedSIMChangesNothingForADay(t *testing.T) {
 	s := customer(t)
 	owner, thief := s.Visitor(), s.Visitor()
 	s.byAppAlone(owner).WantNoText(browserCools)
-	page := s.byTextAlone(thief).WantText(browserCools).WantNoText("Change", "I lost it", "Freeze", "Delete")
+	page := s.byTextAlone(thief).WantText(browserCools).WantNoText("Change", "I lost it", "Lost", "Freeze", "Delete")
 	began := s.Clock.Now()
 	if notice := s.Inbox.Next(ownerEmail, "new_browser"); !strings.Contains(notice.Text, "only a code by text") {
 		t.Errorf("the notice is %s", notice)

@@ -51,6 +51,7 @@ func TestAdministratorNeedsTwoFactorsInCodeMode(t *testing.T) {
 	for _, path := range []string{"/account/password", "/account/passkey", "/admin/holds"} {
 		v.Get(path).WantStatus(http.StatusForbidden).WantText("one code is not enough")
 	}
+	v.Post("/account/lost-phone", "csrf", csrfOf(v), "phone", laterPhone).WantText("one code is not enough")
 	s.byPassword(v.Get("/admin"), "owner", ownerPassword, ownerTOTP).WantPath("/admin").WantText("Overview")
 	s.pass(time.Hour)
 	v.Get("/account/password").WantText("Confirm it is you", "Forgot your password?")
