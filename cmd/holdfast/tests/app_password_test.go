@@ -164,7 +164,7 @@ func TestMakingAnAppPasswordIsGuarded(t *testing.T) {
 	s.Clock.Advance(5 * time.Minute)
 	form.Press("Make the password", "name", "late").WantPath("/login")
 	s.SignIn(owner, "owner")
-	post(owner, "/account/recovery-codes")
+	codesFrom(owner.Get("/account/recovery-codes").Press("Get new codes"))
 	owner.Get("/account/app-passwords").WantText("after the cooling-off").WantNoText("Make an app password")
 	form.Press("Make the password", "name", "cooling").WantStatus(http.StatusForbidden)
 	script.Get(wikiURL + "/").WantText("Remote-Cooling-Off-Until=2030-")

@@ -48,7 +48,7 @@ func TestOIDCLibraryCompletesASignIn(t *testing.T) {
 		t.Errorf("the claims are %v (%v), want %s", claims, err, want)
 	}
 
-	v.Post("/account/recovery-codes", "csrf", v.Get("/account").Form("Sign out").Values.Get("csrf"))
+	codesFrom(v.Get("/account/recovery-codes").Press("Get new codes"))
 	info, err := provider.UserInfo(t.Context(), oauth2.StaticTokenSource(token))
 	if err == nil {
 		err = info.Claims(&claims)
