@@ -105,8 +105,7 @@ func (s *Service) putCodesInPlace(
 		return nil
 	}
 	// The sign-in had to be fresh when the codes were asked for. Writing them down may take longer.
-	err := cmp.Or(ReplaceRecoveryCodes.CheckBrowser(session, tx.Now()), ReplaceRecoveryCodes.CheckCoolingOff(a, tx.Now()))
-	if err != nil {
+	if session.BrowserCooling(tx.Now()) || ReplaceRecoveryCodes.CheckCoolingOff(a, tx.Now()) != nil {
 		return ErrUnsavedCodes
 	}
 	if err := s.limits.ChargeChange(tx, a.ID, session.DeviceID); err != nil {

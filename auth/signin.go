@@ -28,7 +28,9 @@ func (s *Service) resume(tx *db.WriteTx, f *Flow, factor limits.Factor, remember
 }
 
 // signIn completes a sign-in whose last proof was factor. It is the only way to a session.
-func (s *Service) signIn(tx *db.WriteTx, b *Browser, f *Flow, a *account.Account, factor Credential) (sessionID string) {
+func (s *Service) signIn(
+	tx *db.WriteTx, b *Browser, f *Flow, a *account.Account, factor Credential,
+) (sessionID string) {
 	s.limits.SignedIn(tx, f.Visitor, f.id, a.Phone())
 	s.accounts.CancelRecovery(tx, b.Origin, a)
 	s.accounts.AdoptLanguage(tx, b.Origin, a)

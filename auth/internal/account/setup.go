@@ -48,7 +48,8 @@ func (s *Store) SetRecoveryCodes(tx *db.WriteTx, from Origin, a *Account, set Cr
 	}
 	a.Add(tx, set)
 	from.Record(tx, events.Added, a.ID, string(RecoveryCodesChanged))
-	s.TellEveryContact(tx, from, a, News{Kind: "added", Vars: map[string]string{"change": string(RecoveryCodesChanged)}})
+	news := News{Kind: "added", Vars: map[string]string{"change": string(RecoveryCodesChanged)}}
+	s.TellEveryContact(tx, from, a, news)
 }
 
 func (a *Account) settingUp(now time.Time) bool { return now.Before(a.setUpUntil) }

@@ -382,7 +382,7 @@ func TestSMSBudgetKeepsSharesForOwnersAndNotices(t *testing.T) {
 	app.Press("Continue", "code", s.TOTP(ownerTOTP)).WantPath("/account")
 
 	form := known.Get("/account/recovery-codes").Doc.Find("input[name=csrf]").AttrOr("value", "")
-	known.Post("/account/recovery-codes", "csrf", form).WantText("Save your recovery codes")
+	codesFrom(known.Post("/account/recovery-codes", "csrf", form))
 	rig.Eventually(t, "the reserve to carry a notice", func() bool { return s.Inbox.SMSAttempts() == 10 })
 }
 

@@ -96,6 +96,7 @@ func TestInviteeKeepsTheSetUpWhateverBecomesOfANumber(t *testing.T) {
 
 	verify := again.Follow("Get codes by text").Press("Send a code", "phone", laterPhone)
 	taken := verify.Press("Continue", "code", s.Inbox.Next(laterPhone, "code").Code)
-	secret, _ := s.enrolApp(taken.WantText("Another account has that number", "Send a code").Press("Use an app instead"))
+	taken.WantText("Another account has that number", "Send a code")
+	secret, _ := s.enrolApp(taken.Press("Use an app instead"))
 	s.signInWith(s.Visitor(), ownerPassword, secret).WantPath("/account").WantNoText(laterPhone)
 }

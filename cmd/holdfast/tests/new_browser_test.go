@@ -127,7 +127,8 @@ func TestSetUpByTextStartsNoCoolingOff(t *testing.T) {
 	t.Parallel()
 	s := startLife(t, "SIGN_IN=code")
 	v := s.Visitor()
-	page := v.Get(linkIn(t, s.Run("user", "add", "owner"))).Press("Get started").Press("Send a code", "phone", ownerPhone)
+	page := v.Get(linkIn(t, s.Run("user", "add", "owner"))).Press("Get started").
+		Press("Send a code", "phone", ownerPhone)
 	codesFrom(page.Press("Continue", "code", s.Inbox.Next(ownerPhone, "code").Code))
 	s.byTextAlone(v).WantNoText(browserCools)
 	s.wantSent(0, "", "new_browser")
