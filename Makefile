@@ -3,7 +3,7 @@ GOLANGCI_LINT ?= .tools/$(LINT_VERSION)/golangci-lint
 AXE_VERSION := 4.14.1
 TESTFLAGS ?=
 
-.PHONY: run test test-postgres axe screenshots faults bench fuzz dist generate lint check
+.PHONY: run test test-postgres axe screenshots faults search bench fuzz dist generate lint check
 
 run:
 	go run ./cmd/holdfast serve
@@ -29,6 +29,11 @@ SEED ?= 1
 faults:
 	go test -count=1 -timeout=60m -v -run '^TestFault' ./cmd/holdfast/tests -kills=500 -fault-seed=$(SEED) -real-timeouts
 
+# The long run of the search for takeovers, and the proof that it finds them; see docs/accounts.md.
+search:
+	go test -count=1 -timeout=60m -v ./cmd/holdfast/tests/search -depth=2 -stories=100 -seed=$(SEED)
+	scripts/search-mutants
+
 # The accessibility checker, without which the test of every page is skipped.
 axe:
 	npm install --prefix .tools/axe-core --no-save --ignore-scripts --no-audit --no-fund axe-core@$(AXE_VERSION)
@@ -50,9 +55,10 @@ lint: $(GOLANGCI_LINT)
 	go tool templ generate -check
 	go mod tidy -diff
 
-# Everything that CI runs. The race detector would make the full simulation too slow.
+# Everything that CI runs. The race detector would make the full simulation and the search too slow.
 check: lint
 	go run ./cmd/holdfast simulate
+	go test -count=1 ./cmd/holdfast/tests/search
 	$(MAKE) test TESTFLAGS="-race -count=1"
 	$(MAKE) test-postgres TESTFLAGS=-count=1
 

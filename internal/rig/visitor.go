@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"net/netip"
 	"net/url"
 	"slices"
@@ -22,6 +23,7 @@ type Visitor struct {
 	NoRedirects bool              // stop at the first reply
 	SolveWork   bool              // solve the proof of work on forms that have one, as the script would
 	Hosts       map[string]string // made-up host names, and the loopback host:port that serves each
+	Site        http.Handler      // if set, it answers every request, with no network
 
 	t         testing.TB
 	base      *url.URL
@@ -48,6 +50,7 @@ func (v *Visitor) Clone() *Visitor {
 	c.SolveWork = v.SolveWork
 	c.Header = v.Header.Clone()
 	c.Hosts = maps.Clone(v.Hosts)
+	c.Site = v.Site
 	c.jar = v.jar.clone()
 	c.transport.TLSClientConfig = v.transport.TLSClientConfig
 	return c
@@ -149,6 +152,9 @@ func (v *Visitor) request(from *url.URL, method string, to *url.URL, form url.Va
 	r := v.newRequest(from, method, to, form)
 
 	client := http.Client{Transport: v.transport, Jar: v.jar, Timeout: patience}
+	if v.Site != nil {
+		client.Transport = inProcess{v.Site}
+	}
 	if v.NoRedirects {
 		client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	}
@@ -158,4 +164,17 @@ func (v *Visitor) request(from *url.URL, method string, to *url.URL, form url.Va
 	body, err := io.ReadAll(reply.Body)
 	must(v.t, err)
 	return newPage(v, reply, string(body))
+}
+
+// inProcess hands requests straight to a handler.
+type inProcess struct{ site http.Handler }
+
+func (t inProcess) RoundTrip(sent *http.Request) (*http.Response, error) {
+	received := httptest.NewRequestWithContext(sent.Context(), sent.Method, sent.URL.String(), sent.Body)
+	received.Header = sent.Header
+	recorder := httptest.NewRecorder()
+	t.site.ServeHTTP(recorder, received)
+	reply := recorder.Result()
+	reply.Request = sent
+	return reply, nil
 }

@@ -76,7 +76,7 @@ func (x *flooder) reachUndo() {
 		return
 	}
 	x.post("/account/password", form{"csrf": x.csrf, "password": rightPassword})
-	x.askFor("link", askLinkPath, form{"identifier": x.own.email, "dispute": "1"})
+	x.askFor("link", askLinkPath, form{"identifier": x.own.email, "undo": "yes"})
 	x.openLink()
 }
 
