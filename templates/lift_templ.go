@@ -589,7 +589,7 @@ func waitingLifting(ready time.Time, all Proofs, action string) templ.Component 
 				return templ_7745c5c3_Err
 			}
 		} else {
-			templ_7745c5c3_Err = onlyAnAdministrator().Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Banner(Danger, t(ctx, "If it is called off, only an administrator can lift the freeze.")).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

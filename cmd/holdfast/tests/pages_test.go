@@ -30,7 +30,7 @@ func TestEveryPage(t *testing.T) {
 	}{
 		{"password", walkPasswordSignIn}, {"code", walkCodeSignIn}, {"enrol", walkEnrolment}, {"account", walkAccount},
 		{"undo", walkResetAndUndo}, {"recovery", walkRecovery}, {"apps", walkApps}, {"silent", walkWithNoChannel},
-		{"app-passwords", walkAppPasswords},
+		{"app-passwords", walkAppPasswords}, {"lost-phone", walkLostPhone},
 		{"blind", walkBlindSignIn}, {"shares", walkSpentShares}, {"console", walkConsole}, {"demo", walkDemo},
 	}
 	finished := 0

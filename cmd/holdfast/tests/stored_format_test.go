@@ -125,3 +125,16 @@ func TestFormatOneLearnsWhichAccountsSignedThemselvesUp(t *testing.T) {
 		t.Errorf("%d accounts count as self-made, want the one that signed up", all)
 	}
 }
+
+func TestFormatOneKeepsTextsOff(t *testing.T) {
+	t.Parallel()
+	server, visitor := fixtureServer(t)
+	copyFixture(t, server)
+	_, err := server.rawDatabase().Exec("UPDATE credentials SET state = 'no_texts' WHERE value = $1", ownerPhone)
+	fixtureDone(t, err)
+	server.Clock.Advance(30 * lifeDay)
+	server.Start()
+	s, owner := lifeOf(server), visitor()
+	s.tryPassword(owner, ownerPassword).WantNoText("Text me a code").
+		Press("Continue", "code", s.TOTP(ownerTOTP)).WantText("Notices only")
+}
