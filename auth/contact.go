@@ -28,7 +28,7 @@ func (s *Service) ChangeEmail(ctx context.Context, b *Browser, session *Session,
 		if err != nil {
 			return nil, err
 		}
-		account.EndLinks(tx, a.ID, account.ConfirmLink)
+		s.accounts.AskForEmail(tx, a.ID, address)
 		return a, nil
 	}
 	return s.sendToNewEmail(ctx, b, account.ConfirmLink, address, owner)
@@ -37,7 +37,7 @@ func (s *Service) ChangeEmail(ctx context.Context, b *Browser, session *Session,
 // CancelEmailChange ends the link that was sent to a new address.
 func (s *Service) CancelEmailChange(ctx context.Context, session *Session) error {
 	return s.accounts.Act(ctx, session, Housekeeping, func(tx *db.WriteTx, a *account.Account) error {
-		account.EndLinks(tx, a.ID, account.ConfirmLink)
+		account.EndEmailRequest(tx, a.ID)
 		return nil
 	})
 }
@@ -74,7 +74,7 @@ func (s *Service) sendToNewEmail(
 }
 
 func (s *Service) useConfirmLink(tx *db.WriteTx, b *Browser, l account.Link, a *account.Account) (*Flow, error) {
-	account.EndLinks(tx, a.ID, account.ConfirmLink)
+	account.EndEmailRequest(tx, a.ID)
 	if a.Email() == string(l.Email) {
 		return nil, nil
 	}

@@ -56,6 +56,7 @@ var (
 	CancelRecovery       = account.CancelRecovery
 	ChangePassword       = account.ChangePassword
 	AddPasskey           = account.AddPasskey
+	NamePasskey          = account.NamePasskey
 	ConfirmFactor        = account.ConfirmFactor
 	SuspendFactor        = account.SuspendFactor
 	SetTOTP              = account.SetTOTP

@@ -15,8 +15,11 @@ import (
 // Overview is an account with what is happening to it.
 type Overview struct {
 	*account.Account
-	Changes  []Change         // those of a running cooling-off
-	Recovery account.Recovery // zero unless one is pending
+	Changes   []Change         // those of a running cooling-off
+	Recovery  account.Recovery // zero unless one is pending
+	Reachable []Credential     // the contacts that messages reach
+	// LapsedEmail is a new address that was asked for lately, and can no longer be confirmed.
+	LapsedEmail account.LapsedEmail
 	// PendingEmail is a new address whose link has not been used yet, or "".
 	PendingEmail string
 	// OtherFactors would each end this browser's own cooling-off, if it has one.
@@ -50,7 +53,11 @@ func (s *Service) Overview(ctx context.Context, session *Session) (o Overview, e
 		if session.BrowserCooling(tx.Now()) {
 			o.OtherFactors = s.factorsBesidesText(a)
 		}
-		o.PendingEmail = string(s.accounts.PendingEmail(tx, a.ID))
+		o.Reachable = s.accounts.Contacts(a, Credential.Live)
+		o.LapsedEmail = s.accounts.LapsedEmailOf(tx, a)
+		if !a.Cooling(tx.Now()) { // which refuses the link, and outlasts it
+			o.PendingEmail = string(s.accounts.PendingEmail(tx, a.ID))
+		}
 	})
 	return o, err
 }

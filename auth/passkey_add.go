@@ -114,3 +114,19 @@ func (s *Service) saveNewPasskey(
 	})
 	return f, err
 }
+
+// RenamePasskey sets the name by which a signed-in person tells one of their passkeys from the others.
+func (s *Service) RenamePasskey(ctx context.Context, session *Session, credentialID, typed string) error {
+	name, err := account.ParseName(typed)
+	if err != nil {
+		return err
+	}
+	return s.accounts.Act(ctx, session, NamePasskey, func(tx *db.WriteTx, a *account.Account) error {
+		passkey, found := a.Find(credentialID)
+		if !found || passkey.Kind != Passkey {
+			return ErrNotOffered
+		}
+		tx.Exec("UPDATE credentials SET label = $3 WHERE account_id = $1 AND id = $2", a.ID, passkey.ID, name)
+		return nil
+	})
+}

@@ -25,6 +25,11 @@ func (s *Service) vouching(tx db.ReadTx, b *Browser, accountID string) string {
 
 // vouch moves a browser out of the lanes that strangers can fill. It signs nobody in.
 func (s *Service) vouch(tx *db.WriteTx, b *Browser, accountID string) limits.Visitor {
+	return s.vouchFor(tx, b, accountID, "")
+}
+
+// vouchFor is vouch, with a detail for the event log.
+func (s *Service) vouchFor(tx *db.WriteTx, b *Browser, accountID, detail string) limits.Visitor {
 	v := s.visitor(tx, b, "", accountID)
 	switch v.Lane {
 	case limits.Known:
@@ -35,7 +40,7 @@ func (s *Service) vouch(tx *db.WriteTx, b *Browser, accountID string) limits.Vis
 	}
 	token := s.accounts.StoreLink(tx, account.Link{AccountID: accountID, Purpose: account.Vouching}, s.policy.VouchLife)
 	tx.AfterCommit(func() { b.Vouch = token })
-	b.Record(tx, events.BrowserVouched, accountID, "")
+	b.Record(tx, events.BrowserVouched, accountID, detail)
 	v.Lane, v.Browser = limits.Vouched, s.accounts.LinkID(token)
 	return v
 }
@@ -47,7 +52,7 @@ func (s *Service) useVouchLink(tx *db.WriteTx, b *Browser, _ account.Link, a *ac
 // vouchAndCarryOn also carries over a sign-in that the browser has under way, so that the
 // link is the only extra step. It returns that sign-in, or nil.
 func (s *Service) vouchAndCarryOn(tx *db.WriteTx, b *Browser, accountID string) *Flow {
-	v := s.vouch(tx, b, accountID)
+	v := s.vouchFor(tx, b, accountID, "to_skip_a_wait")
 	f, err := s.flow(tx, b, StepVerify)
 	if err != nil || f.AccountID != accountID || f.NewNumber {
 		return nil

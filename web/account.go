@@ -74,6 +74,8 @@ func (p pages) showAccount(r *site.Request) error {
 		HasPassword:   o.HasPassword(),
 		UsesPassword:  r.Session.UsesPassword,
 		PendingEmail:  o.PendingEmail,
+		LapsedEmail:   templates.LapsedEmail(o.LapsedEmail),
+		Apps:          p.appLinks(o.Groups),
 		Phone:         one(auth.Phone),
 		TOTP:          one(auth.TOTP),
 		Passkeys:      credentialViews(o.Live(auth.Passkey)),

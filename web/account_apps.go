@@ -28,6 +28,16 @@ func (p pages) showApps(r *site.Request) error {
 	return r.Show(http.StatusOK, templates.AppsPage(alerts, shown))
 }
 
+// appLinks are the apps that a member of the groups may open in a browser.
+func (p pages) appLinks(groups []string) (links []templates.AppLink) {
+	for _, app := range p.apps.List().All {
+		if home, has := app.Home(p.auth.BaseURL.Scheme); has && app.Admits(groups) {
+			links = append(links, templates.AppLink{Name: app.Name, Host: home.Host, URL: home.String()})
+		}
+	}
+	return links
+}
+
 func (p pages) revokeApp(r *site.Request) error {
 	app := p.apps.List().Client(r.Field("id"))
 	if app == nil {

@@ -32,6 +32,7 @@ func (p pages) confirm(action string) site.Handler {
 				return r.Go("/account")
 			}
 			view.Target = credentialView(target)
+			view.OnlyContact = len(o.Reachable) == 1 && o.Reachable[0].ID == target.ID
 		}
 		return r.Show(http.StatusOK, templates.ConfirmPage(view))
 	}
@@ -117,6 +118,26 @@ func (p pages) addPasskey(r *site.Request) error {
 		return again(r, err, site.Fields{}, templates.NewPasskeyPage())
 	}
 	return goToStep(r, f)
+}
+
+func (p pages) showPasskeyName(r *site.Request) error {
+	o, err := p.auth.Overview(r.Ctx(), r.Session)
+	if err != nil {
+		return err
+	}
+	passkey, found := o.Find(r.QueryParam("id"))
+	if !found || passkey.Kind != auth.Passkey {
+		return r.Go("/account")
+	}
+	return r.Show(http.StatusOK, templates.PasskeyNamePage(passkey.ID, passkey.Label))
+}
+
+func (p pages) renamePasskey(r *site.Request) error {
+	id, name := r.Field("id"), r.Field("name")
+	if err := p.auth.RenamePasskey(r.Ctx(), r.Session, id, name); err != nil {
+		return r.Again(err, site.Fields{Name: "name"}, templates.PasskeyNamePage(id, name))
+	}
+	return r.GoDone("/account", "saved")
 }
 
 func (p pages) beginTOTP(r *site.Request) error {

@@ -54,6 +54,7 @@ func (p pages) accountPages() []accountPage {
 		{"/account/password", auth.ChangePassword, p.showPassword, hashes(p.changePassword)},
 		{"/account/passkey", auth.AddPasskey, p.showNewPasskey, sends(p.addPasskey)},
 		{"/account/passkey/options", auth.AddPasskey, nil, form{p.promptNewPasskey, fair.Reads, ""}},
+		{"/account/passkey/name", auth.NamePasskey, p.showPasskeyName, stores(p.renamePasskey)},
 		{"/account/authenticator", auth.SetTOTP, p.confirm("authenticator"), stores(p.beginTOTP)},
 		{"/account/confirm", auth.ConfirmFactor, p.confirm("confirm"), sends(p.beginConfirming)},
 		{"/account/lost-phone", auth.SuspendFactor, p.showPhoneMove, rescue(p.movePhone)},

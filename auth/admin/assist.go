@@ -18,6 +18,7 @@ import (
 type OwnerLink struct {
 	Link        string
 	From, Until time.Time // when it works; From is zero if that is at once
+	Lacking     error     `json:"-"` // why there is no link, although the owner cannot get in without one
 }
 
 // Token is the secret part of the link.
@@ -107,9 +108,14 @@ func (s *Service) UnfreezeUser(
 		}
 		from.Record(tx, events.FreezeLifted, a.ID, detail)
 		s.accounts.Unfreeze(tx, from, a, "", trusted...)
-		resetWorks := s.checkResetWorks(a) == nil
-		if resetWorks {
+		obstacle := s.checkResetWorks(a)
+		switch {
+		case obstacle == nil:
 			link = s.newResetLink(tx, from, a)
+		case a.Disabled:
+			link.Lacking = ErrIsDisabled
+		case len(s.accounts.FactorsOf(a)) == 0:
+			link.Lacking = ErrNoFactor
 		}
 		return nil
 	})

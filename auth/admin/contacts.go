@@ -34,7 +34,7 @@ func (s *Service) CorrectContacts(
 		}
 		// They are told, or an imported account could be handed to someone else unseen.
 		told := slices.DeleteFunc(slices.Clone(dropped), func(c account.Credential) bool { return !s.accounts.Reachable(c) })
-		s.accounts.Tell(tx, from, a, told, administered("confiscated"))
+		s.accounts.Tell(tx, from, a, told, administered("confiscated").About(dropped...))
 		if err := swapContacts(tx, a, dropped, added); err != nil {
 			return err
 		}

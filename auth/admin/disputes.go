@@ -66,8 +66,12 @@ func (s *Service) Disputes(
 // DisputeDetails is a dispute with the account that it is about.
 type DisputeDetails struct {
 	Dispute
-	Profile Profile `json:"profile"`
+	Values  []Disputed `json:"values"`
+	Profile Profile    `json:"profile"`
 }
+
+// Disputed is one value in a dispute.
+type Disputed = account.Disputed
 
 // Dispute returns one dispute.
 func (s *Service) Dispute(ctx context.Context, by Actor, id int64) (details DisputeDetails, err error) {
@@ -80,7 +84,7 @@ func (s *Service) Dispute(ctx context.Context, by Actor, id int64) (details Disp
 			return err
 		}
 		profile, err := s.profile(tx, d.AccountID)
-		details = DisputeDetails{Dispute: d, Profile: profile}
+		details = DisputeDetails{Dispute: d, Values: account.DisputedIn(tx, id), Profile: profile}
 		return err
 	})
 	return details, err
@@ -132,7 +136,7 @@ func (s *Service) confiscate(
 	stolen := a.Where(isStolen)
 	// Those being taken off are told too: it may be the administrator who is the thief.
 	told := s.accounts.Contacts(a, func(c account.Credential) bool { return c.Live() || isStolen(c) })
-	s.accounts.Tell(tx, from, a, told, administered("confiscated"))
+	s.accounts.Tell(tx, from, a, told, administered("confiscated").About(stolen...))
 	s.accounts.StopRecovery(tx, from, a)
 	a.Erase(tx, stolen)
 	account.SignOutEverywhere(tx, a.ID)

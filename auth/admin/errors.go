@@ -46,7 +46,7 @@ var (
 	ErrIsSetUp = problem.Conflict("already_set_up",
 		"the account is already set up: make a reset link, or start a recovery")
 	ErrNoFactor = problem.Conflict("no_factor",
-		"a reset needs a working factor, and the account has none: start a recovery")
+		"the account has no working factor, which a reset needs too: start a recovery")
 	ErrByCommand = problem.Conflict("only_by_command",
 		"for an administrator's account, that is done only by command on the server")
 )

@@ -23,6 +23,7 @@ type User struct {
 	Disabled      bool      `json:"disabled"`
 	Frozen        bool      `json:"frozen"`
 	NeedsSetUp    bool      `json:"needs_set_up"`
+	NoFactor      bool      `json:"no_working_factor"` // so that only a recovery lets anyone in
 	Created       time.Time `json:"created"`
 	UsesPassword  bool      `json:"-"`
 	CoolingUntil  time.Time `json:"cooling_off_until,omitzero"` // zero unless one is running
@@ -40,6 +41,7 @@ func (u User) States() (states []string) {
 		{"disabled", u.Disabled},
 		{"frozen", u.Frozen},
 		{"not set up", u.NeedsSetUp},
+		{"no working factor", u.NoFactor},
 		{"cooling off", !u.CoolingUntil.IsZero()},
 		{"recovering", !u.RecoveryReady.IsZero()},
 		{"being deleted", !u.DeleteAt.IsZero()},
@@ -70,6 +72,7 @@ func (s *Service) user(tx db.ReadTx, a *account.Account) User {
 		RecoveryReady: recovery.Ready,
 		DeleteAt:      a.DeleteAt,
 	}
+	u.NoFactor = !u.NeedsSetUp && len(s.accounts.FactorsOf(a)) == 0
 	if a.Cooling(tx.Now()) {
 		u.CoolingUntil = a.CoolingUntil
 	}
@@ -79,12 +82,13 @@ func (s *Service) user(tx db.ReadTx, a *account.Account) User {
 // Credential is a contact or factor that an account has, or that an undo could bring back.
 // It holds no secret.
 type Credential struct {
-	ID      string        `json:"id"`
-	Kind    account.Kind  `json:"kind"`
-	Label   string        `json:"label,omitempty"` // the address, the number or a passkey's name
-	State   account.State `json:"state,omitempty"`
-	Added   time.Time     `json:"added"`
-	Removed bool          `json:"removed"`
+	ID       string        `json:"id"`
+	Kind     account.Kind  `json:"kind"`
+	Label    string        `json:"label,omitempty"` // the address, the number or a passkey's name
+	State    account.State `json:"state,omitempty"`
+	Added    time.Time     `json:"added"`
+	Removed  bool          `json:"removed"`
+	TakenOff bool          `json:"taken_off,omitempty"` // by an undo, so that none brings it back
 }
 
 // credentialsOf lists each contact and factor once, although a change of state makes a new row.
@@ -97,15 +101,13 @@ func credentialsOf(a *account.Account) []Credential {
 			continue
 		}
 		shown := Credential{
-			ID:      c.ID,
-			Kind:    c.Kind,
-			Label:   c.Label,
-			State:   c.Standing(),
-			Added:   c.Created,
-			Removed: !c.Live(),
-		}
-		if c.IsContact() {
-			shown.Label = c.Value
+			ID:       c.ID,
+			Kind:     c.Kind,
+			Label:    c.Name(),
+			State:    c.Standing(),
+			Added:    c.Created,
+			Removed:  !c.Live(),
+			TakenOff: c.TakenOff(),
 		}
 		all = append(all, shown)
 	}

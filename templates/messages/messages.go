@@ -133,6 +133,7 @@ func (w writer) facts(l letter) (facts []fact) {
 		}
 	}
 	add(w.T("Account"), w.fact("account"))
+	add(w.T("Concerns"), w.concerns(true))
 	add(w.T("New email address"), oneLine(w.vars["new_email"])) // whole, since its end says whose it is
 	if l.notice {
 		add(w.T("When"), w.at)

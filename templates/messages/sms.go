@@ -15,7 +15,7 @@ func sms(versions []version) string {
 	}
 	var facts []string
 	if first.letter.notice {
-		facts = []string{first.fact("new_email"), first.at, first.fact("browser"), first.fact("address")}
+		facts = []string{first.unnamed(), first.fact("new_email"), first.at, first.fact("browser"), first.fact("address")}
 	}
 	if first.link == "" {
 		fewest := segments(newsSMS(versions, nil))

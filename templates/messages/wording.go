@@ -280,7 +280,34 @@ func (w writer) changed() (letter, error) {
 	}, nil
 }
 
+// liftedByAdministrator is the change that the owner did not make, but probably asked for.
+func (w writer) liftedByAdministrator() letter {
+	news := w.T("An administrator lifted the freeze on your account.")
+	l := letter{
+		notice:  true,
+		subject: w.T("%s: %s", w.site.Name, news),
+		heading: news,
+		body: []string{
+			news,
+			w.T("If you asked them to, ask them too for any link that you need to get back in."),
+			when(w.until, w.T("To protect you, some other changes are blocked until %s.", w.until)),
+		},
+		button:  w.T("Freeze it again"),
+		closing: []string{w.T("Unexpected? Tell your administrator.")},
+		news:    news,
+		advice:  w.T("Unexpected? Tell your administrator."),
+	}
+	if w.link != "" {
+		l.lead = w.T("If you did not ask for this, you can freeze the account again.")
+		l.advice = w.T("Unexpected? Freeze it again:")
+	}
+	return l
+}
+
 func (w writer) change() (letter, error) {
+	if w.vars["change"] == "unfrozen" && w.vars["by"] != "" {
+		return w.liftedByAdministrator(), nil
+	}
 	l, err := w.changed()
 	deletionWait := w.duration("deletion_wait")
 	deletion := w.T("The account will be deleted for good in %s. Until then you can sign in and keep it.", deletionWait)

@@ -86,7 +86,7 @@ func (c console) actions() []action {
 		done: "The reset link is ready.",
 		take: linking(c.admin.MakeResetLink),
 		suits: func(u admin.User) bool {
-			return u.UsesPassword && isSetUpAndEnabled(u) && !u.Frozen
+			return u.UsesPassword && isSetUpAndEnabled(u) && !u.Frozen && !u.NoFactor
 		},
 	}, {
 		AdminAction: words{

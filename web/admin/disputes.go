@@ -24,7 +24,11 @@ func (c console) showDisputes(r *request) error {
 }
 
 func (c console) disputePage(details admin.DisputeDetails, form url.Values) templ.Component {
-	return templates.AdminDisputePage(disputeView(details.Dispute), c.profileView(details.Profile), form)
+	view := disputeView(details.Dispute)
+	for _, v := range details.Values {
+		view.Values = append(view.Values, templates.AdminDisputed{Role: string(v.Role), Kind: v.Kind, Value: v.Value})
+	}
+	return templates.AdminDisputePage(view, c.profileView(details.Profile), form)
 }
 
 func (c console) showDispute(r *request) error {

@@ -12,14 +12,15 @@ import (
 func userView(u admin.User) templates.AdminUser {
 	return templates.AdminUser{
 		ID: u.ID, Username: u.Username, Name: u.Name, Email: u.Email, Phone: u.Phone,
-		Groups: u.Groups, States: u.States(), Frozen: u.Frozen,
+		Groups: u.Groups, States: u.States(), Frozen: u.Frozen, NoFactor: u.NoFactor, Admin: u.Admin,
 		Created: u.Created, CoolingUntil: u.CoolingUntil, RecoveryReady: u.RecoveryReady, DeleteAt: u.DeleteAt,
 	}
 }
 
 func credentialView(c admin.Credential) templates.AdminCredential {
 	return templates.AdminCredential{
-		ID: c.ID, Kind: string(c.Kind), Label: c.Label, State: string(c.State), Added: c.Added, Removed: c.Removed,
+		ID: c.ID, Kind: string(c.Kind), Label: c.Label, State: string(c.State), Added: c.Added,
+		Removed: c.Removed, TakenOff: c.TakenOff,
 	}
 }
 

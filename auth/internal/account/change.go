@@ -82,8 +82,18 @@ func (s *Store) tellOfChange(tx *db.WriteTx, from Origin, a *Account, kind Chang
 	if kind == ChangeKind(Email) {
 		news.Vars["new_email"] = a.Email()
 	}
+	if from.actor != "" {
+		news.Vars["by"] = "administrator"
+	}
+	s.Tell(tx, from, a, s.toldOfChange(a), news.About(a.alteredIn(a.version)...))
+}
+
+// toldOfChange are the older contacts, and then those that an earlier change of this
+// cooling-off added. Those get no link, since they can undo nothing.
+func (s *Store) toldOfChange(a *Account) []Credential {
 	older := s.Contacts(a, func(c Credential) bool { return c.olderThan(a.coolingFrom) })
-	s.Tell(tx, from, a, older, news)
+	newer := s.Contacts(a, func(c Credential) bool { return c.Live() && c.AddedIn < a.version && !c.IsAmong(older) })
+	return append(older, newer...)
 }
 
 // AddCredential is a change, unless it only adds to an account that is being set up.
@@ -102,7 +112,7 @@ func (s *Store) AddCredential(tx *db.WriteTx, from Origin, a *Account, added Cre
 	if added.Kind == Email {
 		news.Vars["new_email"] = added.Value
 	}
-	s.Tell(tx, from, a, before, news)
+	s.Tell(tx, from, a, before, news.About(added))
 }
 
 // mostListedChanges bounds a list of changes. A page shows one fewer, and says if there are more.

@@ -79,9 +79,9 @@ func (c Credential) Standing() State {
 // Disowned reports whether it is suspended, or was put back by an undo and not shown since.
 func (c Credential) Disowned() bool { return c.State != Active }
 
-// takenOff reports whether it is a contact that an undo erased. No version of the account has
+// TakenOff reports whether it is a contact that an undo erased. No version of the account has
 // it. It is kept while the freeze lasts, to be told of a lifting.
-func (c Credential) takenOff() bool { return c.removedIn > 0 && c.removedIn == c.AddedIn }
+func (c Credential) TakenOff() bool { return c.removedIn > 0 && c.removedIn == c.AddedIn }
 
 // ContactOf makes a credential of an email address or a phone number.
 func ContactOf(value limits.Identifier) Credential {

@@ -20,6 +20,7 @@ func (a *Account) FreezeVersion(now time.Time) int64 {
 // holds on it. Its contacts get a link towards lifting the freeze.
 func (s *Store) Freeze(tx *db.WriteTx, from Origin, a *Account, p Plan) {
 	newerPhone, hadPhone := a.One(Phone)
+	inDispute := p.disputed(a)
 	a.storeCredentials(tx, p.after.Credentials)
 	tx.Exec("DELETE FROM changes WHERE account_id = $1 AND version >= $2", a.ID, p.From)
 	forgetRemoved(tx, a.ID)
@@ -44,7 +45,7 @@ func (s *Store) Freeze(tx *db.WriteTx, from Origin, a *Account, p Plan) {
 
 	if len(p.Undone) > 0 {
 		from.Record(tx, events.Undone, a.ID, "")
-		openDispute(tx, a.ID, events.Undone)
+		openDispute(tx, a.ID, events.Undone, inDispute)
 	}
 	from.Record(tx, events.Frozen, a.ID, "")
 	s.TellEveryContact(tx, from, a, News{Kind: "frozen", LinkFor: func(to Credential) string {
@@ -91,10 +92,5 @@ func (a *Account) endFreeze(tx *db.WriteTx) {
 	EndLinks(tx, a.ID, OlderContactLink, CancelLiftingLink, Vouching)
 	tx.Exec("DELETE FROM liftings WHERE account_id = $1", a.ID)
 	tx.Exec("DELETE FROM credentials WHERE account_id = $1 AND removed_in > 0 AND removed_in = added_in", a.ID)
-	a.Credentials = slices.DeleteFunc(a.Credentials, Credential.takenOff)
-}
-
-// openDispute asks administrators to look at an account that two people may be claiming.
-func openDispute(tx *db.WriteTx, accountID string, kind events.Kind) {
-	tx.Exec("INSERT INTO disputes (account_id, kind, at) VALUES ($1, $2, $3)", accountID, kind, tx.Now())
+	a.Credentials = slices.DeleteFunc(a.Credentials, Credential.TakenOff)
 }

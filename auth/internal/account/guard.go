@@ -36,6 +36,7 @@ var (
 	AddPasskey     = Action{needsFreshSignIn: true, capped: true}
 	ConfirmFactor  = Action{needsFreshSignIn: true, capped: true}
 	SuspendFactor  = Action{needsFreshSignIn: true}
+	NamePasskey    = Action{needsFreshSignIn: true} // an owner goes by the names when choosing which to stop
 	MakeAdmin      = Action{needsFreshSignIn: true}
 	SetTOTP        = Action{needsFreshSignIn: true, capped: true, waits: hasWorkingApp}
 

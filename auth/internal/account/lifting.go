@@ -58,6 +58,11 @@ type Lifting struct {
 // MayStart reports whether the freeze has had none yet.
 func (l Lifting) MayStart() bool { return l.Ready.IsZero() && !l.CalledOff }
 
+// shown are the proofs that began it.
+func (l Lifting) shown(a *Account) []Credential {
+	return a.Where(func(c Credential) bool { return slices.Contains(l.proofs, c.ID) })
+}
+
 // LiftingOf returns an account's, which is empty if there is none.
 func LiftingOf(tx db.ReadTx, accountID string) (l Lifting) {
 	var proofs string
@@ -90,7 +95,7 @@ func (s *Store) StartLifting(tx *db.WriteTx, from Origin, a *Account, passwordHa
 
 // partiesToFreeze are the account's contacts, and those that an undo took off. Either may be the owner's.
 func (s *Store) partiesToFreeze(a *Account) []Credential {
-	return s.Contacts(a, func(c Credential) bool { return c.Live() || c.takenOff() })
+	return s.Contacts(a, func(c Credential) bool { return c.Live() || c.TakenOff() })
 }
 
 // CallOffLifting ends a waiting lifting, if there is one. That leaves the freeze to two trusted
@@ -103,7 +108,7 @@ func (s *Store) CallOffLifting(tx *db.WriteTx, from Origin, a *Account) {
 	}
 	EndLinks(tx, a.ID, CancelLiftingLink)
 	from.Record(tx, events.LiftingCancelled, a.ID, "")
-	openDispute(tx, a.ID, events.LiftingCancelled)
+	openDispute(tx, a.ID, events.LiftingCancelled, disputed(BeganTheWait, LiftingOf(tx, a.ID).shown(a)))
 	s.Tell(tx, from, a, s.partiesToFreeze(a), News{Kind: "lifting_cancelled"})
 }
 
@@ -119,7 +124,6 @@ func (s *Store) finishLiftings(tx *db.WriteTx) {
 	for _, id := range db.Column[string](tx, query, tx.TrustedNow(), sweepBatch) {
 		a, _ := Load(tx, id)
 		l := LiftingOf(tx, id)
-		shown := a.Where(func(c Credential) bool { return slices.Contains(l.proofs, c.ID) })
-		s.Unfreeze(tx, Origin{}, a, l.passwordHash, shown...)
+		s.Unfreeze(tx, Origin{}, a, l.passwordHash, l.shown(a)...)
 	}
 }

@@ -29,6 +29,8 @@ const (
 	// Vouching is not sent anywhere: its token is the cookie of a vouched browser.
 	// Keeping it among the links lets a freeze end it with them.
 	Vouching LinkPurpose = "vouching"
+	// AskedEmail is not sent either. It outlasts a ConfirmLink, to say what became of it.
+	AskedEmail LinkPurpose = "asked_email"
 )
 
 // LinkPath is where links point, with the token after it.
@@ -47,6 +49,7 @@ type Link struct {
 type LinkDetails struct {
 	Contact string            `json:",omitempty"` // the credential that it was sent to
 	Email   limits.Identifier `json:",omitempty"` // the new address that it was sent to
+	Until   time.Time         `json:",omitzero"`  // when an AskedEmail's ConfirmLink expires
 	Receipt limits.Receipt    `json:",omitzero"`
 }
 
@@ -83,19 +86,6 @@ func (s *Store) LoadLink(tx db.ReadTx, token string) (Link, bool) {
 		tx.Fail(s.Keys.OpenJSON(l.ID, details, &l.LinkDetails))
 	}
 	return l, found
-}
-
-// PendingEmail returns the new address that an account's live link would confirm, or "".
-func (s *Store) PendingEmail(tx db.ReadTx, accountID string) limits.Identifier {
-	const query = `SELECT id, details FROM links WHERE account_id = $1 AND purpose = $2 AND expires > $3
-		ORDER BY expires DESC LIMIT 1`
-	var l Link
-	var details []byte
-	found := tx.Row(query, accountID, ConfirmLink, tx.Now()).Scan(&l.ID, &details)
-	if found {
-		tx.Fail(s.Keys.OpenJSON(l.ID, details, &l.LinkDetails))
-	}
-	return l.Email
 }
 
 // NoteLinkAnswered tells the limiter, once, that a link which it charged for has come back.

@@ -2,6 +2,8 @@ package account
 
 import (
 	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"holdfast/internal/db"
@@ -101,6 +103,28 @@ type News struct {
 	Urgent bool
 	// LinkFor, unless nil, makes each contact's own link.
 	LinkFor func(to Credential) string
+}
+
+// About returns the news with the contacts and factors that it concerns. Of a number it gives
+// only the end, since it may go to someone who has taken over another of the contacts.
+func (n News) About(credentials ...Credential) News {
+	var kinds, passkeys []string
+	vars := maps.Clone(n.Vars)
+	for _, c := range credentials {
+		if !slices.Contains(kinds, string(c.Kind)) {
+			kinds = append(kinds, string(c.Kind))
+		}
+		if c.Kind == Phone {
+			vars["number_end"] = c.Value[max(0, len(c.Value)-4):]
+		}
+		if c.Kind == Passkey && c.Label != "" {
+			passkeys = append(passkeys, c.Label)
+		}
+	}
+	vars["factors"] = strings.Join(kinds, ",")
+	vars["passkey_name"] = strings.Join(passkeys, ", ")
+	n.Vars = vars
+	return n
 }
 
 // Tell sends news to contacts.

@@ -151,10 +151,13 @@ func (s *Store) callOffRecovery(tx *db.WriteTx, from Origin, a *Account) (wasPen
 
 // CancelRecovery calls off any pending recovery, and opens a dispute over it.
 func (s *Store) CancelRecovery(tx *db.WriteTx, from Origin, a *Account) {
-	wasPending := s.callOffRecovery(tx, from, a)
-	if wasPending {
-		openDispute(tx, a.ID, events.RecoveryCancelled)
+	r, pending := RecoveryOf(tx, a.ID)
+	if !pending {
+		return
 	}
+	s.callOffRecovery(tx, from, a)
+	proved := a.Where(func(c Credential) bool { return r.Proved(c.ID) })
+	openDispute(tx, a.ID, events.RecoveryCancelled, disputed(BeganTheWait, proved))
 }
 
 // StopRecovery is CancelRecovery for an administrator, whose own act needs no dispute.

@@ -179,7 +179,7 @@ func goBack(tx db.ReadTx, a *Account, version int64, shown []Credential) (rows [
 				continue
 			}
 			c = putBack(c, version, since)
-		case c.AddedIn >= version && !c.takenOff():
+		case c.AddedIn >= version && !c.TakenOff():
 			if !c.IsContact() || !c.Live() {
 				continue
 			}

@@ -17,7 +17,8 @@ var refusedWhileCooling = map[string]bool{
 	"/account/recovery/cancel": false, "/account/delete/cancel": false, "/account/freeze": false,
 	"/account/password": false, "/account/passkey": false, "/account/passkey/options": false, "/account/suspend": false,
 	"/account/apps": false, "/account/apps/revoke": false, "/account/language": false, "/account/email/cancel": false,
-	"/account/confirm": false, "/account/lost-phone": false, // unless it changes the number
+	"/account/passkey/name": false,
+	"/account/confirm":      false, "/account/lost-phone": false, // unless it changes the number
 	"/account/app-passwords": false, "/account/app-passwords/revoke": false, "/account/app-passwords/new": true,
 
 	"/account/authenticator": true, // unless it is the first

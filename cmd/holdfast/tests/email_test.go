@@ -41,7 +41,7 @@ func TestAPendingAddressCanBeCancelledOrLapses(t *testing.T) {
 	s.SignIn(v, "owner")
 	s.askForEmail(v, laterEmail)
 	s.pass(time.Hour)
-	v.Get("/account").WantText(ownerEmail).WantNoText(laterEmail)
+	v.Get("/account").WantText(ownerEmail).WantNoText("Not confirmed").Within(laterEmail).WantText("Not changed")
 }
 
 func TestNoticesNameTheNewAddress(t *testing.T) {

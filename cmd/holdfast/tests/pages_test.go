@@ -218,6 +218,8 @@ func walkAccount(w *walk) {
 	removeKey := w.AddAuthenticator(true)
 	w.press("Create a passkey", "Passkey added")
 	removeKey()
+	w.press("Rename", "Name this passkey")
+	w.press("Save", "Work laptop", "name", "Work laptop")
 	w.visit("/.well-known/change-password", "Change your password")
 	w.press("Save the password", "Password changed", "password", laterPassword)
 	w.visit("/account/email", "The cooling-off ends in")

@@ -23,7 +23,12 @@ func TestOwnerUndoesAPhishedSession(t *testing.T) {
 	halfway := s.tryPassword(s.Visitor(), thiefPassword).WantPath("/login/verify")
 	s.wantSent(3, ownerEmail, "change")
 	s.wantSent(3, ownerPhone, "change")
-	s.wantSent(0, thiefEmail, "change")
+	s.wantSent(2, thiefEmail, "change") // of the changes after its own
+	for _, m := range s.Inbox.All(thiefEmail, "change") {
+		if m.Link != "" {
+			t.Errorf("the intruder's address can undo: %s", m)
+		}
+	}
 
 	owner, undo := s.Visitor(), s.Inbox.Next(ownerEmail, "change").Link
 	frozen := owner.Get(undo).WantText("New email address set", "Password changed", "Passkey added").

@@ -56,6 +56,11 @@ func disputeShowCommand(w *World) *cobra.Command {
 			}
 			return out.print(file, func(s sheet) {
 				disputeTable(s, []admin.Dispute{file.Dispute})
+				section(s, "In dispute", file.Values, func(s sheet, values []admin.Disputed) {
+					for _, v := range values {
+						s.row(v.Role, v.Kind, v.Value)
+					}
+				})
 				s.row()
 				printProfile(s, file.Profile)
 			})

@@ -40,6 +40,9 @@ func (a userAction) command(w *World, act linkOperation) *cobra.Command {
 				return err
 			}
 			fmt.Fprintln(w.Stdout, a.done)
+			if h.Lacking != nil {
+				fmt.Fprintf(w.Stdout, "But the owner cannot sign in yet, since %s.\n", h.Lacking)
+			}
 			if h.Link == "" {
 				return nil
 			}

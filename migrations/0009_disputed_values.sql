@@ -1,0 +1,1 @@
+ALTER TABLE disputes ADD COLUMN disputed TEXT NOT NULL DEFAULT '[]'; -- JSON: the values in dispute
