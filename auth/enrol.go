@@ -20,6 +20,7 @@ type Draft struct {
 	NewID         string            `json:",omitempty"` // set when the account does not exist yet
 	Username      string            `json:",omitempty"`
 	NeedsPassword bool              `json:",omitempty"`
+	HasPassword   bool              `json:",omitempty"` // so a recovery can take it as a proof
 	PasswordHash  string            `json:",omitempty"`
 	Email         limits.Identifier `json:",omitempty"`
 	Phone         limits.Identifier `json:",omitempty"`

@@ -57,7 +57,8 @@ func (s *Service) useRecoverLink(tx *db.WriteTx, b *Browser, l account.Link, a *
 	}
 	f, err := s.flow(tx, b, StepRecover)
 	if err != nil || f.AccountID != a.ID {
-		f = &Flow{Purpose: Recovering, Step: StepRecover, AccountID: a.ID, Draft: Draft{Username: a.Username}}
+		f = &Flow{Purpose: Recovering, Step: StepRecover, AccountID: a.ID}
+		f.Draft = Draft{Username: a.Username, HasPassword: a.HasPassword()}
 	}
 	f.Visitor = s.vouch(tx, b, a.ID)
 	f.prove(l.Contact)

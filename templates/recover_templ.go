@@ -156,15 +156,15 @@ func RecoverPage(identifier string, quick, slow time.Duration) templ.Component {
 }
 
 // takesSecondProof reports whether the service has a second kind of proof to ask for.
-func takesSecondProof(ctx context.Context) bool {
-	hasPasswords := !has(ctx).CodeMode
+func takesSecondProof(ctx context.Context, hasPassword bool) bool {
 	hasTwoChannels := has(ctx).SMS && has(ctx).Email
-	return hasPasswords || hasTwoChannels
+	return hasPassword || hasTwoChannels
 }
 
 // RecoveryTerms are what someone is told before they start a recovery's wait.
 type RecoveryTerms struct {
 	Username                        string
+	HasPassword                     bool
 	Wait, Quick, ToFinish, UndoLife time.Duration
 }
 
@@ -270,7 +270,7 @@ func StartRecoveryPage(r RecoveryTerms) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				if r.Wait > r.Quick && takesSecondProof(ctx) {
+				if r.Wait > r.Quick && takesSecondProof(ctx, r.HasPassword) {
 					templ_7745c5c3_Err = secondProofs(r).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -342,7 +342,7 @@ func secondProofs(r RecoveryTerms) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if !has(ctx).CodeMode {
+		if r.HasPassword {
 			templ_7745c5c3_Err = PasswordField(Field{Name: "password", Label: t(ctx, "Your password, if you know it"), Optional: true}).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

@@ -28,11 +28,12 @@ func (p pages) beginRecovery(r *site.Request) error {
 func (p pages) recoveryPage(_ *site.Request, f *auth.Flow) (templ.Component, error) {
 	policy := p.auth.Policy()
 	return templates.StartRecoveryPage(templates.RecoveryTerms{
-		Username: f.Draft.Username,
-		Wait:     p.auth.RecoveryWait(f),
-		Quick:    policy.RecoveryQuick,
-		ToFinish: policy.RecoveryFinish,
-		UndoLife: policy.UndoLife,
+		Username:    f.Draft.Username,
+		HasPassword: f.Draft.HasPassword,
+		Wait:        p.auth.RecoveryWait(f),
+		Quick:       policy.RecoveryQuick,
+		ToFinish:    policy.RecoveryFinish,
+		UndoLife:    policy.UndoLife,
 	}), nil
 }
 
