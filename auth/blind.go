@@ -110,11 +110,11 @@ func (s *Service) signInBlind(
 
 func (s *Service) beginBlind(tx *db.WriteTx, b *Browser, send *limits.Send, f *Flow) error {
 	// Giving the password again always starts a new flow, but a code that is on its way still works.
-	if old, err := s.flow(tx, b, StepVerify); err == nil && old.IsBlind && old.Blind.owner == f.Blind.owner {
+	if old, err := s.storedFlow(tx, b); err == nil && old.IsBlind && old.Blind.owner == f.Blind.owner {
 		f.Blind.Hidden, f.Blind.HiddenTo = old.Blind.Hidden, old.Blind.HiddenTo
 	}
-	f.Prompt = s.newChallenge(tx, f)
-	f.SMS.Challenge = f.Prompt
+	f.Prompt = s.policy.NewPrompt(tx.Now())
+	f.SMS.Challenge = s.newChallenge(tx, f)
 	s.begin(tx, b, f)
 	h := s.behind(tx, f)
 	text, err := s.textBehind(tx, b, send, h, h.takesTextFirst())
@@ -184,6 +184,7 @@ func (s *Service) textBehind(
 	if !text.Goes {
 		m.To, m.AccountID = "", ""
 	}
+	inner.SMS.Receipt = text.Behind
 	inner.SMS.Message = s.accounts.Outbox.Add(tx, m)
 	if text.Goes { // otherwise the last code that really went stays the one to give
 		inner.front.Blind.Hidden, inner.front.Blind.HiddenTo = inner.SMS, inner.Phone

@@ -28,6 +28,9 @@ func (s *Service) ChangeEmail(ctx context.Context, b *Browser, session *Session,
 		if err != nil {
 			return nil, err
 		}
+		if a.Email() == string(address) {
+			return nil, ErrSameEmail
+		}
 		s.accounts.AskForEmail(tx, a.ID, address)
 		return a, nil
 	}
@@ -62,13 +65,10 @@ func (s *Service) sendToNewEmail(
 		if err != nil {
 			return err
 		}
-		// The link is kept even if its mail is dropped, or the account page would give that away.
 		n := account.Notice{Kind: "confirm", Life: s.policy.ProofLinkLife}
 		n.Link = s.accounts.NewLink(tx, l, n.Life)
-		tx.Rehearse(func() (keep bool) {
-			s.accounts.Queue(tx, b.Origin, a, account.ContactOf(address), n)
-			return send.Reaches(tx, address)
-		})
+		send.Reaches(tx, address) // which counts it; a new contact's message always goes
+		s.follow(tx, b, s.accounts.Queue(tx, b.Origin, a, account.ContactOf(address), n))
 		return nil
 	})
 }
@@ -90,8 +90,15 @@ func (s *Service) useConfirmLink(tx *db.WriteTx, b *Browser, l account.Link, a *
 
 // ChangePhone texts a code to a signed-in person's new number.
 func (s *Service) ChangePhone(ctx context.Context, b *Browser, session *Session, typed string) (*Flow, error) {
-	if err := s.Guard(ctx, session, ChangeContact); err != nil {
+	a, err := s.guardedAccount(ctx, session, ChangeContact)
+	if err != nil {
 		return nil, err
+	}
+	// A number that is suspended or in doubt may be proved again.
+	present, _ := a.One(Phone)
+	isProved := present.State == Active || present.State == NoTexts
+	if phone, err := s.limits.ParsePhone(typed); err == nil && isProved && present.Value == string(phone) {
+		return nil, ErrSamePhone
 	}
 	return s.proveNumber(ctx, b, &Flow{Purpose: Adding, AccountID: session.AccountID, SessionID: session.ID}, typed)
 }
@@ -166,10 +173,12 @@ func (s *Service) proveNumber(ctx context.Context, b *Browser, f *Flow, typed st
 func (s *Service) strangerTo(ctx context.Context, b *Browser, contact limits.Identifier) (limits.Visitor, error) {
 	v := b.stranger(contact)
 	v.NewContact = true
-	if err := s.limits.SendWait(v, contact); err != nil {
+	b.CountedAs = v
+	err := s.limits.SendWait(v, contact)
+	if err != nil && b.Flow == "" { // a flow may have a code to keep
 		return v, err
 	}
-	err := s.db.Read(ctx, func(tx db.ReadTx) error {
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		v.Account = account.OwnerOf(tx, contact)
 		return nil
 	})

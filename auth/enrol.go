@@ -203,6 +203,9 @@ func (s *Service) finishEnrolment(tx *db.WriteTx, b *Browser, f *Flow, factor Cr
 	d := f.Draft
 	if f.Link != "" {
 		usedNow := account.UseUpLink(tx, f.Link)
+		if !usedNow && d.Admin && f.AccountID == "" {
+			return deadFirstLink(tx)
+		}
 		if !usedNow {
 			return ErrLink
 		}

@@ -64,6 +64,7 @@ type Flow struct {
 	SMS       SMSChallenge      `json:"Text,omitzero"`
 	Prompt    limits.Challenge  `json:",omitzero"`  // for TOTP
 	Pair      bool              `json:",omitempty"` // TOTP takes two codes
+	Detour    Detour            `json:",omitempty"`
 	Draft     Draft             `json:",omitzero"`
 	IsBlind   bool              `json:",omitempty"` // see blind.go
 	Blind     Blind             `json:",omitzero"`
@@ -85,6 +86,7 @@ func (s *Service) beginWithToken(tx *db.WriteTx, b *Browser, f *Flow, token stri
 	if b.Flow != "" {
 		s.deleteFlow(tx, s.flowID(b.Flow))
 	}
+	b.CountedAs = f.Visitor
 	f.id = s.flowID(token)
 	f.expires = tx.Now().Add(s.policy.StepsLife)
 	f.sealed = s.keys.SealJSON(f.id, f)
@@ -131,6 +133,20 @@ func (s *Service) finish(tx *db.WriteTx, b *Browser, f *Flow) {
 
 // flow loads the browser's flow, which must be at one of the steps if any are given.
 func (s *Service) flow(tx db.ReadTx, b *Browser, steps ...Step) (*Flow, error) {
+	f, err := s.storedFlow(tx, b)
+	if err != nil {
+		return nil, err
+	}
+	atAnotherStep := len(steps) > 0 && !slices.Contains(steps, f.Step)
+	if atAnotherStep || f.Step == stepCancelled {
+		return nil, ErrNoFlow
+	}
+	b.CountedAs = f.Visitor
+	return f, nil
+}
+
+// storedFlow loads the browser's flow even if it was cancelled.
+func (s *Service) storedFlow(tx db.ReadTx, b *Browser) (*Flow, error) {
 	if b.Flow == "" {
 		return nil, ErrNoFlow
 	}
@@ -143,9 +159,6 @@ func (s *Service) flow(tx db.ReadTx, b *Browser, steps ...Step) (*Flow, error) {
 	}
 	if err := s.openFlow(f); err != nil {
 		return nil, err
-	}
-	if len(steps) > 0 && !slices.Contains(steps, f.Step) {
-		return nil, ErrNoFlow
 	}
 	if f.IsBlind {
 		f.Blind.owner = accountID
@@ -184,6 +197,7 @@ func (s *Service) Flow(ctx context.Context, b *Browser, steps ...Step) (f *Flow,
 func (s *Service) lastSeenFlow(ctx context.Context, b *Browser) (*Flow, error) {
 	if f, ok := s.flows.Get(s.flowID(b.Flow)); ok && s.db.Now().Before(f.expires) {
 		f.Visitor.Source = b.Source
+		b.CountedAs = f.Visitor
 		return &f, nil
 	}
 	stamp := s.db.Stamp()
@@ -257,13 +271,4 @@ func (f *Flow) prove(credentialID string) {
 	if !slices.Contains(f.Proofs, credentialID) {
 		f.Proofs = append(f.Proofs, credentialID)
 	}
-}
-
-// Abandon ends whatever is under way in a browser.
-func (s *Service) Abandon(ctx context.Context, b *Browser) error {
-	_, err := s.inFlow(ctx, b, nil, func(tx *db.WriteTx, f *Flow) error {
-		s.finish(tx, b, f)
-		return nil
-	})
-	return err
 }

@@ -3,6 +3,7 @@ package auth
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"holdfast/auth/internal/account"
@@ -31,6 +32,9 @@ var linkUses = map[LinkPurpose]linkUse{
 
 func (s *Service) usableLink(tx db.ReadTx, token string) (account.Link, *account.Account, error) {
 	l, found := s.accounts.LoadLink(tx, token)
+	if !found && strings.HasPrefix(token, account.FirstLinkPrefix) {
+		return l, nil, deadFirstLink(tx)
+	}
 	if !found || linkUses[l.Purpose] == nil {
 		return l, nil, ErrLink
 	}
@@ -164,7 +168,10 @@ func (s *Service) sendProofLink(
 				towardsLifting(&l, &n)
 			}
 			n.Link = s.accounts.NewLink(tx, l, n.Life)
-			s.accounts.Queue(tx, b.Origin, a, to, n)
+			message := s.accounts.Queue(tx, b.Origin, a, to, n)
+			if deserved && mayFollow(v) {
+				s.follow(tx, b, message)
+			}
 			reaches := send.Reaches(tx, limits.Identifier(to.Value))
 			return reaches && deserved && paid
 		})

@@ -22,6 +22,7 @@ type Overview struct {
 	LapsedEmail account.LapsedEmail
 	// PendingEmail is a new address whose link has not been used yet, or "".
 	PendingEmail string
+	Confirmation Delivery // of that link
 	// OtherFactors would each end this browser's own cooling-off, if it has one.
 	OtherFactors []limits.Factor
 }
@@ -57,6 +58,9 @@ func (s *Service) Overview(ctx context.Context, session *Session) (o Overview, e
 		o.LapsedEmail = s.accounts.LapsedEmailOf(tx, a)
 		if !a.Cooling(tx.Now()) { // which refuses the link, and outlasts it
 			o.PendingEmail = string(s.accounts.PendingEmail(tx, a.ID))
+		}
+		if o.PendingEmail != "" {
+			o.Confirmation = s.confirmationOf(tx, a.ID)
 		}
 	})
 	return o, err

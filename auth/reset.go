@@ -20,13 +20,37 @@ func (s *Service) useResetLink(tx *db.WriteTx, b *Browser, l account.Link, a *ac
 	f := &Flow{Purpose: Resetting, AccountID: a.ID, Link: l.ID, Draft: Draft{Username: a.Username}}
 	f.Visitor = s.vouch(tx, b, a.ID)
 	factors := s.accounts.FactorsOf(a)
-	if sentTo, found := a.Credential(l.Contact); found {
+	sentTo, found := a.Credential(l.Contact)
+	if found {
 		f.prove(sentTo.ID)
 		factors = slices.DeleteFunc(factors, func(f limits.Factor) bool { return f == sentTo.Kind.Factor() })
 	}
+	f.Detour = s.resetDetour(a, sentTo)
 	s.offer(tx, f, a, factors)
+	s.keepCode(tx, b, f)
 	s.begin(tx, b, f)
 	return f, nil
+}
+
+// Detour is a way on for a reset whose factors are not at hand, and which is quicker than a recovery.
+type Detour string
+
+// The detours.
+const (
+	ByMail       Detour = "mail"       // a mailed link leaves the phone free to be the factor
+	ByInvitation Detour = "invitation" // the account has not been set up
+)
+
+func (s *Service) resetDetour(a *account.Account, sentTo Credential) Detour {
+	address, _ := a.One(Email)
+	takesMail := address.TakesLinks() && s.accounts.Reachable(address)
+	switch {
+	case s.accounts.NeedsSetUp(a):
+		return ByInvitation
+	case sentTo.Kind == Phone && s.accounts.SignsIn(sentTo) && takesMail:
+		return ByMail
+	}
+	return ""
 }
 
 func (s *Service) askForNewPassword(tx *db.WriteTx, _ *Browser, f *Flow, _ *account.Account, _ Credential) error {
@@ -44,9 +68,18 @@ func (s *Service) hashForFlow(ctx context.Context, b *Browser, step Step, plain 
 	return s.accounts.HashNewPassword(ctx, limits.Vouched, plain, a)
 }
 
-// FinishReset sets the password, now that the link and a factor have both passed.
+// FinishReset sets the password, now that the link and a factor have both passed. Whoever gives
+// the present password has signed in with it and a factor, which is no change.
 func (s *Service) FinishReset(ctx context.Context, b *Browser, plain string) (*Flow, error) {
-	hash, err := s.hashForFlow(ctx, b, StepNewPassword, plain)
+	_, before, err := s.flowAndAccount(ctx, b, StepNewPassword)
+	if err != nil {
+		return nil, err
+	}
+	hash, err := s.accounts.HashNewPassword(ctx, limits.Vouched, plain, before)
+	if err != nil {
+		return nil, err
+	}
+	same, err := s.accounts.IsPresentPassword(ctx, plain, before)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +99,13 @@ func (s *Service) FinishReset(ctx context.Context, b *Browser, plain string) (*F
 			return ErrLink
 		}
 		a.EndSetUpGrace(tx.Now())
-		s.setPassword(tx, b, a, hash, account.Spared{Device: s.accounts.KnownDevice(tx, b.Devices, a.ID)})
+		if same && a.PasswordHash == before.PasswordHash {
+			a.Save(tx)
+			account.SignOutEverywhere(tx, a.ID) // as the page has promised
+			account.EndLinks(tx, a.ID, account.ResetLink)
+		} else {
+			s.setPassword(tx, b, a, hash, account.Spared{Device: s.accounts.KnownDevice(tx, b.Devices, a.ID)})
+		}
 		f.Password = true
 		s.signIn(tx, b, f, a, factor)
 		return nil
@@ -85,6 +124,13 @@ func (s *Service) ChangePassword(ctx context.Context, b *Browser, session *Sessi
 	hash, err := s.accounts.HashNewPassword(ctx, limits.Vouched, plain, self)
 	if err != nil {
 		return err
+	}
+	same, err := s.accounts.IsPresentPassword(ctx, plain, self)
+	if err != nil {
+		return err
+	}
+	if same {
+		return ErrSamePassword
 	}
 	return s.accounts.Act(ctx, session, ChangePassword, func(tx *db.WriteTx, a *account.Account) error {
 		s.setPassword(tx, b, a, hash, account.Spared{Session: session.ID, Device: session.DeviceID})

@@ -13,11 +13,8 @@ import (
 
 // isShared reports whether f is a sign-in that another tab has under way as the same visitor.
 func (s *Service) isShared(f *Flow, v limits.Visitor, now time.Time) bool {
-	if v.Lane != limits.Stranger {
-		v.Typed = f.Visitor.Typed // any of the account's identifiers will do
-	}
 	hasTimeForACode := f.expires.Sub(now) >= s.policy.CodeLife
-	return f.Purpose == SigningIn && f.Visitor == v && hasTimeForACode
+	return f.Purpose == SigningIn && sameVisitor(v, f.Visitor) && hasTimeForACode
 }
 
 // resume gives a shared sign-in the choices of the latest form.

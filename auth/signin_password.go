@@ -96,6 +96,7 @@ func (s *Service) askForFactor(tx *db.WriteTx, b *Browser, v limits.Visitor, a *
 	}
 	f := &Flow{Purpose: SigningIn, AccountID: a.ID, Visitor: v, Password: true, Remember: remember}
 	s.offer(tx, f, a, s.accounts.FactorsOf(a))
+	s.keepCode(tx, b, f)
 	s.begin(tx, b, f)
 	return f
 }

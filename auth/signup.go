@@ -2,6 +2,7 @@ package auth
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -29,6 +30,8 @@ func (s *Service) BeginSignUp(ctx context.Context, b *Browser, typed string) (*F
 	byEmail, byPhone := s.SignUpContacts()
 	gaveEmail := byEmail && strings.Contains(typed, "@")
 	switch {
+	case byEmail && byPhone && !gaveEmail && !limits.LooksLikePhone(typed):
+		return nil, ErrNoContact
 	case byPhone && !gaveEmail:
 		return s.proveNumber(ctx, b, s.newAccountFlow(), typed)
 	case !byEmail:
@@ -90,6 +93,14 @@ func (s *Service) FirstAdmin(ctx context.Context) (address string, err error) {
 
 func hasAdmin(tx db.ReadTx) bool {
 	return tx.Exists("SELECT 1 FROM accounts WHERE is_admin = 1 LIMIT 1")
+}
+
+// deadFirstLink says to restart the server only if that would print another link.
+func deadFirstLink(tx db.ReadTx) error {
+	if hasAdmin(tx) {
+		return ErrLink
+	}
+	return errors.Join(ErrFirstLink, ErrLink)
 }
 
 func (s *Service) useFirstAdminLink(tx *db.WriteTx, b *Browser, l account.Link, _ *account.Account) (*Flow, error) {

@@ -10,6 +10,7 @@ import (
 	"math/big"
 	"strconv"
 	"strings"
+	"time"
 
 	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
@@ -35,6 +36,8 @@ type SMSChallenge struct {
 
 // Sent reports whether a code has been asked for at all.
 func (c SMSChallenge) Sent() bool { return c.Code != "" }
+
+func (f *Flow) hasLiveText(now time.Time) bool { return f.SMS.Sent() && f.SMS.Live(now) }
 
 func (c SMSChallenge) short() bool { return len(c.Code) == shortDigits }
 
@@ -68,8 +71,7 @@ func (s *Service) Resend(ctx context.Context, b *Browser) (*Flow, error) {
 // sendCodeIfWaiting sends a code to a flow that waits for one and has none live.
 func (s *Service) sendCodeIfWaiting(ctx context.Context, b *Browser, f *Flow) (*Flow, error) {
 	waitsForText := f.Step == StepVerify && f.Factor == limits.SMS
-	hasLiveCode := f.SMS.Sent() && f.SMS.Live(s.db.Now())
-	if !waitsForText || hasLiveCode {
+	if !waitsForText || f.hasLiveText(s.db.Now()) {
 		return f, nil
 	}
 	return s.sendCode(ctx, b, f)
@@ -94,13 +96,16 @@ func (s *Service) trySendCode(
 	return s.limits.TrySend(ctx, f.Visitor, f.Phone, queue)
 }
 
-// beginWithCode texts the first code of a new flow, which is stored only if the send is allowed.
+// beginWithCode texts the first code of a new flow, which is stored only if it has a code.
 func (s *Service) beginWithCode(ctx context.Context, b *Browser, f *Flow) (*Flow, error) {
 	f.Factor = limits.SMS
 	err := s.trySendCode(ctx, b, f, func(tx *db.WriteTx, send *limits.Send) error {
 		s.begin(tx, b, f)
 		return s.queueCode(tx, b, send, f)
 	})
+	if b.Flow != "" && errors.As(err, new(*limits.Refusal)) {
+		err = s.beginWithKeptCode(ctx, b, f, err)
+	}
 	if err != nil {
 		return nil, err
 	}

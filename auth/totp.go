@@ -29,14 +29,19 @@ func (s *Service) checkTOTP(tx *db.WriteTx, try *limits.CodeTry, f *Flow, form C
 		return "", limits.ErrNeedsLong
 	}
 	var used Credential
+	var spent bool
 	err := try.Compare(tx, &f.Prompt, single, func() bool {
 		apps := s.candidates(tx, f, TOTP)
-		used = s.matchApp(tx, apps, form)
+		used, spent = s.matchApp(tx, apps, form)
 		return apps.real && used.ID != ""
 	})
 	wrong, isWrong := errors.AsType[*limits.Wrong](err)
 	if isWrong && wrong.Long || errors.Is(err, limits.ErrNeedsLong) {
 		f.Pair = true
+	}
+	mayBeTold := f.Visitor.Lane != limits.Stranger && f.front == nil
+	if isWrong && spent && mayBeTold {
+		return "", errors.Join(ErrUsedCode, err)
 	}
 	if err != nil {
 		return "", err
@@ -50,7 +55,8 @@ func (s *Service) checkTOTP(tx *db.WriteTx, try *limits.CodeTry, f *Flow, form C
 var nobodysKey = authenticator.FromSecret(authenticator.NewSecret())
 
 // matchApp returns the app that shows the code, with the step that it used up, or else nothing.
-func (s *Service) matchApp(tx db.ReadTx, apps candidates, form CodeForm) (used Credential) {
+// spent says that an app does show the code, but that its step has been used.
+func (s *Service) matchApp(tx db.ReadTx, apps candidates, form CodeForm) (used Credential, spent bool) {
 	if len(apps.credentials) == 0 {
 		nobodysKey.Match(form.Code, form.Next, tx.Now(), 0)
 	}
@@ -58,9 +64,10 @@ func (s *Service) matchApp(tx db.ReadTx, apps candidates, form CodeForm) (used C
 		key, err := authenticator.Open(s.keys, apps.accountID, c.Secret)
 		if err != nil {
 			tx.Fail(err)
-			return Credential{}
+			return Credential{}, false
 		}
-		step := key.Match(form.Code, form.Next, tx.Now(), c.LastStep)
+		step, wasUsed := key.Match(form.Code, form.Next, tx.Now(), c.LastStep)
+		spent = spent || wasUsed
 		// A suspended app has several rows; the earliest is the older one.
 		earliest := used.ID == "" || c.AddedIn < used.AddedIn
 		if step > 0 && earliest {
@@ -68,7 +75,7 @@ func (s *Service) matchApp(tx db.ReadTx, apps candidates, form CodeForm) (used C
 			used.LastStep = step
 		}
 	}
-	return used
+	return used, spent
 }
 
 // NewTOTP returns the key that a flow at StepFactor is offering, for its QR code.
@@ -121,7 +128,7 @@ func (s *Service) ConfirmTOTP(ctx context.Context, b *Browser, typed string) (*F
 		}
 		key := authenticator.FromSecret(f.Draft.TOTP)
 		app.Secret = key.Seal(s.keys, f.owner())
-		app.LastStep = key.Match(code, "", tx.Now(), 0)
+		app.LastStep, _ = key.Match(code, "", tx.Now(), 0)
 		return app.LastStep > 0, nil
 	}
 	enrol := func(tx *db.WriteTx) error { return s.enrolFactor(tx, b, f, app) }

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
 	"holdfast/internal/events"
-	"holdfast/internal/outbox"
 	"holdfast/limits"
 )
 
@@ -65,7 +65,7 @@ func (s *Service) prompt(tx db.ReadTx, f *Flow, factor limits.Factor) {
 		return
 	}
 	if !f.Prompt.Live(tx.Now()) {
-		f.Prompt = s.newChallenge(tx, f)
+		f.Prompt = s.policy.NewPrompt(tx.Now())
 	}
 	f.Pair = !f.IsBlind && s.needsPair(tx, f) // a blind page offers a second code, and never demands it
 }
@@ -91,8 +91,7 @@ func (s *Service) Choose(ctx context.Context, b *Browser, factor limits.Factor) 
 
 // Standing is what a code page needs beyond the flow itself.
 type Standing struct {
-	Hold        *limits.Refusal
-	TextTrouble bool // never set for strangers: a pretend text cannot fail
+	Hold *limits.Refusal
 }
 
 // Verifying returns the browser's flow, brought up to date for showing. It writes nothing.
@@ -113,7 +112,6 @@ func (s *Service) Verifying(ctx context.Context, b *Browser) (f *Flow, standing 
 		case limits.SMS:
 			f.SMS.Again = s.limits.NextSend(tx, f.Visitor, f.Phone)
 			if f.Visitor.Lane != limits.Stranger {
-				standing.TextTrouble = outbox.Troubled(tx, f.SMS.Message)
 				s.endOutgrownCode(tx, f)
 			}
 		}
@@ -135,20 +133,34 @@ func (s *Service) Verify(ctx context.Context, b *Browser, typed CodeForm) (*Flow
 	if f.IsBlind {
 		return s.verifyBlind(ctx, b, f, form)
 	}
-	var replaced bool
+	var verdict error // the limiter returns its own part of it alone
 	err = s.limits.TryCode(ctx, f.Visitor, f.id, form.Factor, func(tx *db.WriteTx, try *limits.CodeTry) error {
 		f, err = s.flow(tx, b, StepVerify)
 		if err != nil {
 			return err
 		}
-		err = s.checkCode(tx, b, try, f, form)
-		replaced = errors.Is(err, ErrOldCode)
-		return err
+		verdict = s.checkCode(tx, b, try, f, form)
+		return verdict
 	})
-	if replaced && limits.IsWrong(err) { // the limiter returns its own verdict alone
-		err = errors.Join(ErrOldCode, err)
+	if wrong, isWrong := errors.AsType[*limits.Wrong](err); isWrong {
+		wrong.Last = form.Factor != limits.RecoveryCode && !f.Challenge().Live(s.db.Now())
+		return f, verdict
 	}
 	return f, err
+}
+
+// Challenge is the one that the flow's present factor answers.
+func (f *Flow) Challenge() limits.Challenge {
+	if f.Factor == limits.TOTP {
+		return f.Prompt
+	}
+	return f.SMS.Challenge
+}
+
+// CodeDelay returns when a flow may give its next code; zero if it may now. A new code does
+// not end the delay that wrong ones began.
+func (s *Service) CodeDelay(ctx context.Context, f *Flow) time.Time {
+	return s.limits.CodeDelay(ctx, f.id)
 }
 
 // parseCode settles which factor a code is for, turns the flow to it and respells the code.

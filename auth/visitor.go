@@ -25,6 +25,7 @@ func (s *Service) visitor(tx db.ReadTx, b *Browser, typed limits.Identifier, acc
 	} else if vouching := s.vouching(tx, b, accountID); vouching != "" {
 		v.Lane, v.Browser = limits.Vouched, vouching
 	}
+	b.CountedAs = v
 	return v
 }
 
@@ -64,14 +65,19 @@ func (s *Service) refuseStranger(ctx context.Context, b *Browser, typed limits.I
 	return s.limits.AdmitWait(ctx, b.Work)
 }
 
-// parseIdentifier reads a username, an email address or a phone number. Its error does not
-// say which of them the text failed to be.
+// parseIdentifier reads a username, an email address or a phone number. Its error depends
+// on the text alone, so it says nothing of any account.
 func (s *Service) parseIdentifier(typed string) (limits.Identifier, error) {
-	identifier, err := s.limits.Parse(typed)
-	if err != nil {
-		return "", limits.ErrIdentifier
+	return s.limits.Parse(typed)
+}
+
+// MayLackCountry reports whether text that passed as a username looks more like a number with no country code.
+func (s *Service) MayLackCountry(typed string) bool {
+	if !limits.LooksLikePhone(typed) {
+		return false
 	}
-	return identifier, nil
+	identifier, err := s.limits.Parse(typed)
+	return err == nil && !identifier.IsPhone()
 }
 
 // Puzzle returns a proof of work for a stranger's form. A known or vouched browser

@@ -67,6 +67,8 @@ type BlindText struct {
 	Unpaid error
 	// Goes says that the text is really to be sent. The visitor must never learn this.
 	Goes bool
+	// Behind is kept with the code that was really sent.
+	Behind Receipt
 }
 
 // ChargeBlind counts a text for the blind sign-in named by flow. to is empty if the account is
@@ -83,8 +85,10 @@ func (s *Send) ChargeBlind(tx *db.WriteTx, flow string, behind Behind, to Identi
 	codesHeld := l.load(tx, l.CodeKey(owner, SMS)).heldUntil().After(tx.Now())
 	sends := l.load(tx, l.sendID(owner, to))
 	tooSoon := l.Policy.nextSend(sends.Tally, Password, tx.Now()).Until.After(tx.Now())
+	dayIsSpent := !l.answeredFreeAt(tx, owner).IsZero()
 	wanted := behind.Right && to != "" && text.Unpaid == nil
-	text.Goes = wanted && !codesHeld && !tooSoon
+	text.Goes = wanted && !codesHeld && !tooSoon && !dayIsSpent
+	text.Behind.Cooldown = l.cooldownReceipt(owner, to, flow)
 	if !text.Goes {
 		sends = sends.decoy("sends")
 	}
@@ -117,7 +121,7 @@ func (l *Limiter) TryBlindCode(
 	ctx context.Context, v Visitor, flow string, fn func(*db.WriteTx, *BlindTry) error,
 ) error {
 	t := &BlindTry{
-		try:  try{l: l, visitor: v, at: l.db.Now(), delayID: "delay " + flow, sources: l.sources(v)},
+		try:  try{l: l, visitor: v, at: l.db.Now(), delayID: codeDelayID(flow), sources: l.sources(v)},
 		flow: tagOf(flow),
 	}
 	return t.attempt(ctx, func() error {

@@ -2,6 +2,7 @@ package limits
 
 import (
 	"context"
+	"time"
 
 	"holdfast/internal/db"
 )
@@ -43,6 +44,13 @@ func (l *Limiter) CodeWait(v Visitor, f Factor) error {
 	return l.remembered(l.CodeKey(v, f), l.db.Now())
 }
 
+func codeDelayID(flow string) string { return "delay " + flow }
+
+// CodeDelay returns when the sign-in named by flow may give its next code; zero if it may now.
+func (l *Limiter) CodeDelay(ctx context.Context, flow string) time.Time {
+	return l.runningDelay(ctx, codeDelayID(flow), l.db.Now())
+}
+
 // CodeTry is one code on its way to being compared.
 type CodeTry struct {
 	try
@@ -65,7 +73,7 @@ func (l *Limiter) TryCode(
 		return err
 	}
 	t := &CodeTry{
-		try:    try{l: l, visitor: v, at: now, delayID: "delay " + flow, sources: l.sources(v)},
+		try:    try{l: l, visitor: v, at: now, delayID: codeDelayID(flow), sources: l.sources(v)},
 		factor: f, key: key, flow: tagOf(flow),
 	}
 	return t.attempt(ctx, func() error {

@@ -66,7 +66,7 @@ func (l *Limiter) startHold(tx *db.WriteTx, v Visitor, c *counter, h Hold) Refus
 		Kind: events.HoldStarted, AccountID: h.AccountID, Address: h.Source, Key: h.Key, Detail: string(h.Reason),
 	})
 	l.Hooks.Held(tx, v, h)
-	refusal := Refusal{Until: h.Ends, Held: true}
+	refusal := Refusal{Until: h.Ends, Held: true, Shared: h.Reason == SourceFailures}
 	l.rememberOnceDurable(tx, *c, refusal)
 	return refusal
 }

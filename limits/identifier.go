@@ -1,6 +1,7 @@
 package limits
 
 import (
+	"errors"
 	"net/mail"
 	"slices"
 	"strings"
@@ -34,6 +35,17 @@ var (
 		"not an email address such as name@example.com")
 	ErrPhone = problem.Invalid(problem.Phone, "bad_phone",
 		"not a valid phone number; start it with + and the country code")
+	ErrNoSuchPhone = problem.Invalid(problem.Phone, "no_such_phone",
+		"not a valid phone number; check its country code and its digits")
+	ErrSpaces     = problem.Invalid(problem.Identifier, "identifier_has_spaces", "a username has no spaces")
+	ErrTooLong    = problem.Invalid(problem.Identifier, "identifier_too_long", "a username has at most 64 characters")
+	ErrCharacters = problem.Invalid(problem.Identifier, "identifier_characters",
+		"a username has only letters, digits, dots, dashes and underscores")
+
+	ErrUsernameSpaces    = problem.Invalid(problem.Username, "username_has_spaces", "a username has no spaces")
+	ErrUsernameTooLong   = problem.Invalid(problem.Username, "username_too_long", "a username has at most 64 characters")
+	ErrUsernameIsContact = problem.Invalid(problem.Username, "username_is_contact",
+		"a username cannot be an email address or a phone number")
 )
 
 // IsPhone reports whether it is an E.164 number.
@@ -59,7 +71,10 @@ func (id Identifier) mailbox() string {
 
 // Parse is the one normaliser. It reads whatever someone typed to name an account.
 func (l *Limiter) Parse(typed string) (Identifier, error) {
-	if len(typed) > 4*maxIdentifier || !utf8.ValidString(typed) {
+	if len(typed) > 4*maxIdentifier {
+		return "", ErrTooLong
+	}
+	if !utf8.ValidString(typed) {
 		return "", ErrIdentifier
 	}
 	typed = clean(typed)
@@ -70,27 +85,73 @@ func (l *Limiter) Parse(typed string) (Identifier, error) {
 	if number, ok := parsePhone(typed, l.options.Region); ok {
 		return number, nil
 	}
-	length := utf8.RuneCountInString(typed)
-	if length == 0 || length > maxUsername || strings.ContainsFunc(typed, notInUsername) {
-		return "", ErrIdentifier
+	if err := checkUsername(typed); err != nil {
+		return "", err
 	}
 	return Identifier(strings.Clone(typed)), nil // without the padding that it may have been cut from
 }
 
-// ParseUsername accepts only a username.
-func (l *Limiter) ParseUsername(typed string) (Identifier, error) {
-	if id, err := l.Parse(typed); err == nil && !id.IsEmail() && !id.IsPhone() {
-		return id, nil
+// checkUsername says why text that is neither an address nor a valid number is no username either.
+func checkUsername(typed string) error {
+	wellSpelt := !strings.ContainsFunc(typed, notInUsername)
+	switch {
+	case typed == "":
+		return ErrIdentifier
+	case utf8.RuneCountInString(typed) > maxUsername:
+		return ErrTooLong
+	case wellSpelt:
+		return nil
+	case LooksLikePhone(typed):
+		return phoneError(typed)
+	case strings.ContainsFunc(typed, unicode.IsSpace):
+		return ErrSpaces
 	}
-	return "", ErrUsername
+	return ErrCharacters
 }
 
-// ParseEmail accepts only an email address.
-func (l *Limiter) ParseEmail(typed string) (Identifier, error) {
-	if id, _ := l.Parse(typed); id.IsEmail() {
-		return id, nil
+// LooksLikePhone reports whether text is spelt like a phone number, valid or not.
+func LooksLikePhone(typed string) bool {
+	const fewestDigits = 5
+	if len(typed) > 4*maxIdentifier {
+		return false
 	}
-	return "", ErrEmail
+	digits, onlyDigits := phoneDigits(clean(typed))
+	return onlyDigits && len(digits) >= fewestDigits
+}
+
+// phoneError says why text is no valid number.
+func phoneError(typed string) error {
+	if LooksLikePhone(typed) && strings.HasPrefix(clean(typed), "+") {
+		return ErrNoSuchPhone
+	}
+	return ErrPhone
+}
+
+// ParseUsername accepts only a username.
+func (l *Limiter) ParseUsername(typed string) (Identifier, error) {
+	id, err := l.Parse(typed)
+	switch {
+	case errors.Is(err, ErrSpaces):
+		return "", ErrUsernameSpaces
+	case errors.Is(err, ErrTooLong):
+		return "", ErrUsernameTooLong
+	case err != nil:
+		return "", ErrUsername
+	case id.IsEmail() || id.IsPhone():
+		return "", ErrUsernameIsContact
+	}
+	return id, nil
+}
+
+// ParseEmail accepts only an email address whose domain has a dot, as all on the internet do.
+// Parse asks less, so that an account which has another can still be named by it.
+func (l *Limiter) ParseEmail(typed string) (Identifier, error) {
+	id, _ := l.Parse(typed)
+	_, domain, _ := strings.Cut(string(id), "@")
+	if !strings.Contains(domain, ".") {
+		return "", ErrEmail
+	}
+	return id, nil
 }
 
 // ParsePhone accepts only a phone number.
@@ -98,7 +159,7 @@ func (l *Limiter) ParsePhone(typed string) (Identifier, error) {
 	if id, _ := l.Parse(typed); id.IsPhone() {
 		return id, nil
 	}
-	return "", ErrPhone
+	return "", phoneError(typed)
 }
 
 // clean drops width, and the spaces and invisible marks that copying a contact adds.
@@ -155,16 +216,22 @@ func parseEmail(typed string) (Identifier, error) {
 	return Identifier(address), nil
 }
 
-func parsePhone(typed, region string) (Identifier, bool) {
+// phoneDigits drops a number's punctuation, and reports whether only digits and a leading + are left.
+func phoneDigits(typed string) (digits string, onlyDigits bool) {
 	dropPunctuation := func(r rune) rune {
 		if strings.ContainsRune("()./", r) {
 			return -1
 		}
 		return r
 	}
-	digits := Digits(strings.Map(dropPunctuation, strings.TrimPrefix(typed, "tel:")))
-	// The library would read letters as keypad digits, and so some names as numbers.
-	if rest := strings.TrimPrefix(digits, "+"); rest == "" || strings.Trim(rest, "0123456789") != "" {
+	digits = Digits(strings.Map(dropPunctuation, strings.TrimPrefix(typed, "tel:")))
+	rest := strings.TrimPrefix(digits, "+")
+	return digits, rest != "" && strings.Trim(rest, "0123456789") == ""
+}
+
+func parsePhone(typed, region string) (Identifier, bool) {
+	digits, onlyDigits := phoneDigits(typed)
+	if !onlyDigits { // the library would read letters as keypad digits, and so some names as numbers
 		return "", false
 	}
 	number, err := phonenumbers.Parse(digits, region)

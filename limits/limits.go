@@ -66,11 +66,16 @@ func (v Visitor) TextSender() TextSender {
 // trusted visitors are past the limits that strangers could fill.
 func (v Visitor) trusted() bool { return v.Lane == Known || v.Lane == Vouched }
 
+// CanSkip reports whether a link from the account, or a recovery code, would take the visitor
+// out of a lane that others can fill.
+func (v Visitor) CanSkip() bool { return !v.trusted() && !v.NewContact }
+
 // Refusal says that a request came too early. It was not counted.
 type Refusal struct {
 	Until time.Time
 	Held  bool // a hold, rather than a short pause
-	// Shared says that a share is spent: the visitor's address's, or their own account's. Nobody is told.
+	// Shared says that the visitor's address is held, or that its share or their own account's is
+	// spent. Nobody is told.
 	Shared bool `json:",omitempty"`
 }
 
@@ -83,6 +88,7 @@ func (*Refusal) Unwrap() error { return errTooEarly }
 type Wrong struct {
 	Next Refusal // what the next try would meet
 	Long bool    // the next code must be a long one
+	Last bool    // the challenge takes no more codes
 }
 
 var errWrong = problem.New(http.StatusBadRequest, "wrong_secret", "wrong secret")

@@ -43,7 +43,7 @@ func (l *Limiter) TryNewApp(
 	if e.HasAccount {
 		v.Lane = Vouched
 	}
-	t := &try{l: l, visitor: v, at: l.db.Now(), delayID: "delay " + e.Flow, sources: l.sources(v)}
+	t := &try{l: l, visitor: v, at: l.db.Now(), delayID: codeDelayID(e.Flow), sources: l.sources(v)}
 	return t.attempt(ctx, func() error {
 		return l.Write(ctx, v, func(tx *db.WriteTx) error {
 			if err := l.sourceHold(tx, t.sources); err != nil {

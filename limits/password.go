@@ -25,13 +25,8 @@ func (l *Limiter) PasswordWait(ctx context.Context, v Visitor) error {
 	if err := l.rememberedSourceHold(t.sources, t.at); err != nil {
 		return err
 	}
-	var early bool
-	l.transient.Update(ctx, t.delayID, delayMemory, func(delay *Tally) bool {
-		t.next, early = l.delayEnds(*delay, t.at)
-		return false
-	})
-	if early {
-		return &Refusal{Until: t.next}
+	if until := l.runningDelay(ctx, t.delayID, t.at); !until.IsZero() {
+		return &Refusal{Until: until}
 	}
 	return nil
 }

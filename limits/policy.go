@@ -21,6 +21,8 @@ import (
 //   - A complete sign-in forgives the wrong codes of that one sign-in, and clears
 //     that browser's failures and its wait between sends. Hourly and daily send
 //     caps, other sign-ins and the source keep their counts.
+//   - An answered text leaves its destination's waits and caps, unless a stranger
+//     asked for it.
 //   - A new password clears the password lane and the long-code count. A freeze
 //     also clears the vouched lane's codes.
 //   - Nothing resets the counts of wrong passwords behind the blind step.
@@ -54,7 +56,7 @@ type Policy struct {
 	VerdictsAnHour int `toml:"verdicts_an_hour" default:"200" doc:"No stranger is told while the last hour's wrong passwords are more than this, and more than the accounts that signed in."`
 
 	SendWaits        []time.Duration `toml:"send_waits" default:"30s,1m,2m,4m,10m" doc:"The waits after each send in an hour, per destination and lane."`
-	SendsAnHour      int             `toml:"sends_an_hour" default:"5" doc:"Sends an hour per destination and lane."`
+	SendsAnHour      int             `toml:"sends_an_hour" default:"5" doc:"Sends an hour per destination and lane. An answered text counts only if a stranger asked for it."`
 	SendsAnHourKnown int             `toml:"sends_an_hour_known" default:"10" doc:"Sends an hour for a known browser."`
 	SendsADay        int             `toml:"sends_a_day" default:"15" doc:"Sends a day per destination and lane, or per known browser."`
 
@@ -69,7 +71,7 @@ type Policy struct {
 	SourceRequests   int `toml:"source_requests" default:"5000" doc:"Requests an hour that hash, store or send, from one source whose browser has shown nothing."`
 	BrowserRequests  int `toml:"browser_requests" default:"1000" doc:"Such requests an hour from one known or vouched browser, link or app sign-in."`
 	AccountRequests  int `toml:"account_requests" default:"5000" doc:"Such requests an hour from all of one account's known browsers. Its vouched browsers, links and apps each get as many."`
-	AccountSendsADay int `toml:"account_sends_a_day" default:"50" doc:"Texts a day that all of one account's known browsers may ask for, and as many mails."`
+	AccountSendsADay int `toml:"account_sends_a_day" default:"50" doc:"Texts a day that all of one account's known browsers may ask for, and as many mails. Its other browsers may answer as many."`
 	BrowserChanges   int `toml:"browser_changes" default:"20" doc:"Changes a day from one browser. A freeze can be lifted as often."`
 	AccountChanges   int `toml:"account_changes" default:"50" doc:"Changes a day to one account. Undo, freeze, suspending a factor and a reset are never refused."`
 

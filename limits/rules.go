@@ -18,6 +18,12 @@ func (p *Policy) NewChallenge(now time.Time) Challenge {
 	return Challenge{Expires: now.Add(p.CodeLife), Tries: p.CodeTries}
 }
 
+// NewPrompt starts the challenge for an app's code. Each such code expires by itself, so the
+// prompt lasts as long as its sign-in.
+func (p *Policy) NewPrompt(now time.Time) Challenge {
+	return Challenge{Expires: now.Add(p.StepsLife), Tries: p.CodeTries}
+}
+
 // Live reports whether the challenge still takes codes.
 func (c Challenge) Live(now time.Time) bool { return c.Tries > 0 && now.Before(c.Expires) }
 

@@ -9,12 +9,16 @@ import (
 	"holdfast/internal/db"
 )
 
-// sendID names the one counter that all flows share for a destination and lane.
+// sendID names the one counter that all flows share for a destination and lane. A known
+// browser has one for its texts and one for its mail.
 func (l *Limiter) sendID(v Visitor, to Identifier) string {
-	switch v.Lane {
-	case Known:
+	isMail := to != "" && !to.IsPhone()
+	switch {
+	case v.Lane == Known && isMail:
+		return l.keys.Hash("mail of device", v.Browser)
+	case v.Lane == Known:
 		return l.keys.Hash("sends of device", v.Browser)
-	case Stranger:
+	case v.Lane == Stranger:
 		to = v.Typed
 	}
 	return l.keys.Hash("sends", to.mailbox(), string(v.Lane))
@@ -24,7 +28,7 @@ func (l *Limiter) sendID(v Visitor, to Identifier) string {
 type Send struct {
 	l       *Limiter
 	visitor Visitor
-	id      string
+	to      Identifier
 	sources []source
 	room    reservation
 	charged bool
@@ -38,7 +42,8 @@ type Receipt struct {
 	Range    string
 	RangeAt  time.Time
 	Stranger bool
-	Text     TextReceipt `json:",omitzero"`
+	Text     TextReceipt     `json:",omitzero"`
+	Cooldown CooldownReceipt `json:",omitzero"`
 }
 
 // SendWait returns the refusal that a send would meet, as far as memory knows.
@@ -65,7 +70,7 @@ func (l *Limiter) TrySend(ctx context.Context, v Visitor, to Identifier, fn func
 	if err != nil {
 		return err
 	}
-	s.id = l.sendID(v, to)
+	s.to = to
 	return s.write(ctx, fn)
 }
 
@@ -99,7 +104,10 @@ func (s *Send) Charge(tx *db.WriteTx, flow string) (Receipt, error) {
 	if err := l.sourceHold(tx, s.sources); err != nil {
 		return Receipt{}, err
 	}
-	c := l.load(tx, s.id)
+	if free := l.answeredFreeAt(tx, v); !free.IsZero() {
+		return Receipt{}, &Refusal{Until: free, Held: true, Shared: true}
+	}
+	c := l.load(tx, l.sendID(v, s.to))
 	if err := l.refuse(c, l.Policy.nextSend(c.Tally, v.Lane, tx.Now()), tx.Now()); err != nil {
 		return Receipt{}, err
 	}
@@ -111,6 +119,7 @@ func (s *Send) Charge(tx *db.WriteTx, flow string) (Receipt, error) {
 	}
 	c.save(tx, day)
 	s.charged = true
+	s.receipt.Cooldown = l.cooldownReceipt(v, s.to, flow)
 	return s.receipt, tx.Err()
 }
 
@@ -144,6 +153,9 @@ const unanswered tag = 1
 // Reaches reports whether the message should really go to this destination.
 // Strangers can name one in several ways, so it has a count of its own, which
 // they are never shown: when it is full the message is dropped in silence.
+//
+// A new contact's message is counted, but never dropped. Its sender is told if it fails, so one
+// that could not fail would show that somebody had named its owner in another way.
 func (s *Send) Reaches(tx *db.WriteTx, to Identifier) bool {
 	l := s.l
 	if s.visitor.Lane != Stranger {
@@ -151,7 +163,7 @@ func (s *Send) Reaches(tx *db.WriteTx, to Identifier) bool {
 	}
 	c := l.load(tx, reachID(l.sendID(Visitor{Lane: Stranger, Typed: to}, to)))
 	next := l.Policy.nextSend(c.Tally, Stranger, tx.Now())
-	reaches := !tx.Now().Before(next.Until)
+	reaches := s.visitor.NewContact || !tx.Now().Before(next.Until)
 	if reaches {
 		c.add(tx.Now(), unanswered)
 	}
@@ -164,6 +176,7 @@ func reachID(sendID string) string { return sendID + "r" }
 
 // Answered notes that a code or link came back, which pumping never does.
 func (l *Limiter) Answered(tx *db.WriteTx, r Receipt) {
+	l.leaveCooldown(tx, r.Cooldown)
 	l.markAnswered(tx, r.Range, r.RangeAt, time.Hour)
 	l.markAnswered(tx, r.Text.Account, r.Text.At, day)
 	l.markAnswered(tx, r.Text.Source, r.Text.At, day)

@@ -82,7 +82,8 @@ func (l *Limiter) rememberedSourceHold(sources []source, now time.Time) error {
 
 func (l *Limiter) sourceHold(tx db.ReadTx, sources []source) error {
 	for _, s := range sources {
-		if err := l.refuseIfHeld(tx, l.load(tx, s.id)); err != nil {
+		c := l.load(tx, s.id)
+		if err := l.refuse(c, Refusal{Until: c.heldUntil(), Held: true, Shared: true}, tx.Now()); err != nil {
 			return err
 		}
 	}

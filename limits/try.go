@@ -45,7 +45,8 @@ func (t *try) attempt(ctx context.Context, judge func() error) error {
 		if err != nil {
 			return err
 		}
-		wrong.Next = Refusal{Until: later(wrong.Next.Until, until), Held: true}
+		ownerWasTold := wrong.Next.Held && !wrong.Next.Shared
+		wrong.Next = Refusal{Until: later(wrong.Next.Until, until), Held: true, Shared: !ownerWasTold}
 	}
 	return wrong
 }
@@ -87,6 +88,17 @@ func (l *Limiter) delayEnds(delay Tally, now time.Time) (ends time.Time, running
 	ends = delay.heldUntil()
 	believable := ends.Sub(now) <= 2*l.Policy.DelayLongest
 	return ends, now.Before(ends) && believable
+}
+
+// runningDelay returns when a delay ends, or zero if it has. It charges nothing.
+func (l *Limiter) runningDelay(ctx context.Context, id string, now time.Time) (until time.Time) {
+	l.transient.Update(ctx, id, delayMemory, func(delay *Tally) bool {
+		if ends, running := l.delayEnds(*delay, now); running {
+			until = ends
+		}
+		return false
+	})
+	return until
 }
 
 func (t *try) refund(ctx context.Context, right bool) {

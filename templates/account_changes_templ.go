@@ -318,7 +318,7 @@ func ChangeEmailPage(address string) templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = pause("").Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = plainPause().Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

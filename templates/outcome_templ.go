@@ -28,6 +28,7 @@ const (
 	BadRequest
 	FormRefused
 	LinkExpired
+	FirstLinkExpired
 	StepsExpired
 	AccountDisabled
 	NotSetUp
@@ -44,8 +45,6 @@ const (
 	WeakSignIn
 	OneFactor
 	UnsavedCodes
-	LinkSent
-	ConfirmationSent
 	EmailConfirmed
 	RecoveryCancelled
 	Frozen
@@ -66,6 +65,8 @@ func (o Outcome) wording(ctx context.Context) (title, body string) {
 		return t(ctx, "That form was not accepted"), t(ctx, "It came from another site, or from an earlier sign-in. Go back, reload the page and try again.")
 	case LinkExpired:
 		return t(ctx, "This link no longer works"), t(ctx, "It has expired, was already used or was replaced. Ask for a new one.")
+	case FirstLinkExpired:
+		return t(ctx, "This link no longer works"), t(ctx, "Restart the server. It prints a new link for creating the first administrator each time that it starts.")
 	case StepsExpired:
 		return t(ctx, "Start again"), t(ctx, "That sign-in has ended, so its code is no longer valid.")
 	case AccountDisabled:
@@ -99,10 +100,6 @@ func (o Outcome) wording(ctx context.Context) (title, body string) {
 		return t(ctx, "Those recovery codes do not work"), t(ctx, "The page was open too long, or was replaced by another. Throw those codes away, and get new ones on your account page.")
 	case WeakSignIn:
 		return t(ctx, "The console needs a stronger sign-in"), t(ctx, "Sign in with an authenticator app or a passkey. If you have neither, add one on your account page.")
-	case LinkSent:
-		return t(ctx, "Check your messages"), t(ctx, "If there is such an account, we have sent a link to its email address or mobile number. Open it in this browser. If nothing new arrives, use the last link that we sent.")
-	case ConfirmationSent:
-		return t(ctx, "Check your email"), t(ctx, "We have sent you a link. Open it to continue. If it does not come, look in your spam folder.")
 	case EmailConfirmed:
 		return t(ctx, "Your email address is confirmed"), t(ctx, "Links and security notices now go to it.")
 	case RecoveryCancelled:
@@ -160,7 +157,7 @@ func OutcomePage(o Outcome, coolingUntil time.Time) templ.Component {
 			var templ_7745c5c3_Var3 string
 			templ_7745c5c3_Var3, templ_7745c5c3_Err = templ.JoinStringErrs(body)
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/outcome.templ`, Line: 120, Col: 11}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `templates/outcome.templ`, Line: 117, Col: 11}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var3))
 			if templ_7745c5c3_Err != nil {
@@ -181,6 +178,7 @@ func OutcomePage(o Outcome, coolingUntil time.Time) templ.Component {
 				return templ_7745c5c3_Err
 			}
 			switch {
+			case o == FirstLinkExpired:
 			case o == Frozen || o == LiftingCalledOff:
 				templ_7745c5c3_Err = LinkButton(t(ctx, "Lift the freeze"), "/undo", Primary).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
@@ -192,15 +190,6 @@ func OutcomePage(o Outcome, coolingUntil time.Time) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				templ_7745c5c3_Err = LinkButton(t(ctx, "Skip the wait"), to(ctx, "/login/link"), Secondary).Render(ctx, templ_7745c5c3_Buffer)
-				if templ_7745c5c3_Err != nil {
-					return templ_7745c5c3_Err
-				}
-			case o == ConfirmationSent:
-				templ_7745c5c3_Err = LinkButton(t(ctx, "Use a different address"), to(ctx, "/signup"), Secondary).Render(ctx, templ_7745c5c3_Buffer)
-				if templ_7745c5c3_Err != nil {
-					return templ_7745c5c3_Err
-				}
-				templ_7745c5c3_Err = backToSignIn().Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -29,6 +29,7 @@ type Page struct {
 	Footer   Footer
 	Now      time.Time
 	CSRF     string
+	Once     string // random; it tells a double click from somebody else's form
 	Username string // empty when signed out
 	Admin    bool
 	UTC      bool // times stay in UTC, whatever the browser's zone
@@ -45,7 +46,8 @@ type Page struct {
 type Wait struct {
 	Until   time.Time
 	Held    bool // a hold, rather than a short pause
-	Shared  bool // a share is spent, which no account's owner is told of
+	Shared  bool // an address is held or a share is spent, which no account's owner is told of
+	NoSkip  bool // neither a link nor a recovery code would end it
 	Refused bool // this very request came too early
 }
 

@@ -17,6 +17,28 @@ func FormProblem(p *translate.Printer, code string) string {
 		return p.T("Enter an email address like name@example.com")
 	case "bad_phone":
 		return p.T("Enter a mobile number, starting with + and the country code")
+	case "no_such_phone":
+		return p.T("That is not a valid number. Check the country code, and that no digit is missing or extra")
+	case "not_a_contact":
+		return p.T("Enter an email address like name@example.com, or a mobile number")
+	case "identifier_has_spaces":
+		return p.T("A username has no spaces. Enter your username, email or phone, not your full name")
+	case "identifier_too_long":
+		return p.T("That is too long. A username has 64 characters or fewer")
+	case "identifier_characters":
+		return p.T("A username has only letters, digits, dots, dashes and underscores")
+	case "username_has_spaces":
+		return p.T("Enter a username with no spaces. You can use a dot or a dash instead")
+	case "username_too_long":
+		return p.T("Enter a username of 64 characters or fewer")
+	case "username_is_contact":
+		return p.T("Enter a username that is not an email address or a phone number")
+	case "same_password":
+		return p.T("That is already your password. To change it, enter a different one")
+	case "same_email":
+		return p.T("That is already your email address. To change it, enter a different one")
+	case "same_phone":
+		return p.T("That is already your number. To change it, enter a different one")
 	case "not_textable":
 		return p.T("We cannot text that number. Enter a mobile number in a country that this service covers")
 	case "wrong_domain":
@@ -41,6 +63,8 @@ func FormProblem(p *translate.Printer, code string) string {
 		return p.T("Enter the whole code, exactly as it is shown")
 	case "old_code":
 		return p.T("That code has been replaced. Use the newest text")
+	case "used_code":
+		return p.T("That code has just been used. Wait for your app to show the next one")
 	case "two_codes_needed":
 		return p.T("Enter two codes, one after the other")
 	case "code_dead":
@@ -75,6 +99,8 @@ func OutcomeOf(code string, status int) Outcome {
 		return FormRefused
 	case "link_expired":
 		return LinkExpired
+	case "first_link_expired":
+		return FirstLinkExpired
 	case "steps_expired":
 		return StepsExpired
 	case "account_disabled":

@@ -13,7 +13,7 @@ import (
 )
 
 // A flood asks for the same few pages thousands of times a second, differing only in
-// what was typed and where to go next. So within each second such a page is drawn
+// what was typed, where to go next and a random value. So within each second such a page is drawn
 // once, with a hole for each of those, and then filled in.
 
 // mostStencils bounds one second's pages, each of which can keep its request's whole address
@@ -39,6 +39,7 @@ type stencilKey struct {
 var (
 	hole      = rand.Text()
 	typedHole = hole + "typed" + hole
+	onceHole  = hole + "once" + hole
 	nextHole  = hole + "next" + hole
 )
 
@@ -67,17 +68,20 @@ func fromStencil[V stencilled[V]](view V, draw func(V) templ.Component) templ.Co
 			}
 			p.Stencils.put(key, parts)
 		}
-		return fill(w, parts, typed, p.Next)
+		return fill(w, parts, typed, p)
 	})
 }
 
-// general returns the page as at the start of this second, with a hole for where to go next.
+// general returns the page as at the start of this second, with holes for where to go next and for Once.
 func (p *Page) general() Page {
 	general := *p
 	general.Now = p.Now.Truncate(time.Second)
 	general.Wait.Until = p.fromStartOfSecond(p.Wait.Until)
 	if p.Next != "" {
 		general.Next = nextHole
+	}
+	if p.Once != "" {
+		general.Once = onceHole
 	}
 	return general
 }
@@ -99,14 +103,16 @@ func cut(p Page, view templ.Component) ([]string, error) {
 	return strings.Split(html.String(), hole), err
 }
 
-func fill(w io.Writer, parts []string, typed, next string) error {
+func fill(w io.Writer, parts []string, typed string, p *Page) error {
 	for i, part := range parts {
 		isHole := i%2 == 1
 		switch {
 		case isHole && part == "typed":
 			part = templ.EscapeString(typed)
+		case isHole && part == "once":
+			part = templ.EscapeString(p.Once)
 		case isHole:
-			part = url.QueryEscape(next)
+			part = url.QueryEscape(p.Next)
 		}
 		if _, err := io.WriteString(w, part); err != nil {
 			return err
@@ -158,6 +164,7 @@ func (v Verify) general(held bool, round func(time.Time) time.Time) (string, Ver
 	v.Typed = withHole(typed)
 	v.Expires = round(v.Expires)
 	v.ResendAt = round(v.ResendAt)
+	v.CodeAt = round(v.CodeAt)
 	if held && !v.Sending {
 		v.Expires, v.ResendAt, v.Phone = time.Time{}, time.Time{}, "" // the hold page shows none of them
 	} else if v.Stranger && v.Phone == typed {

@@ -74,6 +74,7 @@ func (p pages) showAccount(r *site.Request) error {
 		HasPassword:   o.HasPassword(),
 		UsesPassword:  r.Session.UsesPassword,
 		PendingEmail:  o.PendingEmail,
+		Confirmation:  deliveryView(o.Confirmation),
 		LapsedEmail:   templates.LapsedEmail(o.LapsedEmail),
 		Apps:          p.appLinks(o.Groups),
 		Phone:         one(auth.Phone),

@@ -89,7 +89,7 @@ func (p pages) askLink(r *site.Request) error {
 		return r.Again(err, site.Fields{Identifier: "identifier"}, page)
 	}
 	r.KeepNext()
-	return r.ShowOutcome(templates.LinkSent)
+	return goToSent(r, linkSentPath)
 }
 
 func (p pages) vouchWithRecoveryCode(r *site.Request) error {

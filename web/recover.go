@@ -22,7 +22,7 @@ func (p pages) beginRecovery(r *site.Request) error {
 	if err := p.auth.BeginRecovery(r.Ctx(), r.Browser, identifier); err != nil {
 		return r.Again(err, site.Fields{Identifier: "identifier"}, p.recoverPage(identifier))
 	}
-	return r.ShowOutcome(templates.LinkSent)
+	return goToSent(r, linkSentPath)
 }
 
 func (p pages) recoveryPage(_ *site.Request, f *auth.Flow) (templ.Component, error) {

@@ -19,7 +19,8 @@ func (p pages) beginReset(r *site.Request) error {
 	if err := p.auth.BeginReset(r.Ctx(), r.Browser, identifier); err != nil {
 		return r.Again(err, site.Fields{Identifier: "identifier"}, templates.ResetPage(identifier))
 	}
-	return r.ShowOutcome(templates.LinkSent)
+	r.KeepNext()
+	return goToSent(r, linkSentPath)
 }
 
 func (p pages) newPasswordPage(_ *site.Request, f *auth.Flow) (templ.Component, error) {

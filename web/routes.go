@@ -66,6 +66,8 @@ func (p pages) signInRoutes() []site.Route {
 		site.Post("/login/verify/passkey", site.StoresSends, site.ByBrowser, p.inFlow(p.verifyPasskey)),
 		site.Post("/login/cancel", site.Stores, site.ByBrowser, p.inFlow(p.abandon)),
 
+		site.Get("/login/delivery", p.delivery),
+		site.Get(linkSentPath, p.showLinkSent),
 		site.Get("/login/link", p.showAskLink),
 		site.Post("/login/link", site.StoresSends, site.Waived, p.askLink),
 		site.Post("/login/link/recovery-code", site.StoresSends, site.ByToken, p.vouchWithRecoveryCode),
@@ -78,6 +80,7 @@ func (p pages) setUpRoutes() []site.Route {
 	return []site.Route{
 		site.Get("/signup", p.showSignUp),
 		site.Post("/signup", site.StoresSends, site.ByBrowser, p.signUp),
+		site.Get(confirmationSentPath, p.showConfirmationSent),
 		site.Get("/setup", p.showStep(auth.StepDetails, p.detailsPage)),
 		site.Post("/setup", site.HashesStoresSends, site.ByBrowser, p.inFlow(p.setDetails)),
 		site.Get("/setup/phone", p.inFlow(p.showEnrolPhone)),

@@ -31,7 +31,7 @@ func (p pages) signUp(r *site.Request) error {
 		return r.Again(err, site.Fields{Identifier: "identifier"}, p.signUpPage(contact))
 	case f == nil:
 		r.KeepNext()
-		return r.ShowOutcome(templates.ConfirmationSent)
+		return goToSent(r, confirmationSentPath)
 	}
 	return goToStep(r, f)
 }

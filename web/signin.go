@@ -49,6 +49,7 @@ func (p pages) signIn(r *site.Request) error {
 	}
 	if limits.IsWrong(err) {
 		_ = r.LoadSession() // someone who is signing in afresh keeps their account's language
+		form.NoCountry = p.auth.MayLackCountry(form.Identifier)
 	}
 	form.NoTexts = errors.Is(err, auth.ErrNoTexts)
 	return r.Again(err, signInFields, form.Page())
@@ -97,9 +98,10 @@ func passkeyForm(r *site.Request) auth.PasskeyForm {
 }
 
 func (p pages) signInWithPasskey(r *site.Request) error {
-	f, err := p.auth.SignInWithPasskey(r.Ctx(), r.Browser, passkeyForm(r), r.Field("remember") != "")
+	form := templates.SignIn{Remember: r.Field("remember") != ""}
+	f, err := p.auth.SignInWithPasskey(r.Ctx(), r.Browser, passkeyForm(r), form.Remember)
 	if err != nil {
-		return r.Again(err, signInFields, templates.SignInPage(templates.SignIn{}))
+		return r.Again(err, signInFields, form.Page())
 	}
 	return goToStep(r, f)
 }

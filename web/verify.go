@@ -15,7 +15,7 @@ import (
 func verifyView(f *auth.Flow) templates.Verify {
 	v := templates.Verify{
 		Purpose: string(f.Purpose), Factor: string(f.Factor), Pair: f.Pair, NewNumber: f.NewNumber,
-		Phone: string(f.Phone), Sent: f.SMS.Sent(), ResendAt: f.SMS.Again.Until,
+		Phone: string(f.Phone), Sent: f.SMS.Sent(), ResendAt: f.SMS.Again.Until, CanSkip: f.Visitor.CanSkip(),
 	}
 	v.MayUseApp = f.MayUseApp()
 	if f.Visitor.Lane == limits.Stranger {
@@ -24,16 +24,21 @@ func verifyView(f *auth.Flow) templates.Verify {
 		v.Phone = v.Typed
 	}
 	v.MovesPhone = f.Draft.Move.NewNumber != ""
+	if f.FollowsText() {
+		v.Text = templates.Delivery{Ticket: auth.FlowsText, Unknown: true}
+	}
+	switch f.Detour {
+	case auth.ByMail:
+		v.MailFor = f.Draft.Username
+	case auth.ByInvitation:
+		v.Invited = true
+	}
 	if f.IsBlind {
 		v.Blind = true
 		v.MayBeTexted = f.Blind.Texted
 		v.Phone = ""
 	}
-	challenge := f.SMS.Challenge
-	if f.Factor == limits.TOTP {
-		challenge = f.Prompt
-	}
-	if challenge.Tries > 0 {
+	if challenge := f.Challenge(); challenge.Tries > 0 {
 		v.Expires = challenge.Expires
 	}
 	for _, factor := range f.Offers {
@@ -42,6 +47,16 @@ func verifyView(f *auth.Flow) templates.Verify {
 		}
 	}
 	return v
+}
+
+// followText tells a code page what became of its text, if it may know.
+func (p pages) followText(r *site.Request, f *auth.Flow, view *templates.Verify) error {
+	if f.Factor != limits.SMS || !f.FollowsText() {
+		return nil
+	}
+	text, err := p.auth.Delivery(r.Ctx(), r.Browser, auth.FlowsText)
+	view.Text = deliveryView(text)
+	return err
 }
 
 func (p pages) showVerify(r *site.Request) error {
@@ -54,11 +69,14 @@ func (p pages) showVerify(r *site.Request) error {
 	}
 	keepLanguage(r, f)
 	view := verifyView(f)
-	view.TextTrouble = standing.TextTrouble
-	view.Done = r.QueryParam("done")
-	if standing.Hold != nil {
-		r.Page.Wait = templates.Wait{Until: standing.Hold.Until, Held: true}
+	view.Done = r.Done()
+	if err := p.followText(r, f, &view); err != nil {
+		return err
 	}
+	if standing.Hold != nil {
+		r.ShowWait(*standing.Hold)
+	}
+	view.CodeAt = p.auth.CodeDelay(r.Ctx(), f)
 	return r.Show(http.StatusOK, view.Page())
 }
 
@@ -70,6 +88,15 @@ func (p pages) verifyAgain(r *site.Request, f *auth.Flow, err error, sending boo
 	keepLanguage(r, f)
 	view := verifyView(f)
 	view.Sending = sending
+	refused := errors.As(err, new(*limits.Refusal))
+	if sending || !refused { // a code's refusal says by itself how long to wait
+		view.CodeAt = p.auth.CodeDelay(r.Ctx(), f)
+	}
+	if !refused { // a refusal costs no query
+		if err := p.followText(r, f, &view); err != nil {
+			return err
+		}
+	}
 	return r.Again(err, site.Fields{Code: "code"}, view.Page())
 }
 
@@ -90,7 +117,7 @@ func (p pages) resend(r *site.Request) error {
 	if err != nil {
 		return p.verifyAgain(r, f, err, true)
 	}
-	return r.Go(r.Page.Carry("/login/verify?done=resent"))
+	return r.GoDone(r.Page.Carry("/login/verify"), "resent")
 }
 
 func (p pages) choose(r *site.Request) error {

@@ -126,10 +126,5 @@ func (o *Outbox) nudge(channel send.Channel) {
 	}
 }
 
-// Troubled reports whether a message has failed, or is being retried.
-func Troubled(tx db.ReadTx, id int64) bool {
-	return tx.Exists("SELECT 1 FROM outbox WHERE id = $1 AND problem <> ''", id)
-}
-
 // Answered notes that the code in a message came back.
 func Answered(tx *db.WriteTx, id int64) { tx.Exec("UPDATE outbox SET answered = 1 WHERE id = $1", id) }

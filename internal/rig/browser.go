@@ -14,6 +14,7 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/webauthn"
 	"github.com/chromedp/chromedp"
 )
@@ -191,6 +192,16 @@ func (b *Browser) AddAuthenticator(verifiesUser bool) (remove func()) {
 		_, err := chromedp.Call(b.Context, webauthn.RemoveVirtualAuthenticator, which)
 		must(b.t, err)
 	}
+}
+
+// WithoutAutofill makes later pages find a browser that offers no passkeys in its fields.
+func (b *Browser) WithoutAutofill() {
+	b.t.Helper()
+	script := page.AddScriptToEvaluateOnNewDocumentParams{
+		Source: "PublicKeyCredential.isConditionalMediationAvailable = async () => false",
+	}
+	_, err := chromedp.Call(b.Context, page.AddScriptToEvaluateOnNewDocument, script)
+	must(b.t, err)
 }
 
 // Open loads a path or URL.

@@ -1,8 +1,10 @@
 package rig
 
 import (
+	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -71,12 +73,26 @@ func (p *Page) formOf(button *goquery.Selection, fields []string) *Form {
 	return f
 }
 
-// Send submits the form.
+// DoubleClick sends the form twice, and throws the first reply away with its cookies, as a browser does.
+func (f *Form) DoubleClick() *Page {
+	p := f.page
+	p.v.t.Helper()
+	first := p.v.Clone()
+	first.NoRedirects = true
+	first.request(p.URL, http.MethodPost, f.Action, f.Values)
+	return p.v.request(p.URL, http.MethodPost, f.Action, f.Values)
+}
+
+// Send submits the form. Each call is a press of its own, and never half of a double click.
 func (f *Form) Send() *Page {
 	p := f.page
 	p.v.t.Helper()
 	if strings.EqualFold(f.element.AttrOr("method", ""), http.MethodPost) {
-		return p.v.request(p.URL, http.MethodPost, f.Action, f.Values)
+		values := maps.Clone(f.Values)
+		if values.Has("once") {
+			values.Set("once", rand.Text())
+		}
+		return p.v.request(p.URL, http.MethodPost, f.Action, values)
 	}
 	to := *f.Action
 	to.RawQuery = f.Values.Encode()

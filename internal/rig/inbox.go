@@ -47,6 +47,9 @@ type Inbox struct {
 	status   int
 	hanging  bool
 	attempts int
+
+	mailStatus  int // of SMTP; 0 while mail is taken
+	mailHanging bool
 }
 
 // NewInbox starts both servers.

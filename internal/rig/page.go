@@ -42,7 +42,7 @@ func newPage(v *Visitor, reply *http.Response, body string) *Page {
 
 func shownText(s *goquery.Selection) string {
 	s = s.Clone()
-	s.Find("[hidden], script, style").Remove()
+	s.Find("[hidden], script, noscript, style").Remove()
 	const setApart = "h1, h2, h3, p, div, li, dt, dd, th, td, label, button, option, summary, header, nav > a"
 	s.Find(setApart).AppendHtml(" ").PrependHtml(" ")
 	return squeeze(s.Text())

@@ -28,6 +28,7 @@ func (in *Inbox) startSMTP() (address string) {
 	server.ErrorLog = log.New(io.Discard, "", 0) // a killed sender is no news
 	go func() { _ = server.Serve(listener) }()   // ends when the listener closes
 	in.t.Cleanup(func() {
+		in.RestoreMail()
 		_ = server.Close()
 		_ = listener.Close()
 	})
@@ -44,9 +45,31 @@ func (s *mailSession) Logout() error                        { return nil }
 func (s *mailSession) Mail(string, *smtp.MailOptions) error { return nil }
 
 func (s *mailSession) Rcpt(to string, _ *smtp.RcptOptions) error {
+	in := s.inbox
+	var status int
+	var hanging bool
+	in.update(func() { status, hanging = in.mailStatus, in.mailHanging })
+	if hanging {
+		in.await(nil, func() bool { return !in.mailHanging })
+		status = 451
+	}
+	if status != 0 {
+		return &smtp.SMTPError{Code: status, Message: "not taken"}
+	}
 	s.recipients = append(s.recipients, to)
 	return nil
 }
+
+// FailMail makes the mail server refuse every recipient with this SMTP status.
+func (in *Inbox) FailMail(status int) {
+	in.update(func() { in.mailStatus, in.mailHanging = status, false })
+}
+
+// HangMail makes the mail server stop answering. Mail caught by that is put off.
+func (in *Inbox) HangMail() { in.update(func() { in.mailHanging = true }) }
+
+// RestoreMail makes the mail server work again.
+func (in *Inbox) RestoreMail() { in.FailMail(0) }
 
 func (s *mailSession) Data(r io.Reader) error {
 	m, err := readMail(r)

@@ -41,6 +41,22 @@ for (const button of all("[data-print]")) {
   button.addEventListener("click", () => print());
 }
 
+for (const trouble of all("[data-delivery]")) import("./delivery.js").then((delivery) => delivery.follow(trouble));
+
+// "Stay signed in" is asked once, and holds for every way in on its page.
+const stay = document.querySelector("[type=checkbox][name=remember]");
+function copyStay() {
+  for (const copy of all("[type=hidden][name=remember]")) copy.value = stay.checked ? stay.value : "";
+}
+if (stay) document.addEventListener("submit", copyStay, { capture: true });
+
+// A browser never sends a link's #fragment, but keeps it across redirects. So each step of a
+// sign-in hands it to the next, and the last redirect takes it to the page that was wanted.
+if (location.hash && document.body.matches(".narrow")) {
+  for (const form of all("form[action^='/']")) form.setAttribute("action", form.getAttribute("action") + location.hash);
+  for (const link of all("a[href^='/'][href*='next=']")) link.hash = location.hash;
+}
+
 // Steps that a form must finish before it is sent. One that resolves to false stops it.
 const steps = new Map();
 const addStep = (form, step) => steps.set(form, [...(steps.get(form) ?? []), step]);

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/a-h/templ"
@@ -51,13 +52,17 @@ func (r *Request) Again(err error, fields Fields, page templ.Component) error {
 	}
 	if refusal, ok := errors.AsType[*limits.Refusal](err); ok {
 		RetryAfter(r.Response().Header(), refusal.Until.Sub(r.site.Clock()))
-		r.Page.Wait = templates.Wait{Until: refusal.Until, Held: refusal.Held, Shared: refusal.Shared, Refused: true}
+		r.ShowWait(*refusal)
+		r.Page.Wait.Refused = true
 		return r.Show(p.Status, page)
 	}
 	shown := templates.Problem{Field: fields.box(p.Field), Message: templates.FormProblem(r.Page.Printer, p.Code)}
 	if wrong, ok := errors.AsType[*limits.Wrong](err); ok {
-		r.Page.Wait = templates.Wait{Until: wrong.Next.Until, Held: wrong.Next.Held}
-		if shown.Message == "" {
+		r.ShowWait(wrong.Next)
+		switch {
+		case wrong.Last || wrong.Next.Held:
+			shown = r.lastWrongSecret(fields, p)
+		case shown.Message == "":
 			shown = r.wrongSecret(fields)
 		}
 	}
@@ -66,6 +71,26 @@ func (r *Request) Again(err error, fields Fields, page templ.Component) error {
 	}
 	r.Page.Problem = shown
 	return r.Show(p.Status, page)
+}
+
+// ShowWait has the page tell of a wait.
+func (r *Request) ShowWait(wait limits.Refusal) {
+	r.Page.Wait = templates.Wait{
+		Until: wait.Until, Held: wait.Held, Shared: wait.Shared, NoSkip: !r.Browser.CountedAs.CanSkip(),
+	}
+}
+
+// lastWrongSecret is for a page that takes no other try, so it neither asks for one nor blames a box.
+func (r *Request) lastWrongSecret(f Fields, p *problem.Error) templates.Problem {
+	switch {
+	case p == auth.ErrNoMatch:
+		return templates.Problem{Message: templates.FormProblem(r.Page.Printer, p.Code)}
+	case f.Code != "":
+		return templates.Problem{Message: r.T("That code is not right")}
+	case f.Identifier == "":
+		return templates.Problem{Message: r.T("That password is not right")}
+	}
+	return templates.Problem{Message: r.T("Those details are not right")}
 }
 
 // wrongSecret is worded by what the form asked for. Beside an identifier, it blames neither.
@@ -118,6 +143,11 @@ func (r *Request) fail(err error) error {
 func (r *Request) refusalPage() templ.Component {
 	if r.Session != nil {
 		return templates.ShareSpentPage()
+	}
+	for _, newcomers := range []string{"/signup", "/setup"} {
+		if strings.HasPrefix(r.Page.Path, newcomers) {
+			return templates.NewcomersHoldPage(newcomers)
+		}
 	}
 	return templates.HoldPage(r.Field("identifier"), "/login")
 }

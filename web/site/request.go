@@ -16,6 +16,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"holdfast/auth"
+	"holdfast/internal/secret"
 	"holdfast/templates"
 )
 
@@ -97,6 +98,7 @@ func (r *Request) Show(status int, page templ.Component) error {
 	defer buffers.Put(buffer)
 	buffer.Reset()
 	r.Page.Now = r.site.Clock()
+	r.Page.Once = secret.NewToken()
 	if err := page.Render(templates.WithPage(context.WithoutCancel(r.Ctx()), &r.Page), buffer); err != nil {
 		return err
 	}

@@ -117,7 +117,7 @@ func (s *Site) Serve(routes []Route, count func(route string, status int)) (*Rou
 	if faults != nil {
 		return nil, faults
 	}
-	return &Router{Handler: router, routes: routes}, nil
+	return &Router{Handler: withoutTrailingSlash(router), routes: routes}, nil
 }
 
 func counting(count func(route string, status int)) echo.MiddlewareFunc {
@@ -150,14 +150,22 @@ func (s *Site) page(route Route) echo.HandlerFunc {
 		if err := r.readForm(); err != nil {
 			return r.fail(err)
 		}
-		if err := r.pay(route.Payer); err != nil {
-			return r.fail(err)
+		s.replies.arrived(r.had)
+		if route.Cost == fair.Reads || r.Field(onceField) == "" {
+			return r.serve(route)
 		}
-		if err := route.Page(r); err != nil {
-			return r.fail(err)
-		}
-		return nil
+		return r.serveOnce(func() error { return r.serve(route) })
 	}
+}
+
+func (r *Request) serve(route Route) error {
+	if err := r.pay(route.Payer); err != nil {
+		return r.fail(err)
+	}
+	if err := route.Page(r); err != nil {
+		return r.fail(err)
+	}
+	return nil
 }
 
 func (r *Request) pay(payer Payer) error {

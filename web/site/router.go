@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net/http"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -27,6 +28,18 @@ func NewRouter(log *slog.Logger) *echo.Echo {
 		}
 	})
 	return router
+}
+
+// withoutTrailingSlash serves /login/ as /login. It redirects nobody, so forms and proxies are served too.
+func withoutTrailingSlash(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if path := r.URL.Path; len(path) > 1 && strings.HasSuffix(path, "/") {
+			r = r.Clone(r.Context())
+			r.URL.Path = strings.TrimSuffix(path, "/")
+			r.URL.RawPath = strings.TrimSuffix(r.URL.RawPath, "/")
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 func recoverPanic(log *slog.Logger, c echo.Context) {

@@ -40,6 +40,7 @@ type Site struct {
 	features templates.Features
 	signer   *securecookie.SecureCookie
 	stencils templates.Stencils
+	replies  replies
 	origins  *http.CrossOriginProtection
 }
 

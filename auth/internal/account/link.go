@@ -36,6 +36,10 @@ const (
 // LinkPath is where links point, with the token after it.
 const LinkPath = "/link/"
 
+// FirstLinkPrefix starts the token of the first administrator's link, so that it can be told
+// from others even after it has expired.
+const FirstLinkPrefix = "first"
+
 // Link is a stored link. Its ID is the hash of its token.
 type Link struct {
 	ID        string
@@ -65,6 +69,9 @@ func (s *Store) LinkID(token string) string { return s.Keys.Hash("link", token) 
 // StoreLink stores a link and returns its token.
 func (s *Store) StoreLink(tx *db.WriteTx, l Link, life time.Duration) (token string) {
 	token = secret.NewToken()
+	if l.Purpose == FirstAdminLink {
+		token = FirstLinkPrefix + token
+	}
 	id := s.LinkID(token)
 	tx.Exec("INSERT INTO links (id, account_id, purpose, undo_to, details, expires) VALUES ($1, $2, $3, $4, $5, $6)",
 		id, l.AccountID, l.Purpose, l.UndoTo, s.Keys.SealJSON(id, l.LinkDetails), tx.Now().Add(life))

@@ -71,8 +71,9 @@ func (s *Store) Message(from Origin, a *Account, to Credential, kind string, var
 	return m
 }
 
-// Queue adds a notice for one contact, saying when and from where it was caused.
-func (s *Store) Queue(tx *db.WriteTx, from Origin, a *Account, to Credential, n Notice) {
+// Queue adds a notice for one contact, saying when and from where it was caused. It returns
+// the message's number.
+func (s *Store) Queue(tx *db.WriteTx, from Origin, a *Account, to Credential, n Notice) int64 {
 	expires := tx.Now().Add(n.Life)
 	vars := map[string]string{
 		"account": a.Username,
@@ -91,7 +92,7 @@ func (s *Store) Queue(tx *db.WriteTx, from Origin, a *Account, to Credential, n 
 	}
 	m.First = n.First
 	m.Expires = expires
-	s.Outbox.Add(tx, m)
+	return s.Outbox.Add(tx, m)
 }
 
 // News is word of a change, a freeze or a recovery, for several contacts.

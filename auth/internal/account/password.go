@@ -56,6 +56,21 @@ func (s *Store) UsesPassword(a *Account) bool {
 	return s.Mode == PasswordMode || a.Admin || a.HasPassword() || a.passwordVoid
 }
 
+// IsPresentPassword reports whether a new password is the one that the account has. It is only
+// for somebody who may set the password, and whose wrong guess therefore replaces it.
+func (s *Store) IsPresentPassword(ctx context.Context, plain string, a *Account) (bool, error) {
+	if !a.HasPassword() {
+		return false, nil
+	}
+	slot, err := s.TurnToHash(ctx, limits.Vouched)
+	if err != nil {
+		return false, err
+	}
+	defer slot.Release()
+	matches, _ := slot.Verify(a.PasswordHash, plain)
+	return matches, nil
+}
+
 // Spared names the one session and the one device that outlive a new password. Either may be "".
 type Spared struct{ Session, Device string }
 

@@ -99,8 +99,9 @@ func Open(keys *secret.Keys, accountID string, sealed []byte) (k Key, err error)
 }
 
 // Match returns the last step that the code, or the pair of codes, used up, or 0.
-// It allows one step of drift, and no step up to lastUsed.
-func (k Key) Match(code, next string, now time.Time, lastUsed int64) (matched int64) {
+// It allows one step of drift, and no step up to lastUsed. wasUsed says that the codes
+// are those of such a step.
+func (k Key) Match(code, next string, now time.Time, lastUsed int64) (matched int64, wasUsed bool) {
 	present := now.Unix() / k.Period
 	for last := present - 1; last <= present+1; last++ {
 		first := last
@@ -111,11 +112,15 @@ func (k Key) Match(code, next string, now time.Time, lastUsed int64) (matched in
 		}
 		// Both codes are always compared, so that a pair gets one verdict.
 		codeIsRight := k.shows(code, first)
-		if codeIsRight && nextIsRight && first > lastUsed {
+		switch {
+		case !codeIsRight || !nextIsRight:
+		case first > lastUsed:
 			matched = last
+		default:
+			wasUsed = true
 		}
 	}
-	return matched
+	return matched, wasUsed
 }
 
 func (k Key) shows(code string, step int64) bool {

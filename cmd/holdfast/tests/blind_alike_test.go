@@ -63,6 +63,8 @@ var blindRequests = []string{
 	"POST /login identifier=owner&password=always+wrong",
 	"GET /login/verify",
 	"GET /login/verify",
+	"GET /login/delivery?of=text",
+	"POST /login/cancel",
 	"POST /login/verify code=000000",
 	"POST /login/verify factor=totp&code=000000",
 	"POST /login/verify factor=totp&code=000000&next_code=000000",

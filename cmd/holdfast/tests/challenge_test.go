@@ -14,6 +14,7 @@ import (
 
 const (
 	notRight     = "That code is not right"
+	justUsed     = "That code has just been used"
 	noLongerGood = "That code is no longer valid"
 )
 

@@ -51,7 +51,7 @@ func TestKillForgivesAndForgetsNothing(t *testing.T) {
 
 	signedIn.Get("/account").WantPath("/account")
 	guess(guessing).WantText(notRight, noLongerGood)
-	s.GivePassword(s.Visitor(), "owner").Press("Continue", "code", used).WantText(notRight)
+	s.GivePassword(s.Visitor(), "owner").Press("Continue", "code", used).WantText(justUsed)
 	refusal := tryCode(held, "000000").WantStatus(http.StatusTooManyRequests)
 	if left, _ := strconv.Atoi(refusal.Header.Get("Retry-After")); left < 780 || left > 900 {
 		t.Errorf("the 15-minute hold has %d seconds left", left)

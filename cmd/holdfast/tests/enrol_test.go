@@ -255,7 +255,10 @@ func TestOneNumberHasOneCounter(t *testing.T) {
 			codesFrom(texted.Press("Continue", "code", s.Inbox.Next(laterPhone, "code").Code))
 			flows := []func() *rig.Page{
 				func() *rig.Page { return s.Visitor().Post("/signup", "identifier", ownerPhone) },
-				func() *rig.Page { return other.Get("/account/phone").Press("Send a code", "phone", "202-555-0119") },
+				func() *rig.Page {
+					other.SetCookie(&http.Cookie{Name: "holdfast_flow", Path: "/", MaxAge: -1}) // it keeps no code
+					return other.Get("/account/phone").Press("Send a code", "phone", "202-555-0119")
+				},
 				func() *rig.Page { return s.Visitor().Post(third, "identifier", "+1 (202) 555 0119") },
 				func() *rig.Page { return s.Visitor().Post("/recover", "identifier", "2025550119") },
 			}

@@ -111,7 +111,7 @@ func TestFaultClockStepBackStallsNothingAndForgivesNothing(t *testing.T) {
 	owner.Get("/account/password").WantText("Confirm it is you")
 
 	// A step of an authenticator app stays used, so its codes work again only once the clock is right.
-	s.signInWith(s.Visitor(), ownerPassword, ownerTOTP).WantText(notRight)
+	s.signInWith(s.Visitor(), ownerPassword, ownerTOTP).WantText(justUsed)
 	s.Clock.Step(wrongBy)
 	s.SignIn(s.Visitor(), "owner")
 }

@@ -109,7 +109,10 @@ func (e *ledgerEntry) play() {
 	switch e.plot {
 	case plotStay:
 		if replayer := e.newBrowser(); e.passFirstStep(replayer) {
-			e.send(func() *rig.Page { return tryCode(replayer, code).WantText(notRight) })
+			// It was "just used", or by now is "not right".
+			e.send(func() *rig.Page {
+				return tryCode(replayer, code).WantStatus(http.StatusBadRequest).WantText("That code ")
+			})
 		}
 	case plotSignOut:
 		e.do(&e.signOut, func() *rig.Page { return e.browser.Post("/logout", "csrf", csrf) })

@@ -109,7 +109,8 @@ func TestFailingTextsOfferAnotherWayAndAlertAdministrators(t *testing.T) {
 		s.AddUser("user"+phone[8:], "--phone", phone)
 		v := s.Visitor()
 		s.GivePassword(v, phone)
-		rig.Eventually(t, "the page says so", func() bool { return v.Get("/login/verify").Has("use another way") })
+		saysSo := func() bool { return v.Get("/login/verify").Has("We could not send the text") }
+		rig.Eventually(t, "the page says so", saysSo)
 	}
 	alerts := s.Inbox.Next(ownerEmail, "alert").Subject + s.Inbox.Next(ownerEmail, "alert").Subject
 	if !strings.Contains(alerts, "budget") || !strings.Contains(alerts, "not being delivered") {

@@ -44,20 +44,23 @@ func csrfOf(v *rig.Visitor) string {
 func TestChangesAreCappedButTakingTheAccountBackIsNot(t *testing.T) {
 	t.Parallel()
 	s := startLife(t, "LIMITS_BROWSER_CHANGES=3", "LIMITS_ACCOUNT_CHANGES=5")
+	present := ownerPassword
 	changes := func(v *rig.Visitor) (n int) {
 		csrf := csrfOf(v)
 		for {
-			page := v.Post("/account/password", "csrf", csrf, "password", ownerPassword)
+			next := present + " more"
+			page := v.Post("/account/password", "csrf", csrf, "password", next)
 			if page.Status != http.StatusOK {
 				page.WantStatus(http.StatusTooManyRequests).WantText(mustWait, "Freeze my account")
 				return n
 			}
+			present = next
 			n++
 		}
 	}
 	first := changes(s.owner())
 	v := s.Visitor()
-	s.SignIn(v, "owner")
+	s.signInWith(v, present, ownerTOTP)
 	if second := changes(v); first != 3 || second != 2 {
 		t.Fatalf("one browser made %d changes, and another %d", first, second)
 	}

@@ -287,7 +287,8 @@ func TestRealAndInventedAccountsGetOneAnswer(t *testing.T) {
 						page := v.Post(path, "identifier", typed)
 						body := strings.NewReplacer(`"`+typed+`"`, "TYPED", ">"+typed+"<", "TYPED").Replace(page.Body)
 						retryAfter := page.Header.Get("Retry-After")
-						seen[i] = fmt.Sprint(page.Status, page.Path, retryAfter, cookieNamesOf(v), body)
+						seen[i] = fmt.Sprint(page.Status, page.Path, retryAfter, cookieNamesOf(v),
+							randomText.ReplaceAllString(body, "RANDOM"))
 					}
 					if seen[0] != seen[1] {
 						t.Fatalf("a real %s gets\n%s\nand an invented one\n%s", kind, seen[0], seen[1])

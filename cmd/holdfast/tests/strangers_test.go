@@ -31,6 +31,7 @@ var strangersRequests = []string{
 	"POST /login identifier=WHO&factor=passkey",
 	"GET /login/work?identifier=WHO",
 	"GET /login/verify",
+	"GET /login/delivery?of=text",
 	"POST /login/verify code=000000",
 	"POST /login/verify factor=sms&code=000000",
 	"POST /login/verify factor=sms&code=0000000000",
@@ -71,7 +72,7 @@ func parseRequest(request, who string) (method, target string, form url.Values) 
 }
 
 var (
-	randomText = regexp.MustCompile(`[A-Z2-7]{26}|"[\w-]{24,}"`)
+	randomText = regexp.MustCompile(`[A-Z2-7]{26}|"[\w-]{24,}"|of=[\w-]{24,}`)
 	sameNames  = strings.NewReplacer(inventedNames[0], realNames[0], inventedNames[2], realNames[2])
 )
 
@@ -98,7 +99,7 @@ func TestStrangersSeeTheSameForRealAndInventedAccounts(t *testing.T) {
 
 func compareStrangers(t *testing.T, mode string, random *rand.Rand) {
 	// Low limits, so that a short run reaches holds and long codes.
-	s := start(t, "SIGN_IN="+mode, "SIGN_UP=true", "PROOF_OF_WORK=true",
+	s := startLife(t, "SIGN_IN="+mode, "SIGN_UP=true", "PROOF_OF_WORK=true",
 		"LIMITS_WORKLESS_A_MINUTE=10000", "SMS_DAILY_LIMIT=20",
 		"LIMITS_SHORT_HOLD_AFTER=3", "LIMITS_MEDIUM_HOLD_AFTER=6", "LIMITS_LONG_HOLD_AFTER=12",
 		"LIMITS_LONG_CODES_AFTER=4", "LIMITS_SOURCE_FAILURES=8")
@@ -144,6 +145,7 @@ func compareStrangers(t *testing.T, mode string, random *rand.Rand) {
 		story = append(story, fmt.Sprintln(s.Clock.Now().Format(time.TimeOnly), browser, name, request))
 		forReal := browsers[0][browser].Do(parseRequest(request, realNames[name]))
 		forInvented := browsers[1][browser].Do(parseRequest(request, inventedNames[name]))
+		s.waitForAttempts() // or the clock would jump while one of them is on its way, and make it late
 		a, b := observed(forReal), observed(forInvented)
 		if a != b || forReal.Status >= http.StatusInternalServerError {
 			t.Fatalf("after\n%sthe real account got\n%s\nand the invented one\n%s", strings.Join(story, ""), a, b)
