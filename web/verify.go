@@ -25,7 +25,7 @@ func verifyView(f *auth.Flow) templates.Verify {
 	}
 	v.MovesPhone = f.Draft.Move.NewNumber != ""
 	if f.FollowsText() {
-		v.Text = templates.Delivery{Ticket: auth.FlowsText, Unknown: true}
+		v.Text.Ticket = auth.FlowsText
 	}
 	switch f.Detour {
 	case auth.ByMail:

@@ -232,6 +232,19 @@ func (b *Browser) Type(keys string) {
 // what follows: use WaitText or WaitPath.
 func (b *Browser) Press(label string) {
 	b.t.Helper()
+	x, y := b.placeOf(label)
+	b.do("pressing "+label, chromedp.MouseClickXY(x, y))
+}
+
+// DoubleClick is Press, twice in the same place.
+func (b *Browser) DoubleClick(label string) {
+	b.t.Helper()
+	x, y := b.placeOf(label)
+	b.do("pressing "+label+" twice", chromedp.MouseClickXY(x, y), chromedp.MouseClickXY(x, y))
+}
+
+func (b *Browser) placeOf(label string) (x, y float64) {
+	b.t.Helper()
 	find := fmt.Sprintf(`(label => {
 		const text = e => e.innerText.replace(/\s+/g, " ").trim();
 		const all = [...document.querySelectorAll("button, a, label, summary")].filter(e => e.checkVisibility());
@@ -249,7 +262,7 @@ func (b *Browser) Press(label string) {
 	if !found {
 		b.fail("nothing to press says %q", label)
 	}
-	b.do("pressing "+label, chromedp.MouseClickXY(at[0], at[1]))
+	return at[0], at[1]
 }
 
 // Text is what the page shows, with single spaces. It is empty between pages.

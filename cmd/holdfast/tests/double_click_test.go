@@ -1,7 +1,10 @@
 package tests
 
 import (
+	"errors"
+	"net"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -66,4 +69,26 @@ func TestAWrongPasswordSentAgainIsAnotherTry(t *testing.T) {
 	s.AddOwner()
 	form := s.Visitor().Get("/login").Form("Continue", "identifier", "owner", "password", "a guess")
 	wantRetryAfter(t, form.DoubleClick(), "1")
+}
+
+func TestADoubleClickThatHangsUpStillGetsItsVerdict(t *testing.T) {
+	t.Parallel()
+	s := startLife(t)
+	s.AddOwner()
+	v := s.Visitor()
+	form := v.Get("/login").Form("Continue", "identifier", "owner", "password", "a guess")
+	first, err := http.NewRequest(http.MethodPost, form.Action.String(), strings.NewReader(form.Values.Encode()))
+	fixtureDone(t, err)
+	first.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	first.Header.Set("X-Forwarded-For", v.Address)
+	connection, err := net.Dial("tcp", form.Action.Host)
+	fixtureDone(t, err)
+	fixtureDone(t, errors.Join(first.Write(connection), connection.Close()))
+
+	wrongPasswords := func() int { return s.count("SELECT COALESCE(SUM(wrong), 0) FROM password_hours") }
+	rig.Eventually(t, "the first click is counted", func() bool { return wrongPasswords() == 1 })
+	v.Do(http.MethodPost, form.Action.String(), form.Values).WantText("details are not right").WantNoText(tooMany)
+	if n := wrongPasswords(); n != 1 {
+		t.Errorf("a double click counted as %d wrong passwords", n)
+	}
 }

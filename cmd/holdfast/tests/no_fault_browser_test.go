@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"holdfast/internal/rig"
 )
 
 func TestChromiumLearnsOfAFailedTextByItself(t *testing.T) {
@@ -58,4 +60,53 @@ func TestChromiumKeepsAFragmentAndStaysSignedInWithAPasskey(t *testing.T) {
 	s.Clock.Advance(29 * lifeDay)
 	b.Open("/account")
 	b.WaitPath("/account")
+}
+
+func TestChromiumDoubleClicksWithoutJavaScript(t *testing.T) {
+	t.Parallel()
+	s := startLife(t)
+	b := rig.NewBrowser(t, s.URL, rig.BrowserOptions{NoJavaScript: true})
+	s.addTextedOwner()
+	b.Open("/login")
+	b.Fill("identifier", "owner")
+	b.Fill("password", ownerPassword)
+	b.DoubleClick("Continue")
+	b.WaitText(texted)
+	b.WaitText("reload this page")
+	s.wantSent(1, ownerPhone, "code")
+
+	b.Open(linkIn(t, s.Run("user", "add", "lee")))
+	b.Press("Get started")
+	b.Fill("password", ownerPassword)
+	b.DoubleClick("Continue")
+	b.WaitText("Set up an authenticator app")
+}
+
+func walkFailedSends(w *walk) {
+	s := w.start("SIGN_UP=true")
+	s.AddOwner()
+	s.AddUser("texted", "--phone", laterPhone, "--email", "texted@example.com")
+	w.visit("/reset", "link in your invitation")
+	w.press("Send a reset link", "Check your messages", "identifier", laterPhone)
+	w.Open(s.Inbox.Next(laterPhone, "reset").Link)
+	w.press("Continue", "Email me a reset link")
+
+	s.Inbox.FailSMS(http.StatusBadRequest)
+	s.Inbox.FailMail(550)
+	w.press("Email me a reset link", "We could not send the link")
+	w.Open("/signup")
+	w.press("Continue", "We could not send the link", "identifier", laterEmail)
+	w.Open("/signup")
+	w.press("Continue", "We could not send the text", "identifier", "202 555 0142")
+	w.Eval("setTimeout(() => history.back())", nil)
+	w.WaitText("Create an account")
+	w.press("Continue", "We could not send the text", "identifier", "202 555 0142")
+
+	w.givePassword("owner")
+	w.press("Text me a code", "We could not send the text")
+	w.visit("/login/verify", "We could not send the text")
+	w.press("Cancel", "Forgot your password?")
+	w.signIn("owner")
+	w.Open("/account/email")
+	w.press("Send a link", "We could not send the link", "email", laterEmail)
 }
