@@ -3,13 +3,18 @@
 package main
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/url"
 	"time"
+
+	"holdfast/internal/db"
+	"holdfast/internal/secret"
 )
 
 // signedIn gives the visit the session that was seeded for an account.
@@ -17,7 +22,7 @@ func (r *run) signedIn(v *visit, n int) { v.cookies["holdfast_session"] = r.sess
 
 // ask is a proxy's question about a page load.
 func (v *visit) ask(want int, target string) reply {
-	v.extra = "X-Forwarded-Method: GET\r\n" +
+	v.extra += "X-Forwarded-Method: GET\r\n" +
 		"X-Forwarded-Proto: http\r\n" +
 		"X-Forwarded-Host: " + appHost + "\r\n" +
 		"X-Forwarded-Uri: " + target + "\r\n"
@@ -47,6 +52,44 @@ func (r *run) sessionCheck() error {
 			v.ask(http.StatusOK, "/wiki/page?section=2")
 		})
 	})
+}
+
+func (r *run) appPasswordCheck() error {
+	headers, err := r.seedAppPasswords(min(r.accounts, 50_000))
+	if err != nil {
+		return err
+	}
+	check := func(v *visit, n int) {
+		v.extra = headers[n%len(headers)]
+		v.ask(http.StatusOK, "/wiki/page?section=2")
+	}
+	return r.serve(func(p *process) error {
+		_, err := forEach(p, len(headers), check) // so that each is cached, as in sessionCheck
+		if err != nil {
+			return err
+		}
+		return r.steady(p, "app password check (forward-auth)", check)
+	})
+}
+
+// seedAppPasswords gives so many accounts an app password, and returns each as a header.
+func (r *run) seedAppPasswords(count int) (headers []string, err error) {
+	ctx := context.Background()
+	keys, err := secret.Unlock(ctx, r.store, secretKey, "")
+	if err != nil {
+		return nil, err
+	}
+	headers = make([]string, count)
+	err = inBatches(ctx, r.store, count, func(tx *db.WriteTx, i int) {
+		n := r.pick(i)
+		password := fmt.Sprintf("hfap_%026d", n)
+		password += keys.Hash("app password check", password)[:8]
+		tx.Exec(`INSERT INTO app_passwords (id, account_id, host, label, methods, created)
+			VALUES ($1, $2, $3, 'git', 'password,totp', $4) ON CONFLICT DO NOTHING`,
+			keys.Hash("app password", appHost, password), r.id(n), appHost, tx.Now())
+		headers[i] = "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(username(n)+":"+password)) + "\r\n"
+	})
+	return headers, err
 }
 
 func (r *run) accountPages() error {

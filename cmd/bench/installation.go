@@ -22,7 +22,7 @@ const (
 	appHost      = "app.localhost"
 	clientSecret = "a-client-secret-that-guards-only-made-up-accounts"
 
-	proxiedApp = `{host="` + appHost + `", groups=["staff"]}`
+	proxiedApp = `{host="` + appHost + `", groups=["staff"], app_passwords=true}`
 	oidcApp    = `{host="client.localhost", client_id="bench", client_secret="` + clientSecret + `", ` +
 		`redirect_uris=["http://client.localhost/back"]}`
 )

@@ -33,6 +33,7 @@ type scenario struct {
 var scenarios = []scenario{
 	{"start", (*run).startUp},
 	{"session", (*run).sessionCheck},
+	{"app-password", (*run).appPasswordCheck},
 	{"page", (*run).signInPage},
 	{"refusal", (*run).refusals},
 	{"wrong", (*run).wrongCodes},

@@ -160,6 +160,14 @@ func (p realProxy) start(t *testing.T) *proxied {
 
 func (p realProxy) startWith(t *testing.T, settings string) *proxied {
 	t.Helper()
+	app := httptest.NewServer(http.HandlerFunc(showRequest))
+	t.Cleanup(app.Close)
+	return p.startBefore(t, app.Listener.Addr().String(), settings)
+}
+
+// startBefore puts the proxy in front of the app at an address.
+func (p realProxy) startBefore(t *testing.T, app, settings string) *proxied {
+	t.Helper()
 	program := outsideProgram(t, p.name)
 	port, dir := freePort(t), t.TempDir()
 	s := install(t, "BASE_URL=https://auth.example.com:"+port)
@@ -167,11 +175,9 @@ func (p realProxy) startWith(t *testing.T, settings string) *proxied {
 	listening := strings.Replace(s.URL, "http://localhost", "127.0.0.1", 1)
 	s.URL = "https://auth.example.com:" + port
 	s.Start()
-	app := httptest.NewServer(http.HandlerFunc(showRequest))
-	t.Cleanup(app.Close)
 
 	blocks := appDocBlocks(t, p.language)
-	addresses := strings.NewReplacer("127.0.0.1:8080", listening, "127.0.0.1:3000", app.Listener.Addr().String())
+	addresses := strings.NewReplacer("127.0.0.1:8080", listening, "127.0.0.1:3000", app)
 	wiki, holdfast := addresses.Replace(blocks[0]), addresses.Replace(blocks[1])
 	shop := strings.NewReplacer("wiki.example.com", "shop.example.net", "wiki", "shop").Replace(wiki)
 
