@@ -31,9 +31,14 @@ func (p pages) showAppPasswords(r *site.Request) error {
 	if err != nil {
 		return err
 	}
-	view := templates.AppPasswords{Offered: len(p.appsWithPasswords(r.Session)) > 0, CoolingUntil: r.Session.CoolingUntil}
+	view := templates.AppPasswords{
+		Offered:      len(p.appsWithPasswords(r.Session)) > 0,
+		CoolingUntil: r.Session.CoolingUntil,
+	}
 	for _, one := range all {
-		shown := templates.AppPassword{ID: one.ID, App: one.Host, Label: one.Label, Created: one.Created, Used: one.Used}
+		shown := templates.AppPassword{
+			ID: one.ID, App: one.Host, Label: one.Label, Created: one.Created, Used: one.Used,
+		}
 		if app := p.apps.List().Host(one.Host); app != nil {
 			shown.App = app.Name
 		}

@@ -74,7 +74,8 @@ func (a *App) checkFactorsAgree() error {
 	for _, inner := range a.guards {
 		factors := a.Factors
 		for _, outer := range a.guards {
-			covers := len(outer.prefix) <= len(inner.prefix) && slices.Equal(outer.prefix, inner.prefix[:len(outer.prefix)])
+			shared := min(len(outer.prefix), len(inner.prefix))
+			covers := slices.Equal(outer.prefix, inner.prefix[:shared])
 			if !covers || len(outer.rule.Factors) == 0 {
 				continue
 			}

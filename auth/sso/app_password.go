@@ -76,7 +76,9 @@ func (s *Service) tellOfAppPassword(tx *db.WriteTx, from account.Origin, a *acco
 }
 
 // RevokeAppPassword ends one of a signed-in person's app passwords.
-func (s *Service) RevokeAppPassword(ctx context.Context, from account.Origin, session *account.Session, id string) error {
+func (s *Service) RevokeAppPassword(
+	ctx context.Context, from account.Origin, session *account.Session, id string,
+) error {
 	return s.accounts.Act(ctx, session, account.Housekeeping, func(tx *db.WriteTx, a *account.Account) error {
 		host := account.EndAppPassword(tx, a.ID, id)
 		if host != "" {

@@ -103,7 +103,8 @@ func (s *Service) recordEntry(tx *db.WriteTx, from account.Origin, session *acco
 	id := s.accounts.Keys.Hash("entry", session.ID, app.Host)
 	known := tx.Exec("UPDATE entries SET expires = $2 WHERE id = $1", id, session.Expires)
 	if known == 0 {
-		tx.Exec("INSERT INTO entries (id, account_id, expires) VALUES ($1, $2, $3)", id, session.AccountID, session.Expires)
+		tx.Exec("INSERT INTO entries (id, account_id, expires) VALUES ($1, $2, $3)",
+			id, session.AccountID, session.Expires)
 		from.Record(tx, events.AppSignedIn, session.AccountID, app.Name)
 	}
 }

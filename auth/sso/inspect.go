@@ -20,51 +20,49 @@ type LiveToken struct {
 // returned even with an error.
 func (s *Service) Identify(
 	ctx context.Context, from account.Origin, listed *apps.List, accessToken string,
-) (Identity, *apps.App, error) {
+) (who Identity, app *apps.App, err error) {
 	t, err := s.ticketOf(ctx, from, accessToken, accessTicket)
 	if err != nil {
 		return Identity{}, nil, err
 	}
-	var app *apps.App
-	live, err := s.inspect(ctx, t, func(clientID string) *apps.App {
-		app = listed.Client(clientID)
-		return app
-	})
-	return live.Identity, app, err
-}
-
-// Introspect describes one of the caller's own tokens, and spends nothing.
-func (s *Service) Introspect(ctx context.Context, caller Caller, token string) (LiveToken, error) {
-	t, err := s.present(ctx, caller, token, accessTicket, refreshTicket)
-	if err != nil {
-		return LiveToken{}, err
-	}
-	return s.inspect(ctx, t, func(string) *apps.App { return caller.App })
-}
-
-func (s *Service) inspect(ctx context.Context, t ticket, appOf func(clientID string) *apps.App) (live LiveToken, err error) {
 	err = s.accounts.DB.Read(ctx, func(tx db.ReadTx) error {
 		g, found := loadGrant(tx, t.Grant)
 		if !found {
 			return errEnded
 		}
-		a, allowed := s.grantAccount(tx, g, appOf(g.clientID))
-		if !allowed {
-			return errEnded
-		}
-		if t.Kind == accessTicket {
-			live = LiveToken{Identity: g.identity(a, t.Scopes), Access: true, Expires: time.UnixMilli(t.At)}
-		} else {
-			live = LiveToken{Identity: g.identity(a, g.Scopes), Expires: g.expires}
-		}
-		replaced := t.Kind == refreshTicket && t.Turn != g.turn
-		if replaced || !tx.Now().Before(live.Expires) {
-			return errEnded
-		}
-		return nil
+		app = listed.Client(g.clientID)
+		live, err := s.inspect(tx, t, g, app)
+		who = live.Identity
+		return err
 	})
+	return who, app, err
+}
+
+// Introspect describes one of the caller's own tokens, and spends nothing.
+func (s *Service) Introspect(ctx context.Context, caller Caller, token string) (live LiveToken, err error) {
+	t, err := s.present(ctx, caller, token, accessTicket, refreshTicket)
 	if err != nil {
 		return LiveToken{}, err
 	}
-	return live, nil
+	err = s.accounts.DB.Read(ctx, func(tx db.ReadTx) (err error) {
+		g, found := loadGrant(tx, t.Grant)
+		if !found {
+			return errEnded
+		}
+		live, err = s.inspect(tx, t, g, caller.App)
+		return err
+	})
+	return live, err
+}
+
+func (s *Service) inspect(tx db.ReadTx, t ticket, g *grant, app *apps.App) (LiveToken, error) {
+	a, allowed := s.grantAccount(tx, g, app)
+	accessEnds := time.UnixMilli(t.At)
+	switch {
+	case allowed && t.Kind == accessTicket && tx.Now().Before(accessEnds):
+		return LiveToken{Identity: g.identity(a, t.Scopes), Access: true, Expires: accessEnds}, nil
+	case allowed && t.Kind == refreshTicket && t.Turn == g.turn:
+		return LiveToken{Identity: g.identity(a, g.Scopes), Expires: g.expires}, nil
+	}
+	return LiveToken{}, errEnded
 }

@@ -137,8 +137,9 @@ func (s *Service) SignOutUnadmitted(ctx context.Context, app *apps.App) error {
 // unjudgedAccounts asks for two ranges, since "not equal" would read every row of the app.
 func unjudgedAccounts(tx db.ReadTx, app *apps.App) []string {
 	const (
-		below = "SELECT account_id FROM app_sessions WHERE client_id = $1 AND judged_by < $2 ORDER BY judged_by LIMIT $3"
-		above = "SELECT account_id FROM app_sessions WHERE client_id = $1 AND judged_by > $2 ORDER BY judged_by LIMIT $3"
+		ofApp = "SELECT account_id FROM app_sessions WHERE client_id = $1"
+		below = ofApp + " AND judged_by < $2 ORDER BY judged_by LIMIT $3"
+		above = ofApp + " AND judged_by > $2 ORDER BY judged_by LIMIT $3"
 	)
 	mark := groupsMark(app)
 	found := db.Column[string](tx, below, app.ClientID, mark, judgeBatch)

@@ -87,7 +87,8 @@ func (r *run) seedAppPasswords(count int) (headers []string, err error) {
 		tx.Exec(`INSERT INTO app_passwords (id, account_id, host, label, methods, created)
 			VALUES ($1, $2, $3, 'git', 'password,totp', $4) ON CONFLICT DO NOTHING`,
 			keys.Hash("app password", appHost, password), r.id(n), appHost, tx.Now())
-		headers[i] = "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(username(n)+":"+password)) + "\r\n"
+		credentials := base64.StdEncoding.EncodeToString([]byte(username(n) + ":" + password))
+		headers[i] = "Authorization: Basic " + credentials + "\r\n"
 	})
 	return headers, err
 }

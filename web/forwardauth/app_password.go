@@ -72,5 +72,6 @@ func (c *check) askForAppPassword(reason string) error {
 	if c.Request().Header.Get("Sec-Fetch-Dest") == "" {
 		c.Response().Header().Set("WWW-Authenticate", `Basic realm="App password for `+c.at.App.Host+`"`)
 	}
-	return c.refuse(http.StatusUnauthorized, reason+" Make one at "+c.site.Auth.BaseURL.String()+"/account/app-passwords")
+	page := c.site.Auth.BaseURL.String() + "/account/app-passwords"
+	return c.refuse(http.StatusUnauthorized, reason+" Make one at "+page)
 }

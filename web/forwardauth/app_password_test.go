@@ -10,7 +10,8 @@ import (
 
 // The standard library's reading of Basic is the reference.
 func FuzzAppPasswordIn(f *testing.F) {
-	for _, seed := range []string{"", "Basic", "Basic !", "basic YTpoZmFwX3g=", "Basic aGZhcF94", "Bearer  hfap_x", "Bearer x"} {
+	seeds := []string{"", "Basic", "Basic !", "basic YTpoZmFwX3g=", "Basic aGZhcF94", "Bearer  hfap_x", "Bearer x"}
+	for _, seed := range seeds {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, authorization string) {

@@ -111,7 +111,9 @@ func (c *check) decide(at apps.Address) (*auth.Session, apps.Verdict, error) {
 }
 
 func (g *gate) verdict(at apps.Address, s *auth.Session) apps.Verdict {
-	visitor := apps.Visitor{Groups: s.Groups, Methods: s.Methods, SignedIn: s.Authenticated, CoolingUntil: s.CoolingUntil}
+	visitor := apps.Visitor{
+		Groups: s.Groups, Methods: s.Methods, SignedIn: s.Authenticated, CoolingUntil: s.CoolingUntil,
+	}
 	return at.Decide(&visitor, g.site.Clock())
 }
 

@@ -47,7 +47,8 @@ func (p *provider) sendAnswer(r *site.Request, a *authorization, reply answer) e
 		r.Page.CSRF = "" // the form goes to the app
 		return r.Show(http.StatusOK, templates.ReturnToAppPage(a.app.Name, returnTo, reply.fields()))
 	}
-	address, err := op.AuthResponseURL(returnTo, oidc.ResponseTypeCode, oidc.ResponseMode(mode), reply, oidc.NewEncoder())
+	encoder := oidc.NewEncoder()
+	address, err := op.AuthResponseURL(returnTo, oidc.ResponseTypeCode, oidc.ResponseMode(mode), reply, encoder)
 	if err != nil {
 		return err
 	}

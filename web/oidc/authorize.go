@@ -51,7 +51,8 @@ func (p *provider) authorize(r *site.Request) error {
 		p.logRefusal(r, clientID, "unlisted client_id", unknownClient)
 		return r.Show(http.StatusBadRequest, templates.AppMistakePage(templates.UnknownClient))
 	case len(query["redirect_uri"]) > 1 || !a.app.Redirects(returnTo):
-		p.logRefusal(r, clientID, "unlisted redirect_uri", "if it is the app's, add "+quoted(returnTo)+" to redirect_uris")
+		p.logRefusal(r, clientID, "unlisted redirect_uri",
+			"if it is the app's, add "+quoted(returnTo)+" to redirect_uris")
 		return r.Show(http.StatusBadRequest, templates.AppMistakePage(templates.UnknownRedirect))
 	}
 	code, err := p.decide(r, a)

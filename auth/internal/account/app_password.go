@@ -50,7 +50,8 @@ func (s *Store) AddAppPassword(tx *db.WriteTx, session *Session, host, label str
 
 // AppPasswordsOf lists an account's app passwords, the newest first.
 func (s *Store) AppPasswordsOf(tx db.ReadTx, accountID string) (all []AppPassword) {
-	const query = "SELECT id, host, label, created, used FROM app_passwords WHERE account_id = $1 ORDER BY created DESC, id"
+	const query = `SELECT id, host, label, created, used FROM app_passwords
+		WHERE account_id = $1 ORDER BY created DESC, id`
 	for row := range tx.Rows(query, accountID) {
 		var p AppPassword
 		row.Scan(&p.ID, &p.Host, &p.Label, &p.Created, &p.Used)

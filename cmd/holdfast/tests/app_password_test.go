@@ -55,7 +55,9 @@ func TestAnAppPasswordOpensOneApp(t *testing.T) {
 	s := startGatedWith(t, appsWithPasswords+"app_passwords = true\n")
 	owner := s.Owner()
 	password := makeAppPassword(owner, "<b>laptop</b>")
-	owner.Get("/account/app-passwords").WantText("Wiki", "<b>laptop</b>", "Never used").WantNoText(password, "cooling-off")
+	owner.Get("/account/app-passwords").
+		WantText("Wiki", "<b>laptop</b>", "Never used").
+		WantNoText(password, "cooling-off")
 
 	for _, authorization := range []string{basic("owner", password), basic("", password), "bearer " + password} {
 		asProgram(s.Visitor(), authorization).Do("PROPFIND", wikiURL+"/dav", nil).
@@ -68,7 +70,8 @@ func TestAnAppPasswordOpensOneApp(t *testing.T) {
 	script.Get(shopURL + "/").WantStatus(http.StatusUnauthorized)
 	script.Get("/account").WantPath("/login")
 	script.Get("/oidc/userinfo").WantStatus(http.StatusUnauthorized)
-	for _, wrong := range []string{"", basic("owner", ownerPassword), "Bearer " + password + "0", "Bearer hfap_", "Basic !"} {
+	wrongs := []string{"", basic("owner", ownerPassword), "Bearer " + password + "0", "Bearer hfap_", "Basic !"}
+	for _, wrong := range wrongs {
 		refusal := asProgram(s.Visitor(), wrong).Get(wikiURL + "/").WantStatus(http.StatusUnauthorized)
 		if challenge := refusal.Header.Get("WWW-Authenticate"); !strings.HasPrefix(challenge, "Basic realm=") {
 			t.Errorf("%q is challenged with %q", wrong, challenge)
@@ -157,9 +160,16 @@ func TestMakingAnAppPasswordIsGuarded(t *testing.T) {
 	guest := s.Visitor()
 	s.SignIn(guest, "guest").WantNoText("App passwords")
 	post(guest, "/account/app-passwords/new", "host", "wiki.example.com", "name", "a").WantStatus(http.StatusNotFound)
-	post(guest, "/account/app-passwords/revoke", "id", owner.Get("/account/app-passwords").Form("Revoke").Values.Get("id"))
+	id := owner.Get("/account/app-passwords").Form("Revoke").Values.Get("id")
+	post(guest, "/account/app-passwords/revoke", "id", id)
 	script := asProgram(s.Visitor(), "Bearer "+password)
 	script.Get(wikiURL + "/").WantStatus(http.StatusOK)
+
+	swapped := s.Visitor() // a new browser that a text alone signed in
+	s.signInByText(swapped)
+	swapped.Get("/account/app-passwords").WantText("after the cooling-off")
+	post(swapped, "/account/app-passwords/new", "host", "wiki.example.com", "name", "a").
+		WantStatus(http.StatusForbidden)
 
 	s.Clock.Advance(5 * time.Minute)
 	form.Press("Make the password", "name", "late").WantPath("/login")
@@ -169,7 +179,9 @@ func TestMakingAnAppPasswordIsGuarded(t *testing.T) {
 	form.Press("Make the password", "name", "cooling").WantStatus(http.StatusForbidden)
 	script.Get(wikiURL + "/").WantText("Remote-Cooling-Off-Until=2030-")
 	s.Run("user", "edit", "owner", "--group", "others", "--reason", "moved")
-	rig.Eventually(t, "the app to refuse", func() bool { return script.Get(wikiURL+"/").Status == http.StatusForbidden })
+	rig.Eventually(t, "the app to refuse", func() bool {
+		return script.Get(wikiURL+"/").Status == http.StatusForbidden
+	})
 }
 
 func TestAnAccountHasFewAppPasswords(t *testing.T) {
@@ -193,7 +205,8 @@ func TestAnEndedAppPasswordDoesNotHoldItsOwnersAddress(t *testing.T) {
 		script.Get(wikiURL + "/").WantStatus(http.StatusUnauthorized)
 		guesser.Get(wikiURL + "/").WantStatus(http.StatusUnauthorized)
 	}
-	for address, want := range map[string]int{script.Address: http.StatusOK, guesser.Address: http.StatusTooManyRequests} {
+	wants := map[string]int{script.Address: http.StatusOK, guesser.Address: http.StatusTooManyRequests}
+	for address, want := range wants {
 		neighbour := s.Visitor()
 		neighbour.Address = address
 		s.GivePassword(neighbour, "owner").WantStatus(want)

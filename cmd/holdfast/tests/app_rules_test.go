@@ -81,7 +81,9 @@ func TestSIGHUPReloadsTheApps(t *testing.T) {
 		if err := running.command.Process.Signal(syscall.SIGHUP); err != nil {
 			t.Fatal(err)
 		}
-		rig.Eventually(t, "the log to say "+logged, func() bool { return strings.Count(s.Output.String(), logged) > before })
+		rig.Eventually(t, "the log to say "+logged, func() bool {
+			return strings.Count(s.Output.String(), logged) > before
+		})
 	}
 
 	var done atomic.Bool

@@ -81,7 +81,10 @@ func TestRealProxiesKeepIntrudersOut(t *testing.T) {
 					Get(s.shop+"/health").
 					WantText("GET /health").
 					WantNoText("Remote-", "forged")
-				with(s.Visitor(), "Connection", name).Get(s.shop + "/health").WantText("GET /health").WantNoText("Remote-")
+				with(s.Visitor(), "Connection", name).
+					Get(s.shop + "/health").
+					WantText("GET /health").
+					WantNoText("Remote-")
 				with(owner, "Connection", name).Get(s.wiki + "/").WantText(http.CanonicalHeaderKey(name) + "=")
 			}
 			for _, name := range []string{"Remote_User", "remote_groups", "Remote.Email", "Remote-Cooling_Off-Until"} {

@@ -83,7 +83,9 @@ func TestGiteaSignsInByOpenIDConnect(t *testing.T) {
 	t.Parallel()
 	g, s := installGitea(t), install(t)
 	front := "http://" + g.address
-	here := strings.NewReplacer("/run/secrets", g.dir, "https://auth.example.com", s.URL, "https://git.example.com", front)
+	here := strings.NewReplacer(
+		"/etc/secrets", g.dir, "https://auth.example.com", s.URL, "https://git.example.com", front,
+	)
 	recipe := func(language string, i int) string { return here.Replace(docBlocks(t, "recipes.md", language)[i]) }
 	mustRun(t, g.command(recipe("sh", 0)))
 	s.Set("CONFIG=" + saveProxyFile(t, t.TempDir(), "holdfast.toml", recipe("toml", 0)))
@@ -108,7 +110,8 @@ func TestGitWorksBehindCaddyUntilAFreeze(t *testing.T) {
 	t.Parallel()
 	g := installGitea(t)
 	settings := strings.Replace(docBlocks(t, "recipes.md", "toml")[1], "git.example.com", "wiki.example.com", 1)
-	s := realProxies[0].startBefore(t, g.address, settings+`public = ["/explore"]`+"\n[[app]]\nhost = 'shop.example.net'")
+	settings += "public = ['/explore']\n"
+	s := realProxies[0].startBefore(t, g.address, settings)
 	g.configure(s.wiki, docBlocks(t, "recipes.md", "ini")[1])
 	g.start()
 	s.AddOwner()
@@ -118,7 +121,10 @@ func TestGitWorksBehindCaddyUntilAFreeze(t *testing.T) {
 	owner.Get(s.wiki + "/owner").WantText("Zoë Müller")
 	stranger := s.Visitor()
 	stranger.Header.Set("Remote-User", "forged")
-	stranger.Get(s.wiki+"/explore/users").WantStatus(http.StatusOK).WantText("Zoë Müller", "Sign In").WantNoText("forged")
+	stranger.Get(s.wiki+"/explore/users").
+		WantStatus(http.StatusOK).
+		WantText("Zoë Müller", "Sign In").
+		WantNoText("forged")
 
 	dir, password := t.TempDir(), makeAppPassword(owner, "git")
 	git := func(password, arguments string) *exec.Cmd {
@@ -132,7 +138,8 @@ func TestGitWorksBehindCaddyUntilAFreeze(t *testing.T) {
 	}
 	wantRefused := func(command *exec.Cmd) {
 		t.Helper()
-		if printed, err := command.CombinedOutput(); err == nil || !strings.Contains(string(printed), "Authentication failed") {
+		printed, err := command.CombinedOutput()
+		if err == nil || !strings.Contains(string(printed), "Authentication failed") {
 			t.Errorf("%s: %v\n%s", command, err, printed)
 		}
 	}
@@ -155,7 +162,7 @@ func TestEveryRecipeIsValidSettings(t *testing.T) {
 	t.Parallel()
 	secret := saveProxyFile(t, t.TempDir(), "secret", wikiSecret)
 	blocks := strings.Join(docBlocks(t, "recipes.md", "toml"), "\n")
-	settings := regexp.MustCompile(`/run/secrets/\w+`).ReplaceAllString(blocks, secret)
+	settings := regexp.MustCompile(`/etc/secrets/\w+`).ReplaceAllString(blocks, secret)
 	s := install(t, "CONFIG="+saveProxyFile(t, t.TempDir(), "holdfast.toml", settings))
 	s.AddOwner()
 }

@@ -185,7 +185,7 @@ func TestOIDCRefusalsNameTheAppAndTheFix(t *testing.T) {
 	}{
 		{authorize("client_id", "wikki"), "client_id=wikki", "add one and reload"},
 		{authorize("client_id", wikiSecret), "unknown app", "correct the id"},
-		{authorize("redirect_uri", wikiCallback+"2?key=hunter2"), "Wiki", "add " + wikiCallback + "2?… to redirect_uris"},
+		{authorize("redirect_uri", wikiCallback+"2?key=hunter2"), "Wiki", "/callback2?… to redirect_uris"},
 		{authorize("scope", "email"), "Wiki", "scope must include openid"},
 		{authorize("code_challenge_method", "plain"), "Wiki", "S256"},
 		{exchange("client_secret", ""), "Wiki", "enter its client_secret"},

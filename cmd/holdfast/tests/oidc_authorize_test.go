@@ -224,19 +224,20 @@ func TestOIDCSettingsAreChecked(t *testing.T) {
 	t.Parallel()
 	for app, want := range map[string]string{
 		`{client_id = "a"}`: "redirect_uris is missing",
-		`{host = "a.example.com", redirect_uris = ["https://a.example.com/"]}`:                           "client_id is missing",
-		`{client_id = "a", client_secret = "hunter2", redirect_uris = ["a.b:/c"]}`:                       "at least 32",
-		`{client_id = "a", redirect_uris = ["http://a.example.com/"]}`:                                   "use https",
-		`{client_id = "a", redirect_uris = ["https://*.example.com/"]}`:                                  "no wildcard",
-		`{client_id = "a", redirect_uris = ["JavaScript://a/"]}`:                                         "whole address",
-		`{client_id = "a", redirect_uris = ["a.b:/c"], sensitive = ["/pay"]}`:                            "need app.host",
-		`{client_id = "a", redirect_uris = ["a.b:/c"], client_secret_file = "/"}`:                        "cannot read",
-		`{client_id = "a", redirect_uris = ["a.b:/c"], app_passwords = true}`:                            "need app.host",
-		`{client_id = "a", redirect_uris = ["a.b:/c"], factors = ["sms"]}`:                               `write "passkey"`,
-		`{client_id = "a", redirect_uris = ["a.b:/c"], backchannel_logout_uri = "/out"}`:                 "whole address",
-		`{client_id = "a", redirect_uris = ["a.b:/c"], backchannel_logout_uri = "http://a/"}`:            "use https",
-		`{host = "a.example.com", factors = ["totp"], rule = [{paths = ["/a"], factors = ["passkey"]}]}`: "in common",
-		wikiClient + "," + wikiClient:                                                                    "listed twice",
+		`{host = "a.example.com", redirect_uris = ["https://a.example.com/"]}`:     "client_id is missing",
+		`{client_id = "a", client_secret = "hunter2", redirect_uris = ["a.b:/c"]}`: "at least 32",
+		`{client_id = "a", redirect_uris = ["http://a.example.com/"]}`:             "use https",
+		`{client_id = "a", redirect_uris = ["https://*.example.com/"]}`:            "no wildcard",
+		`{client_id = "a", redirect_uris = ["JavaScript://a/"]}`:                   "whole address",
+		`{client_id = "a", redirect_uris = ["a.b:/c"], sensitive = ["/pay"]}`:      "need app.host",
+		`{client_id = "a", redirect_uris = ["a.b:/c"], client_secret_file = "/"}`:  "cannot read",
+		wikiClient + "," + wikiClient:                                              "listed twice",
+
+		`{client_id = "a", redirect_uris = ["a.b:/c"], app_passwords = true}`:                 "need app.host",
+		`{client_id = "a", redirect_uris = ["a.b:/c"], factors = ["sms"]}`:                    `write "passkey"`,
+		`{client_id = "a", redirect_uris = ["a.b:/c"], backchannel_logout_uri = "/out"}`:      "whole address",
+		`{client_id = "a", redirect_uris = ["a.b:/c"], backchannel_logout_uri = "http://a/"}`: "use https",
+		`{host = "a", factors = ["totp"], rule = [{paths = ["/a"], factors = ["passkey"]}]}`:  "in common",
 	} {
 		printed, code := install(t, "APP=["+app+"]").Try("", "hold", "list")
 		if code == 0 || !strings.Contains(printed, want) || strings.Contains(printed, "hunter2") {

@@ -23,6 +23,14 @@ type listening struct {
 
 func startListening(t *testing.T) *listening {
 	t.Helper()
+	l := listen(t)
+	l.relying = startRelying(t, "APP=["+l.client+"]")
+	return l
+}
+
+// listen starts the app alone.
+func listen(t *testing.T) *listening {
+	t.Helper()
 	l := &listening{posted: make(chan string, 200)}
 	l.status.Store(http.StatusOK)
 	app := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -31,7 +39,6 @@ func startListening(t *testing.T) *listening {
 	}))
 	t.Cleanup(app.Close)
 	l.client = strings.Replace(wikiClient, "{", `{backchannel_logout_uri = "`+app.URL+`/logout", `, 1)
-	l.relying = startRelying(t, "APP=["+l.client+"]")
 	return l
 }
 
@@ -166,7 +173,8 @@ func TestOIDCALogoutIsKeptUntilTheAppTakesIt(t *testing.T) {
 	elsewhere.Owner.Get("/account").Press("Sign out")
 	l.WantLogout(kept)
 	l.WantOwed(0, 0)
-	if said := l.Output.String(); !strings.Contains(said, "cannot tell Wiki") || !strings.Contains(said, "Wiki refused") {
+	said := l.Output.String()
+	if !strings.Contains(said, "cannot tell Wiki") || !strings.Contains(said, "Wiki refused") {
 		t.Errorf("the log says:\n%s", said)
 	}
 }
@@ -195,5 +203,21 @@ func TestOIDCManySignInsHideNoneFromALogout(t *testing.T) {
 	l.WantOwed(0, 0)
 	if !everySession || len(l.posted) > 0 {
 		t.Errorf("told of every session: %t; %d more logouts came", everySession, len(l.posted))
+	}
+}
+
+func TestOIDCInstancesSendEachLogoutOnce(t *testing.T) {
+	t.Parallel()
+	l := listen(t)
+	c := startCluster(t, "APP=["+l.client+"]")
+	c.AddOwner("--group", "staff")
+	l.relying = &relying{server: c.server, Owner: c.Visitor(), backend: c.Visitor()}
+	c.SignIn(l.Owner, "owner")
+	session := l.sessionOf(l.Tokens())
+	c.Run("user", "edit", "owner", "--group", "others", "--reason", "moved")
+	l.WantLogout(session)
+	l.WantOwed(0, 0)
+	if len(l.posted) > 0 {
+		t.Errorf("%d more logouts came", len(l.posted))
 	}
 }

@@ -57,7 +57,7 @@ func startOAuth2Proxy(t *testing.T, flags string) (s *server, front string) {
 	address := "127.0.0.1:" + freePort(t)
 	front = "http://" + address
 	here := strings.NewReplacer(
-		"/run/secrets", t.TempDir(), "https://auth.example.com", s.URL, "https://wiki.example.com", front,
+		"/etc/secrets", t.TempDir(), "https://auth.example.com", s.URL, "https://wiki.example.com", front,
 		"127.0.0.1:4180", address, "http://127.0.0.1:3000", app.URL,
 		"\noauth2-proxy ", "\nexec oauth2-proxy ", // so that ending the shell ends it
 	)

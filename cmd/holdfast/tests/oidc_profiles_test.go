@@ -81,7 +81,8 @@ func (p profile) finish(answer url.Values, changes ...string) (tokens tokenReply
 	if err != nil || signed.Signatures[0].Header.KeyID == "" || !id.IssuedAt.Equal(p.Clock.Now()) {
 		p.t.Errorf("the ID token lacks its key's id or its time: %v", err)
 	}
-	if tokens.page.Header.Get("Cache-Control") != "no-store" || jsonOf(p.t, p.UserInfo(tokens.Access))["sub"] != id.Subject {
+	info := jsonOf(p.t, p.UserInfo(tokens.Access))
+	if tokens.page.Header.Get("Cache-Control") != "no-store" || info["sub"] != id.Subject {
 		p.t.Error("the tokens may be cached, or userinfo names someone else")
 	}
 	return tokens, claims
@@ -122,7 +123,8 @@ func (p profile) checkRequests() {
 
 	_, query, _ := strings.Cut(p.link(), "?")
 	form, _ := url.ParseQuery(query)
-	p.finish(p.answer(onSite(p.Owner, func() *rig.Page { return p.Owner.Do(http.MethodPost, "/oidc/authorize", form) })))
+	post := func() *rig.Page { return p.Owner.Do(http.MethodPost, "/oidc/authorize", form) }
+	p.finish(p.answer(onSite(p.Owner, post)))
 }
 
 func (p profile) checkRefusals() {
@@ -171,7 +173,9 @@ func (p profile) checkSessions() {
 	p.wantError(p.answer(openOnSite(p.Visitor(), p.link("prompt", "none"))), "login_required")
 	tokens, first := p.finish(p.ask())
 	p.Clock.Advance(2 * time.Second)
-	for _, quiet := range [][]string{{"prompt", "none"}, {"max_age", "10000"}, {"prompt", "none", "id_token_hint", tokens.ID}} {
+	for _, quiet := range [][]string{
+		{"prompt", "none"}, {"max_age", "10000"}, {"prompt", "none", "id_token_hint", tokens.ID},
+	} {
 		_, again := p.finish(p.ask(quiet...))
 		if again["sub"] != first["sub"] || again["auth_time"] != first["auth_time"] {
 			p.t.Errorf("with %q the claims are %v, and before were %v", quiet, again, first)

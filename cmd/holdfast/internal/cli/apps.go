@@ -84,7 +84,8 @@ func (c *checkup) openApps(s *settings) {
 	}
 	for _, app := range s.apps.All {
 		if len(app.Groups) == 0 {
-			fmt.Fprintf(c.out, "note  %s can sign up and open %s: if that is not meant, give the app groups\n", who, app.Name)
+			fmt.Fprintf(c.out, "note  %s can sign up and open %s: if that is not meant, give the app groups\n",
+				who, app.Name)
 		}
 	}
 }
