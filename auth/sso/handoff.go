@@ -88,7 +88,7 @@ func (s *Service) TakeHandOff(
 		if binding == "" || !secret.Equal(proof, wanted) {
 			return ErrHandOff
 		}
-		token = s.appToken(a, host, claimOf(session))
+		token = s.appToken(a, host, claimOf(session, tx.Now()))
 		s.recordEntry(tx, from, session, app)
 		if session.Remember {
 			life = session.Expires.Sub(tx.Now())
@@ -129,9 +129,9 @@ func (s *Service) checkHandOffExists(ctx context.Context, source netip.Addr, id 
 
 // claimOf has the times and the methods of a sign-in. A session keeps its id when its owner
 // signs in again, and that must not make a stolen token recent, stronger or longer-lived.
-func claimOf(session *account.Session) string {
+func claimOf(session *account.Session, now time.Time) string {
 	return fmt.Sprintf("%s.%d.%d.%s", session.ID, session.Authenticated.UnixMilli(), session.Expires.UnixMilli(),
-		strings.Join(session.Methods, "."))
+		strings.Join(session.TrustedMethods(now), "."))
 }
 
 // appToken signs a claim. It depends on the password, so that it ends with that.
@@ -168,5 +168,6 @@ func (s *Service) sessionOfAppToken(tx db.ReadTx, host, token string) (*account.
 	session.Authenticated = time.UnixMilli(authenticated)
 	session.Expires = time.UnixMilli(expires)
 	session.Methods = strings.Split(strings.Clone(claim), ".")[3:]
+	session.OlderFactor = true // or the claim would not name it
 	return session, tx.Now().Before(session.Expires)
 }

@@ -111,10 +111,11 @@ func (c *check) decide(at apps.Address) (*auth.Session, apps.Verdict, error) {
 }
 
 func (g *gate) verdict(at apps.Address, s *auth.Session) apps.Verdict {
+	now := g.site.Clock()
 	visitor := apps.Visitor{
-		Groups: s.Groups, Methods: s.Methods, SignedIn: s.Authenticated, CoolingUntil: s.CoolingUntil,
+		Groups: s.Groups, Methods: s.TrustedMethods(now), SignedIn: s.Authenticated, CoolingUntil: s.CoolingUntil,
 	}
-	return at.Decide(&visitor, g.site.Clock())
+	return at.Decide(&visitor, now)
 }
 
 // isPageLoad tells a person, who can follow a redirect to a form, from a script.

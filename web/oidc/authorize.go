@@ -100,7 +100,7 @@ func (p *provider) decide(r *site.Request, a *authorization) (code string, err e
 		return "", r.Go(p.signInURL(a, signedIn))
 	case !a.app.Admits(session.Groups):
 		return "", p.turnAway(r, a)
-	case !a.app.Accepts(session.Methods):
+	case !a.app.Accepts(session.TrustedMethods(p.site.Clock())):
 		return "", p.askForFactor(r, a)
 	case a.needsConfirming() && silent:
 		return "", &oidc.Error{ErrorType: "consent_required", Description: "ask again without prompt=none"}

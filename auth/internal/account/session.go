@@ -48,6 +48,15 @@ func (s *Session) LacksSecondFactor() bool { return s.Admin && s.OneFactor }
 // BrowserCooling reports whether the browser is in a cooling-off of its own.
 func (s *Session) BrowserCooling(now time.Time) bool { return now.Before(s.BrowserCoolingUntil) }
 
+// TrustedMethods are those that count towards an app's factors. A factor that was added in the running
+// cooling-off does not, or whoever got in with a weak one could simply add a strong one.
+func (s *Session) TrustedMethods(now time.Time) []string {
+	if !s.OlderFactor && now.Before(s.CoolingUntil) {
+		return nil
+	}
+	return s.Methods
+}
+
 // Session returns the live session that a token opens, or ErrNoSession. A cached
 // one costs no query and no write.
 func (s *Store) Session(ctx context.Context, token string) (*Session, error) {

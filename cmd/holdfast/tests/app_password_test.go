@@ -165,12 +165,6 @@ func TestMakingAnAppPasswordIsGuarded(t *testing.T) {
 	script := asProgram(s.Visitor(), "Bearer "+password)
 	script.Get(wikiURL + "/").WantStatus(http.StatusOK)
 
-	swapped := s.Visitor() // a new browser that a text alone signed in
-	s.signInByText(swapped)
-	swapped.Get("/account/app-passwords").WantText("after the cooling-off")
-	post(swapped, "/account/app-passwords/new", "host", "wiki.example.com", "name", "a").
-		WantStatus(http.StatusForbidden)
-
 	s.Clock.Advance(5 * time.Minute)
 	form.Press("Make the password", "name", "late").WantPath("/login")
 	s.SignIn(owner, "owner")
@@ -182,6 +176,19 @@ func TestMakingAnAppPasswordIsGuarded(t *testing.T) {
 	rig.Eventually(t, "the app to refuse", func() bool {
 		return script.Get(wikiURL+"/").Status == http.StatusForbidden
 	})
+}
+
+func TestANewBrowserThatATextSignedInMakesNoAppPassword(t *testing.T) {
+	t.Parallel()
+	s := startGatedWith(t, "sign_in = 'code'\n"+appsWithPasswords)
+	v := s.Visitor()
+	account := v.Get("/login").
+		Press("Continue", "identifier", ownerPhone).
+		Press("Continue", "code", s.Inbox.Next(ownerPhone, "code").Code)
+	v.Get("/account/app-passwords").WantText("after the cooling-off")
+	csrf := account.Form("Sign out").Values.Get("csrf")
+	v.Post("/account/app-passwords/new", "csrf", csrf, "host", "wiki.example.com", "name", "a").
+		WantStatus(http.StatusForbidden)
 }
 
 func TestAnAccountHasFewAppPasswords(t *testing.T) {

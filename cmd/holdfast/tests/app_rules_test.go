@@ -46,6 +46,32 @@ func TestAnAppOrAPathCanDemandAFactor(t *testing.T) {
 	asProgram(s.Visitor(), "Bearer "+password).Get(shopURL + "/").WantText("Remote-User=owner;")
 }
 
+func TestAFactorAddedInTheCoolingOffSatisfiesNoApp(t *testing.T) {
+	t.Parallel()
+	client := "client_id = 'wiki'\nclient_secret = '" + wikiSecret + "'\nredirect_uris = ['" + wikiCallback + "']\n"
+	s := startGatedWith(t, appsWithPasswords+"factors = ['totp']\n"+client)
+	s.Clock.Advance(2 * time.Hour) // past setting up
+	v := s.Visitor()
+	s.signInByText(v)
+	setUp := v.Get("/account/authenticator").Press("Continue")
+	key := secretOn(setUp)
+	setUp.Press("Continue", "code", s.TOTP(key))
+	signIn := func() {
+		s.Clock.Advance(time.Minute)
+		s.GivePassword(v, "owner").Press("Continue", "code", s.TOTP(key)).WantPath("/account")
+	}
+	signIn()
+	v.Get(shopURL + "/").WantStatus(http.StatusForbidden).WantText("only once that has ended")
+	openOnSite(v, authorizeLink()).WantStatus(http.StatusForbidden)
+	v.Get(wikiURL + "/").WantText("Remote-User=owner;")
+	s.signInByText(v) // an older factor, which must not vouch for the cookie that the newer one earned
+	asScript(v).Get(wikiURL + "/vault").WantStatus(http.StatusUnauthorized)
+
+	s.Clock.Advance(24 * time.Hour)
+	signIn()
+	v.Get(shopURL + "/").WantText("Remote-User=owner;")
+}
+
 func TestEnteringAnAppLeavesOneEventForEachSession(t *testing.T) {
 	t.Parallel()
 	s := startGated(t)
