@@ -90,14 +90,14 @@ func (s *Service) useConfirmLink(tx *db.WriteTx, b *Browser, l account.Link, a *
 
 // ChangePhone texts a code to a signed-in person's new number.
 func (s *Service) ChangePhone(ctx context.Context, b *Browser, session *Session, typed string) (*Flow, error) {
-	a, err := s.guardedAccount(ctx, session, ChangeContact)
+	a, err := s.guardedAccount(ctx, session, ChangeNumber)
 	if err != nil {
 		return nil, err
 	}
 	// A number that is suspended or in doubt may be proved again.
 	present, _ := a.One(Phone)
-	isProved := present.State == Active || present.State == NoTexts
-	if phone, err := s.limits.ParsePhone(typed); err == nil && isProved && present.Value == string(phone) {
+	phone, err := s.limits.ParsePhone(typed)
+	if err == nil && !present.Disowned() && present.Value == string(phone) {
 		return nil, ErrSamePhone
 	}
 	return s.proveNumber(ctx, b, &Flow{Purpose: Adding, AccountID: session.AccountID, SessionID: session.ID}, typed)

@@ -15,6 +15,7 @@ var (
 	ErrUsedCode   = problem.Invalid(problem.Code, "used_code", "that code has been used")
 	ErrDomain     = problem.Invalid(problem.Email, "wrong_domain", "that email domain cannot sign up")
 	ErrNameInUse  = problem.Invalid(problem.Username, "choose_another_username", "choose another username")
+	ErrEmptyMove  = problem.Invalid(problem.NoField, "empty_move", "nothing was chosen to suspend or replace")
 	ErrNoTexts    = problem.Invalid(problem.NoField, "no_texts", "no text can be sent at the moment")
 	ErrNoMatch    = problem.Invalid(problem.NoField, "no_match", "the password or the code did not match")
 	ErrPasskey    = problem.Invalid(problem.NoField, "passkey_refused", "the passkey was not accepted")

@@ -10,7 +10,7 @@ import (
 
 // This file has what a signed-in person does to the contacts and factors that they have.
 
-var addActions = map[Kind]Action{Phone: ChangeContact, TOTP: SetTOTP, Passkey: AddPasskey}
+var addActions = map[Kind]Action{Phone: ChangeNumber, TOTP: SetTOTP, Passkey: AddPasskey}
 
 // addToAccount ends a flow in which a session proved a new credential. The sign-in
 // had to be fresh when the flow began; the rest is checked again.

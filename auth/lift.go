@@ -6,6 +6,7 @@ import (
 
 	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
+	"holdfast/limits"
 )
 
 // LiftReview is how near a browser is to lifting a freeze.
@@ -96,7 +97,11 @@ func (s *Service) hashForLifting(ctx context.Context, b *Browser, plain string) 
 	case !review.NeedsPassword:
 		return "", nil
 	}
-	return s.hashForFlow(ctx, b, StepUndo, plain)
+	_, a, err := s.flowAndAccount(ctx, b, StepUndo)
+	if err != nil {
+		return "", err
+	}
+	return s.accounts.HashNewPassword(ctx, limits.Vouched, plain, a)
 }
 
 // strongestFactor picks the proof that is to open a session.

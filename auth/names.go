@@ -61,6 +61,7 @@ var (
 	SuspendFactor        = account.SuspendFactor
 	SetTOTP              = account.SetTOTP
 	ChangeFactor         = account.ChangeFactor
+	ChangeNumber         = account.ChangeNumber
 	ChangeContact        = account.ChangeContact
 	ReplaceRecoveryCodes = account.ReplaceRecoveryCodes
 	MakeAppPassword      = account.MakeAppPassword

@@ -85,7 +85,7 @@ func (s *Service) narrowMove(a *account.Account, move PhoneMove) PhoneMove {
 // checkMove refuses a new number in a cooling-off, and a move that leaves nothing to sign in with.
 func (s *Service) checkMove(a *account.Account, move PhoneMove) error {
 	if move.NewNumber != "" {
-		if err := ChangeContact.CheckCoolingOff(a, s.db.Now()); err != nil {
+		if err := ChangeNumber.CheckCoolingOff(a, s.db.Now()); err != nil {
 			return err
 		}
 	}
@@ -128,16 +128,17 @@ func (s *Service) finishMove(
 		return err
 	}
 	lost := slices.DeleteFunc(a.Where(Credential.Live), func(c Credential) bool { return !move.suspends(c) })
-	if len(lost) > 0 || len(replacements) > 0 {
-		s.accounts.Change(tx, b.Origin, a, account.PhoneChanged, func() {
-			for _, c := range lost {
-				a.Amend(tx, inState(c, Suspended))
-			}
-			for _, c := range replacements {
-				a.Replace(tx, c)
-			}
-		})
+	if len(lost) == 0 && len(replacements) == 0 {
+		return ErrEmptyMove
 	}
+	s.accounts.Change(tx, b.Origin, a, account.PhoneChanged, func() {
+		for _, c := range lost {
+			a.Amend(tx, inState(c, Suspended))
+		}
+		for _, c := range replacements {
+			a.Replace(tx, c)
+		}
+	})
 	s.finish(tx, b, f)
 	account.EndSessions(tx, a.ID, session.ID)
 	account.RevokeDevices(tx, a.ID, session.DeviceID)

@@ -59,19 +59,39 @@ func (s *Service) askForNewPassword(tx *db.WriteTx, _ *Browser, f *Flow, _ *acco
 	return nil
 }
 
-// hashForFlow checks and hashes the new password of the account that a flow is at a step for.
-func (s *Service) hashForFlow(ctx context.Context, b *Browser, step Step, plain string) (string, error) {
-	_, a, err := s.flowAndAccount(ctx, b, step)
+// resetFactor returns the factor that a reset has shown, if that and its link both still count.
+func (s *Service) resetFactor(tx db.ReadTx, f *Flow) (*account.Account, Credential, error) {
+	a, err := flowAccount(tx, f)
 	if err != nil {
-		return "", err
+		return nil, Credential{}, err
 	}
-	return s.accounts.HashNewPassword(ctx, limits.Vouched, plain, a)
+	factor, found := a.Find(f.Proofs[len(f.Proofs)-1])
+	// A set of recovery codes no longer signs in if this reset spent its last one.
+	stillCounts := s.accounts.SignsIn(factor) || factor.Kind == RecoveryCodes
+	linkIsLive := tx.Exists("SELECT 1 FROM links WHERE id = $1 AND expires > $2", f.Link, tx.Now())
+	if !found || !stillCounts || !linkIsLive {
+		return nil, Credential{}, ErrLink
+	}
+	return a, factor, nil
+}
+
+// accountToReset is asked before any hashing, since finishing a reset passes every share.
+func (s *Service) accountToReset(ctx context.Context, b *Browser) (a *account.Account, err error) {
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
+		f, err := s.flow(tx, b, StepNewPassword)
+		if err != nil {
+			return err
+		}
+		a, _, err = s.resetFactor(tx, f)
+		return err
+	})
+	return a, err
 }
 
 // FinishReset sets the password, now that the link and a factor have both passed. Whoever gives
 // the present password has signed in with it and a factor, which is no change.
 func (s *Service) FinishReset(ctx context.Context, b *Browser, plain string) (*Flow, error) {
-	_, before, err := s.flowAndAccount(ctx, b, StepNewPassword)
+	before, err := s.accountToReset(ctx, b)
 	if err != nil {
 		return nil, err
 	}
@@ -84,20 +104,11 @@ func (s *Service) FinishReset(ctx context.Context, b *Browser, plain string) (*F
 		return nil, err
 	}
 	return s.inFlow(ctx, b, []Step{StepNewPassword}, func(tx *db.WriteTx, f *Flow) error {
-		a, err := flowAccount(tx, f)
+		a, factor, err := s.resetFactor(tx, f)
 		if err != nil {
 			return err
 		}
-		factor, found := a.Find(f.Proofs[len(f.Proofs)-1])
-		// A set of recovery codes no longer signs in if this reset spent its last one.
-		stillCounts := s.accounts.SignsIn(factor) || factor.Kind == RecoveryCodes
-		if !found || !stillCounts {
-			return ErrLink
-		}
-		usedNow := account.UseUpLink(tx, f.Link)
-		if !usedNow {
-			return ErrLink
-		}
+		account.UseUpLink(tx, f.Link)
 		a.EndSetUpGrace(tx.Now())
 		if same && a.PasswordHash == before.PasswordHash {
 			a.Save(tx)

@@ -81,6 +81,8 @@ func FormProblem(p *translate.Printer, code string) string {
 		return p.T("That passkey checks no PIN, fingerprint or face. Give your security key a PIN, or use another device")
 	case "choose_another_number":
 		return p.T("Another account has that number. Use a different one, or ask your administrator")
+	case "empty_move":
+		return p.T("Tick what you no longer have, or choose what to set up on your new phone")
 	case "no_reason":
 		return p.T("Enter a reason of 500 characters or fewer")
 	case "too_many_languages":

@@ -24,7 +24,7 @@ func (p pages) phoneMovePage(r *site.Request, move auth.PhoneMove) (templ.Compon
 		TextsStayOff: phone.TextsOff,
 		CoolingOff:   p.auth.Policy().CoolingOff,
 	}
-	if len(o.Changes) > 0 {
+	if len(o.Changes) > 0 && auth.ChangeNumber.Waits(o.Account) {
 		view.NumberWaits = o.CoolingUntil
 	}
 	for _, kind := range []auth.Kind{auth.Phone, auth.TOTP, auth.Passkey} {

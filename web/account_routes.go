@@ -61,7 +61,7 @@ func (p pages) accountPages() []accountPage {
 		{"/account/suspend", auth.SuspendFactor, p.confirm("suspend"), rescue(p.setState(auth.Suspended))},
 
 		{"/account/email", auth.ChangeContact, p.showEmail, sends(p.changeEmail)},
-		{"/account/phone", auth.ChangeContact, p.showPhone, sends(p.changePhone)},
+		{"/account/phone", auth.ChangeNumber, p.showPhone, sends(p.changePhone)},
 		{"/account/remove", auth.ChangeFactor, p.confirm("remove"), sends(p.remove)},
 		{"/account/resume", auth.ChangeFactor, p.confirm("resume"), sends(p.setState(auth.Active))},
 		{"/account/texts-off", auth.ChangeFactor, p.confirm("texts-off"), sends(p.setState(auth.NoTexts))},

@@ -60,6 +60,8 @@ func (p pages) planView(plan auth.Plan) templates.UndoPlan {
 		Kept:          changeViews(plan.Kept),
 		Erased:        credentialViews(plan.Erased),
 		Disowned:      credentialViews(plan.Disowned),
+		Taken:         credentialViews(plan.Taken),
+		LeavesFactor:  plan.LeavesFactor,
 		VoidsPassword: plan.VoidsPassword,
 		TextsStayOff:  plan.TextsStayOff,
 		Renames:       plan.Renames,

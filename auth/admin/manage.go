@@ -21,7 +21,8 @@ func (s *Service) DisableUser(ctx context.Context, by Actor, id, reason string) 
 		a.Save(tx)
 		account.SignOutEverywhere(tx, a.ID)
 		account.EndAppPasswords(tx, a.ID)
-		// Either may be an intruder's, and the owner could no longer cancel them.
+		// Each may be an intruder's, and the owner could no longer cancel it.
+		s.accounts.CallOffLifting(tx, from, a)
 		s.accounts.StopRecovery(tx, from, a)
 		s.accounts.CancelDeletion(tx, from, a, "")
 		from.Record(tx, events.AccountDisabled, a.ID, "")

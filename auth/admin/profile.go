@@ -28,6 +28,7 @@ type User struct {
 	UsesPassword  bool      `json:"-"`
 	CoolingUntil  time.Time `json:"cooling_off_until,omitzero"` // zero unless one is running
 	RecoveryReady time.Time `json:"recovery_ready,omitzero"`
+	LiftingReady  time.Time `json:"freeze_lifts_at,omitzero"` // zero unless a lifting is waiting
 	DeleteAt      time.Time `json:"delete_at,omitzero"`
 }
 
@@ -40,6 +41,7 @@ func (u User) States() (states []string) {
 		{"administrator", u.Admin},
 		{"disabled", u.Disabled},
 		{"frozen", u.Frozen},
+		{"freeze being lifted", !u.LiftingReady.IsZero()},
 		{"not set up", u.NeedsSetUp},
 		{"no working factor", u.NoFactor},
 		{"cooling off", !u.CoolingUntil.IsZero()},
@@ -73,6 +75,9 @@ func (s *Service) user(tx db.ReadTx, a *account.Account) User {
 		DeleteAt:      a.DeleteAt,
 	}
 	u.NoFactor = !u.NeedsSetUp && len(s.accounts.FactorsOf(a)) == 0
+	if a.Frozen() {
+		u.LiftingReady = account.LiftingOf(tx, a.ID).Ready
+	}
 	if a.Cooling(tx.Now()) {
 		u.CoolingUntil = a.CoolingUntil
 	}

@@ -14,6 +14,7 @@ func userView(u admin.User) templates.AdminUser {
 		ID: u.ID, Username: u.Username, Name: u.Name, Email: u.Email, Phone: u.Phone,
 		Groups: u.Groups, States: u.States(), Frozen: u.Frozen, NoFactor: u.NoFactor, Admin: u.Admin,
 		Created: u.Created, CoolingUntil: u.CoolingUntil, RecoveryReady: u.RecoveryReady, DeleteAt: u.DeleteAt,
+		LiftingReady: u.LiftingReady,
 	}
 }
 

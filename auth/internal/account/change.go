@@ -69,7 +69,7 @@ func (s *Store) tellOfChange(tx *db.WriteTx, from Origin, a *Account, kind Chang
 		// Freezing and lifting can be repeated at will, so it must not spend the reserve.
 		Urgent: startsCoolingOff && kind != Unfrozen,
 		LinkFor: func(to Credential) string {
-			if !a.undoes(to, a.coolingFrom) {
+			if !to.undoes(a.coolingFrom) {
 				return ""
 			}
 			undo := Link{AccountID: a.ID, Purpose: UndoLink, UndoTo: a.coolingFrom}

@@ -61,12 +61,16 @@ type Credential struct {
 	AddedIn  int64  // the account's first version to have it
 
 	removedIn   int64 // the first version without it
-	doubtedIn   int64 // the version whose undo left it Unproven, or else spent
+	doubtedIn   int64 // the version whose undo left it Unproven, or spending or spent
 	confirmedIn int64 // the version in which it was shown, and became Active again
 }
 
-// spent is the doubtedIn of a disowned factor that has frozen the account, which it can do once.
-const spent = -1
+// A disowned factor can freeze the account once. Its doubtedIn is then spending, for as long
+// as that freeze lasts, and spent afterwards.
+const (
+	spending = -1
+	spent    = -2
+)
 
 // Standing is the state that people are shown.
 func (c Credential) Standing() State {
@@ -124,6 +128,12 @@ func (c Credential) CodesLeft() int { return len(c.Secret) / CodeHashSize }
 // SignsIn reports whether a credential is a factor that works on this server today.
 func (s *Store) SignsIn(c Credential) bool {
 	return c.Live() && c.Standing() == Active && c.Kind != Email && s.CanProve(c)
+}
+
+// SignsInOnceShown is SignsIn, for a credential that may first have to be confirmed.
+func (s *Store) SignsInOnceShown(c Credential) bool {
+	c.State = Active
+	return s.SignsIn(c)
 }
 
 // CanProve reports whether its holder could show a credential on this server today,

@@ -92,5 +92,6 @@ func (a *Account) endFreeze(tx *db.WriteTx) {
 	EndLinks(tx, a.ID, OlderContactLink, CancelLiftingLink, Vouching)
 	tx.Exec("DELETE FROM liftings WHERE account_id = $1", a.ID)
 	tx.Exec("DELETE FROM credentials WHERE account_id = $1 AND removed_in > 0 AND removed_in = added_in", a.ID)
-	a.Credentials = slices.DeleteFunc(a.Credentials, Credential.TakenOff)
+	tx.Exec("UPDATE credentials SET doubted_in = $3 WHERE account_id = $1 AND doubted_in = $2", a.ID, spending, spent)
+	a.Credentials = CredentialsOf(tx, a.ID)
 }

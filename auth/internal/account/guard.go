@@ -23,6 +23,9 @@ func hasWorkingApp(a *Account) bool {
 	return has && !app.Disowned()
 }
 
+// canBeginSignIn is false if an undo has left an account in code mode with no number.
+func canBeginSignIn(a *Account) bool { return a.Phone() != "" || a.HasPassword() }
+
 // The actions. During a cooling-off, whatever could only help the owner is allowed.
 var (
 	View = Action{anyBrowser: true}
@@ -43,6 +46,7 @@ var (
 	// ChangeFactor is removing one, resuming one, or turning texts on or off.
 	ChangeFactor         = Action{needsFreshSignIn: true, capped: true, waits: always}
 	ChangeContact        = Action{needsFreshSignIn: true, capped: true, waits: always}
+	ChangeNumber         = Action{needsFreshSignIn: true, capped: true, waits: canBeginSignIn}
 	ReplaceRecoveryCodes = Action{needsFreshSignIn: true, capped: true, waits: always}
 	MakeAppPassword      = Action{needsFreshSignIn: true, capped: true, waits: always}
 	DeleteAccount        = Action{needsFreshSignIn: true, capped: true, waits: always}
@@ -59,9 +63,12 @@ func (action Action) CheckBrowser(session *Session, now time.Time) error {
 // AnySessionMay reports whether the action needs nothing beyond CheckBrowser.
 func (action Action) AnySessionMay() bool { return !action.needsFreshSignIn && action.waits == nil }
 
+// Waits reports whether a cooling-off would refuse the action.
+func (action Action) Waits(a *Account) bool { return action.waits != nil && action.waits(a) }
+
 // CheckCoolingOff is the one place that decides what a cooling-off refuses.
 func (action Action) CheckCoolingOff(a *Account, now time.Time) error {
-	if a.Cooling(now) && action.waits != nil && action.waits(a) {
+	if a.Cooling(now) && action.Waits(a) {
 		return ErrCoolingOff
 	}
 	return nil

@@ -29,7 +29,7 @@ func (s *Store) UndoerWith(tx db.ReadTx, a *Account, proofs ...Credential) Undoe
 	const query = "SELECT DISTINCT undo_to FROM changes WHERE account_id = $1 AND at > $2 ORDER BY undo_to"
 	u := Undoer{shown: a.Where(func(c Credential) bool { return c.IsAmong(proofs) })}
 	for _, version := range db.Column[int64](tx, query, a.ID, tx.Now().Add(-s.Policy.UndoLife)) {
-		if u.undoes(a, version) {
+		if u.undoes(version) {
 			u.coolingOffs = append(u.coolingOffs, version)
 			u.usual = cmp.Or(u.usual, version)
 		}
@@ -41,7 +41,7 @@ func (s *Store) UndoerWith(tx db.ReadTx, a *Account, proofs ...Credential) Undoe
 func (s *Store) UndoerOfLink(tx db.ReadTx, a *Account, l Link) Undoer {
 	contact, _ := a.Credential(l.Contact)
 	u := s.UndoerWith(tx, a, contact)
-	if !u.undoes(a, l.UndoTo) {
+	if !u.undoes(l.UndoTo) {
 		return Undoer{}
 	}
 	u.usual = l.UndoTo
@@ -57,19 +57,19 @@ func (a *Account) Insider(now time.Time) Undoer {
 	return u
 }
 
-func (u Undoer) undoes(a *Account, version int64) bool {
-	return slices.ContainsFunc(u.shown, func(c Credential) bool { return a.undoes(c, version) })
+func (u Undoer) undoes(version int64) bool {
+	return slices.ContainsFunc(u.shown, func(c Credential) bool { return c.undoes(version) })
 }
 
 // undoes reports whether a credential is proof enough to go back to before a version.
-func (a *Account) undoes(c Credential, version int64) bool {
+func (c Credential) undoes(version int64) bool {
 	switch {
 	case !c.olderThan(version):
 		return false
 	case c.State != Unproven:
 		return true
-	case c.doubtedIn == spent: // it may still go further back while its one freeze lasts
-		return a.Frozen()
+	case c.doubtedIn == spending: // it may still go further back while its one freeze lasts
+		return true
 	}
 	// It reverses nothing later, or its holder could freeze the account for ever. It does reverse
 	// earlier changes, or an intruder could disarm it with an undo of their own.
@@ -85,6 +85,8 @@ type Plan struct {
 
 	Erased        []Credential // those that the account has today and would lose
 	Disowned      []Credential // those that would come back, or be left, switched off
+	Taken         []Credential // contacts that would come back, had another account not proved them since
+	LeavesFactor  bool         // something could sign in, once it had been shown
 	TextsStayOff  bool         // though they were on before the changes
 	VoidsPassword bool
 	Renames       bool
@@ -120,8 +122,11 @@ func (s *Store) PlanUndo(tx db.ReadTx, a *Account, u Undoer, from int64) (Plan, 
 	p.after.frozenFrom = p.firstDistrusted(a, tx.Now())
 	if len(p.Undone) > 0 {
 		p.Name = p.Undone[0].nameBefore
+	} else if len(u.shown) > 0 && tx.Now().Sub(a.renamed) < s.Policy.UndoLife {
+		p.Name = a.formerName // the link was about a sign-in, which may have changed nothing else
 	}
 	p.describe(a)
+	p.LeavesFactor = slices.ContainsFunc(p.after.Credentials, s.SignsInOnceShown)
 	p.VoidsPassword = s.UsesPassword(a)
 	p.Proofs = s.ProofsOf(&p.after)
 	return p, true
@@ -161,6 +166,7 @@ func (p *Plan) describe(a *Account) {
 		}
 		p.TextsStayOff = p.TextsStayOff || c.TextsOff && !before.TextsOff
 	}
+	p.Taken = a.Where(func(c Credential) bool { return c.olderThan(p.From) && !c.IsAmong(left) })
 	p.Renames = p.Name != a.Name
 }
 
@@ -228,10 +234,11 @@ func putBack(c Credential, version int64, since []Credential) Credential {
 func spendShown(rows, shown []Credential, undoesLifting bool) {
 	trusted := slices.DeleteFunc(slices.Clone(rows), func(c Credential) bool { return !c.Live() || c.Disowned() })
 	for i, c := range rows {
-		shownFactor := c.Kind != Email && c.IsAmong(shown)
+		usedUp := c.Disowned() && c.doubtedIn == spent
+		shownFactor := c.Kind != Email && c.IsAmong(shown) && !usedUp
 		freezesAgain := undoesLifting && c.Kind != RecoveryCodes
 		if shownFactor && (freezesAgain || !c.IsAmong(trusted)) {
-			rows[i].State, rows[i].doubtedIn = Unproven, spent
+			rows[i].State, rows[i].doubtedIn = Unproven, spending
 		}
 	}
 }

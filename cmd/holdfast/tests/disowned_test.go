@@ -2,6 +2,7 @@ package tests
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -273,4 +274,81 @@ func TestALostPhoneIsSuspendedAtOnceAndItsAppCanBeReplaced(t *testing.T) {
 	owner.Post("/account/lost-phone", "csrf", csrfOf(owner), "phone", laterPhone).WantText("You cannot do this yet")
 	page := onRow(owner, "Codes from an app", "Replace", "Continue")
 	page.Press("Continue", "code", s.TOTP(secretOn(page))).Within("Codes from an app").WantNoText("Suspended")
+}
+
+func TestAnEmptyLostPhoneFormDoesNothing(t *testing.T) {
+	t.Parallel()
+	s := startLife(t)
+	owner, intruder := s.owner(), s.Visitor()
+	s.SignIn(intruder, "owner")
+	intruder.Get("/account/lost-phone").Press("Continue", "phone", ownerPhone).WantText("Tick what you no longer have")
+	owner.Get("/account").WantPath("/account")
+}
+
+func TestDisablingAnAccountCallsOffItsLifting(t *testing.T) {
+	t.Parallel()
+	s := startLife(t)
+	app, _, _ := s.losePhone()
+	s.thiefAsksToLift(app)
+	if shown := s.Run("user", "show", "owner"); !strings.Contains(shown, "freeze being lifted") {
+		t.Errorf("administrators cannot see the lifting:\n%s", shown)
+	}
+	s.Run("user", "disable", "owner", "--reason", "it is in dispute")
+	s.pass(3 * lifeDay)
+	s.upkeep()
+	if !s.anyFrozen() {
+		t.Error("the freeze was lifted while its owner could not call that off")
+	}
+}
+
+func TestADisownedFactorCannotUseALaterFreeze(t *testing.T) {
+	t.Parallel()
+	s := startLife(t)
+	owner := s.owner()
+	onRow(owner, "Authenticator app", "I lost it", "Suspend")
+	s.givePair(disputeAs(s.Visitor(), "owner"), ownerTOTP).Press("Undo and freeze")
+	owner.Get(s.Inbox.Next(ownerEmail, "frozen").Link).Press("Continue")
+	owner.Get(s.Inbox.Next(ownerPhone, "frozen").Link).Press("Continue").
+		Press("Lift the freeze", "password", laterPassword)
+	withNewPasskey(owner)
+	owner.Get("/account/freeze").Follow("Keep them all").Press("Freeze my account")
+	s.givePair(disputeAs(s.Visitor(), "owner"), ownerTOTP).WantText("frozen").WantNoText("Undo these too")
+}
+
+func TestAnUndoSaysIfItLeavesNothingToSignInWith(t *testing.T) {
+	t.Parallel()
+	s := startLife(t)
+	s.AddUser("owner", "--email", ownerEmail, "--phone", ownerPhone)
+	intruder := s.Visitor()
+	s.GivePassword(intruder, "owner").Press("Continue", "code", s.textedCode())
+	key, undo := withNewPasskey(intruder), s.Inbox.Next(ownerEmail, "change").Link
+	s.pass(lifeDay)
+	byPasskey(intruder, key)
+	onRow(intruder, ownerPhone, "Turn off codes", "Turn off codes")
+	s.Visitor().Get(undo).WantText("Codes by text stay off", "Nothing would be left to sign in with")
+}
+
+func TestAnUndoThatLeavesNoNumberInCodeModeLetsOneBeAdded(t *testing.T) {
+	t.Parallel()
+	s := startLife(t, "SIGN_IN=code")
+	s.Run("user", "add", "owner", "--email", ownerEmail, "--phone", ownerPhone, "--totp-secret", ownerTOTP)
+	intruder := s.Visitor()
+	s.givePair(intruder.Post("/login", "identifier", ownerPhone, "factor", "totp"), ownerTOTP)
+	s.movePhone(intruder, laterPhone)
+	s.Run("user", "add", "another", "--phone", ownerPhone)
+
+	owner := s.Visitor()
+	frozen := owner.Get(s.Inbox.Next(ownerEmail, "change").Link).
+		WantText("cannot be put back", ownerPhone).Press("Undo and freeze")
+	s.givePair(frozen.Press("Use an authenticator app"), ownerTOTP).Press("Lift the freeze")
+	s.movePhone(owner, "+12025550177").WantText("+12025550177")
+	owner.Get("/account/phone").WantText("You cannot do this yet")
+}
+
+func TestTheLinkAboutANewBrowserPutsBackTheName(t *testing.T) {
+	t.Parallel()
+	s := startLife(t)
+	s.owner("--name", "The Owner").Get("/account/name").Press("Save", "name", "Somebody Else")
+	frozen := s.Visitor().Get(s.Inbox.Next(ownerEmail, "new_browser").Link).Press("Freeze my account")
+	s.liftWithApp(frozen, ownerTOTP).WantText("The Owner")
 }

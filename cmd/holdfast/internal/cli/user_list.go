@@ -84,6 +84,7 @@ func printProfile(s sheet, p admin.Profile) {
 	s.row("Created", p.Created)
 	s.row("Cooling off until", p.CoolingUntil)
 	s.row("Recovery ready", p.RecoveryReady)
+	s.row("Freeze lifts", p.LiftingReady)
 	s.row("To be deleted", p.DeleteAt)
 	section(s, "Contacts and factors", p.Credentials, func(s sheet, holdings []admin.Credential) {
 		s.row("ID", "KIND", "WHICH", "STATE", "ADDED")

@@ -64,8 +64,8 @@ var waits = []move{
 }
 
 var openings = []opening{
-	{name: "a thief", thief: true, spares: true, depth: 2},
-	{name: "a thief, with no spares and texts off", thief: true, textsOff: true, depth: 1},
+	{name: "a thief", thief: true, spares: true, depth: 1},
+	{name: "a thief, with no spares and texts off", thief: true, textsOff: true, depth: 2},
 	{name: "an insider", spares: true, depth: 1},
 	{name: "an insider, with no spares", depth: 1},
 }
