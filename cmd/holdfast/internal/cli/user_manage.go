@@ -105,7 +105,7 @@ func userActionCommands(w *World) []*cobra.Command {
 		}.command(w, linkless((*admin.Service).CancelUserRecovery)),
 		userAction{
 			name:    "delete",
-			short:   "Delete an account and its history, at once and for good",
+			short:   "Delete an account, at once and for good",
 			example: `owner --reason "asked to be erased"`,
 			done:    "Deleted.",
 		}.command(w, linkless((*admin.Service).DeleteUser)),
