@@ -33,7 +33,7 @@ func (s *Service) CorrectContacts(
 			return ErrNoChange
 		}
 		// They are told, or an imported account could be handed to someone else unseen.
-		told := slices.DeleteFunc(slices.Clone(dropped), func(c account.Credential) bool { return !s.accounts.Reachable(c) })
+		told := s.accounts.Contacts(a, func(c account.Credential) bool { return c.IsAmong(dropped) })
 		s.accounts.Tell(tx, from, a, told, administered("confiscated").About(dropped...))
 		if err := swapContacts(tx, a, dropped, added); err != nil {
 			return err
@@ -61,9 +61,7 @@ func (c Contacts) over(a *account.Account) NewUser {
 
 // lacking returns the contacts that are not among the others.
 func lacking(contacts, others []account.Credential) []account.Credential {
-	return slices.DeleteFunc(slices.Clone(contacts), func(c account.Credential) bool {
-		return slices.ContainsFunc(others, func(other account.Credential) bool { return other.Value == c.Value })
-	})
+	return slices.DeleteFunc(slices.Clone(contacts), func(c account.Credential) bool { return c.IsAmong(others) })
 }
 
 // swapContacts also ends whatever was sent to, or begun from, the contacts so far.

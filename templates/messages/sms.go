@@ -15,7 +15,9 @@ func sms(versions []version) string {
 	}
 	var facts []string
 	if first.letter.notice {
-		facts = []string{first.unnamed(), first.fact("new_email"), first.at, first.fact("browser"), first.fact("address")}
+		facts = []string{
+			first.unnamed(), first.fact("new_email"), first.at, first.fact("browser"), first.fact("address"),
+		}
 	}
 	if first.link == "" {
 		fewest := segments(newsSMS(versions, nil))

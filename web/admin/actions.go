@@ -148,7 +148,7 @@ func (c console) actions() []action {
 		AdminAction: words{
 			Name:  "delete",
 			Title: "Delete",
-			About: "Erases the account at once. The log keeps only what administrators did to it. This cannot be undone.",
+			About: "Erases the account at once and for good. The log keeps only what administrators did to it.",
 			Grave: true,
 		},
 		done: "The account is deleted.",

@@ -20,7 +20,8 @@ func eventView(e admin.Event) templates.AdminEvent {
 
 func eventSearch(r *request) admin.EventSearch {
 	return admin.EventSearch{
-		Account: r.QueryParam("q"), Kind: r.QueryParam("kind"), Address: r.QueryParam("address"), By: r.QueryParam("by"),
+		Account: r.QueryParam("q"), Kind: r.QueryParam("kind"), Address: r.QueryParam("address"),
+		By:   r.QueryParam("by"),
 		From: r.QueryParam("from"), To: r.QueryParam("to"), Administered: r.QueryParam("admins") != "",
 	}
 }

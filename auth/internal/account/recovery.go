@@ -55,7 +55,10 @@ func (s *Store) StartRecovery(tx *db.WriteTx, from Origin, a *Account, proved []
 
 // RecoveryNews is a message of some kind that says from when and until when a recovery can be finished.
 func (s *Store) RecoveryNews(r Recovery, kind string) News {
-	vars := map[string]string{"until": r.Ready.Format(time.RFC3339), "finish_by": s.RecoveryEnds(r).Format(time.RFC3339)}
+	vars := map[string]string{
+		"until":     r.Ready.Format(time.RFC3339),
+		"finish_by": s.RecoveryEnds(r).Format(time.RFC3339),
+	}
 	if r.ByAdministrator() {
 		vars["by"] = "administrator"
 	}

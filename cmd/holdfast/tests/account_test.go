@@ -129,7 +129,9 @@ func TestLookingAfterFactors(t *testing.T) {
 	nextDay()
 	onRow(v, ownerPhone, "Turn on codes", "Use it to sign in").WantText("Codes by text turned on")
 	nextDay()
-	onRow(v, ownerEmail, "Remove", "Remove").WantText("Email address removed").Within("About you").WantNoText(ownerEmail)
+	onRow(v, ownerEmail, "Remove", "Remove").WantText("Email address removed").
+		Within("About you").
+		WantNoText(ownerEmail)
 	s.Inbox.Next(ownerEmail, "change")
 }
 

@@ -68,7 +68,8 @@ func TestTheContactsOfAnInviteeCanBeCorrected(t *testing.T) {
 	form := admin.Get(consolePath(s, "guest")).Follow("Correct the contacts")
 	form.Press("Correct the contacts", "reason", "typo").WantText("would change nothing")
 	form.Press("Correct the contacts", "email", ownerEmail, "reason", "typo").WantStatus(http.StatusConflict)
-	form.Press("Correct the contacts", "email", laterEmail, "reason", "typo").WantText("The contacts are saved", "/link/")
+	form.Press("Correct the contacts", "email", laterEmail, "reason", "typo").
+		WantText("The contacts are saved", "/link/")
 	wantDeadLinks(stranger, first)
 	begun.Press("Continue", "password", thiefPassword).WantText("Start again")
 	s.Inbox.Next(mistyped, "administered")

@@ -61,7 +61,8 @@ func TestARecoveryFromTheConsoleSendsWordButNoLink(t *testing.T) {
 	t.Parallel()
 	server, admin := startConsole(t)
 	s := lifeOf(server)
-	link := linkIn(t, admin.Get(consolePath(server, "owner")+"/recover").Press("Start a recovery", "reason", "saw ID").Text)
+	started := admin.Get(consolePath(server, "owner")+"/recover").Press("Start a recovery", "reason", "saw ID")
+	link := linkIn(t, started.Text)
 	v := s.Visitor()
 	v.Get(link).WantText("Keep the link that your administrator gave you").WantNoText("send you", "have sent")
 	wantSays(t, s.Inbox.Next(ownerEmail, "recovery_started"), "An administrator started it")
@@ -88,4 +89,19 @@ func TestAskingToRecoverAFrozenAccountLeadsToLiftingTheFreeze(t *testing.T) {
 	m := s.Inbox.Next(ownerEmail, "link")
 	wantSays(t, m, "Your account is frozen")
 	s.liftWithApp(v.Get(m.Link).Press("Continue"), ownerTOTP)
+}
+
+func TestADoubleClickWithoutTheScriptStartsOneRecovery(t *testing.T) {
+	t.Parallel()
+	server, admin := startConsole(t)
+	s := lifeOf(server)
+	s.openRecovery(s.Visitor(), ownerEmail).Form("Start the wait", "password", ownerPassword).DoubleClick().
+		WantText("under way").
+		Follow("Cancel the recovery").Form("Cancel the recovery").DoubleClick().
+		WantText("is cancelled")
+	s.wantSent(1, ownerEmail, "recovery_started")
+
+	admin.Get(consolePath(server, "owner")+"/recover").Form("Start a recovery", "reason", "saw ID").DoubleClick().
+		WantText("The recovery has started", "/link/")
+	s.wantSent(2, ownerEmail, "recovery_started")
 }
