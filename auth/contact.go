@@ -65,10 +65,19 @@ func (s *Service) sendToNewEmail(
 		if err != nil {
 			return err
 		}
+		// The link is kept even if its mail is dropped, or the account page would give that away.
 		n := account.Notice{Kind: "confirm", Life: s.policy.ProofLinkLife}
 		n.Link = s.accounts.NewLink(tx, l, n.Life)
-		send.Reaches(tx, address) // which counts it; a new contact's message always goes
-		s.follow(tx, b, s.accounts.Queue(tx, b.Origin, a, account.ContactOf(address), n))
+		followed := standInMessage(tx, address)
+		tx.Rehearse(func() (keep bool) {
+			message := s.accounts.Queue(tx, b.Origin, a, account.ContactOf(address), n)
+			reaches := send.Reaches(tx, address)
+			if reaches {
+				followed = message
+			}
+			return reaches
+		})
+		s.follow(tx, b, followed)
 		return nil
 	})
 }

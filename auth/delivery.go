@@ -1,19 +1,22 @@
 package auth
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/binary"
 	"time"
 
+	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
 	"holdfast/internal/outbox"
+	"holdfast/internal/send"
 	"holdfast/limits"
 )
 
 // A page that says "we have sent" asks how the message fares, and takes that back if it could not
-// go. It may ask only about a message that is sent whether or not an account exists: a pretend
-// one cannot fail, and so would give itself away. Asking stores nothing.
+// go. A stranger's may ask only about a message that is sent whether or not an account exists: a
+// pretend one cannot fail, and so would give itself away. Asking stores nothing.
 
 // Progress is how a message stands.
 type Progress = outbox.Progress
@@ -99,8 +102,20 @@ func (s *Service) flowsText(tx db.ReadTx, b *Browser) (message int64, mayAsk boo
 	return f.SMS.Message, f.FollowsText()
 }
 
+// standInMessage is what a new contact's message is reported as if it is dropped. That happens when
+// somebody has just reached the contact by its owner's username, so it fares as that message did.
+func standInMessage(tx db.ReadTx, contact limits.Identifier) int64 {
+	channel := send.Email
+	if contact.IsPhone() {
+		channel = send.SMS
+	}
+	owner := account.OwnerOf(tx, contact)
+	return outbox.Latest(tx, cmp.Or(owner, "nobody"), channel, "")
+}
+
 // confirmationOf is the newest link that an account has had sent to a new address.
-func (s *Service) confirmationOf(tx db.ReadTx, accountID string) Delivery {
-	message := outbox.Latest(tx, accountID, "confirm")
+func (s *Service) confirmationOf(tx db.ReadTx, accountID string, address limits.Identifier) Delivery {
+	standIn := standInMessage(tx, address)
+	message := cmp.Or(outbox.Latest(tx, accountID, send.Email, "confirm"), standIn)
 	return Delivery{Ticket: s.deliveryTicket(tx.Now(), message), Progress: progressOf(tx, message)}
 }

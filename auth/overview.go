@@ -60,7 +60,7 @@ func (s *Service) Overview(ctx context.Context, session *Session) (o Overview, e
 			o.PendingEmail = string(s.accounts.PendingEmail(tx, a.ID))
 		}
 		if o.PendingEmail != "" {
-			o.Confirmation = s.confirmationOf(tx, a.ID)
+			o.Confirmation = s.confirmationOf(tx, a.ID, limits.Identifier(o.PendingEmail))
 		}
 	})
 	return o, err

@@ -162,6 +162,12 @@ func (s *Service) queueCode(tx *db.WriteTx, b *Browser, send *limits.Send, f *Fl
 		m.To = "" // a pretend text
 	}
 	f.SMS.Message = s.accounts.Outbox.Add(tx, m)
+	if f.Visitor.NewContact {
+		standIn := standInMessage(tx, to) // asked either way, so that the work is the same
+		if !reaches {
+			f.SMS.Message = standIn
+		}
+	}
 	f.SMS.Again = s.limits.NextSend(tx, f.Visitor, f.Phone)
 	s.saveFlow(tx, f)
 	return nil

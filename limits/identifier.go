@@ -42,8 +42,9 @@ var (
 	ErrCharacters = problem.Invalid(problem.Identifier, "identifier_characters",
 		"a username has only letters, digits, dots, dashes and underscores")
 
-	ErrUsernameSpaces    = problem.Invalid(problem.Username, "username_has_spaces", "a username has no spaces")
-	ErrUsernameTooLong   = problem.Invalid(problem.Username, "username_too_long", "a username has at most 64 characters")
+	ErrUsernameSpaces  = problem.Invalid(problem.Username, "username_has_spaces", "a username has no spaces")
+	ErrUsernameTooLong = problem.Invalid(problem.Username, "username_too_long",
+		"a username has at most 64 characters")
 	ErrUsernameIsContact = problem.Invalid(problem.Username, "username_is_contact",
 		"a username cannot be an email address or a phone number")
 )

@@ -153,9 +153,6 @@ const unanswered tag = 1
 // Reaches reports whether the message should really go to this destination.
 // Strangers can name one in several ways, so it has a count of its own, which
 // they are never shown: when it is full the message is dropped in silence.
-//
-// A new contact's message is counted, but never dropped. Its sender is told if it fails, so one
-// that could not fail would show that somebody had named its owner in another way.
 func (s *Send) Reaches(tx *db.WriteTx, to Identifier) bool {
 	l := s.l
 	if s.visitor.Lane != Stranger {
@@ -163,7 +160,7 @@ func (s *Send) Reaches(tx *db.WriteTx, to Identifier) bool {
 	}
 	c := l.load(tx, reachID(l.sendID(Visitor{Lane: Stranger, Typed: to}, to)))
 	next := l.Policy.nextSend(c.Tally, Stranger, tx.Now())
-	reaches := s.visitor.NewContact || !tx.Now().Before(next.Until)
+	reaches := !tx.Now().Before(next.Until)
 	if reaches {
 		c.add(tx.Now(), unanswered)
 	}

@@ -39,8 +39,10 @@ func ProgressOf(tx db.ReadTx, id int64, secretShare string) Progress {
 	return Fine
 }
 
-// Latest returns the number of an account's newest message of a kind, or 0.
-func Latest(tx db.ReadTx, accountID, kind string) (id int64) {
-	tx.Row("SELECT COALESCE(MAX(id), 0) FROM outbox WHERE account_id = $1 AND kind = $2", accountID, kind).Scan(&id)
+// Latest returns the number of an account's newest message on a channel, or 0. kind, unless empty, narrows it.
+func Latest(tx db.ReadTx, accountID string, channel send.Channel, kind string) (id int64) {
+	const query = `SELECT COALESCE(MAX(id), 0) FROM outbox
+		WHERE account_id = $1 AND channel = $2 AND (kind = $3 OR $3 = '')`
+	tx.Row(query, accountID, channel, kind).Scan(&id)
 	return id
 }

@@ -66,12 +66,12 @@ func TestNoticesNameTheNewAddress(t *testing.T) {
 	wantNamed(s.Inbox.Next(ownerPhone, "added"))
 }
 
-func TestAPendingAddressIsMailedAlikeWhoeverHasIt(t *testing.T) {
+func TestAPendingAddressShowsEvenIfItsMailWasDropped(t *testing.T) {
 	t.Parallel()
 	s := startLife(t)
 	v := s.owner()
 	s.AddUser("other", "--email", laterEmail, "--totp-secret", ownerTOTP)
 	s.Visitor().Get("/reset").Press("Send a reset link", "identifier", "other")
 	v.Get("/account/email").Press("Send a link", "email", laterEmail).WantText(laterEmail, "Not confirmed")
-	s.wantSent(1, laterEmail, "confirm")
+	s.wantSent(0, laterEmail, "confirm")
 }

@@ -164,7 +164,9 @@ func TestStrangersLearnNothingFromASendThatFailed(t *testing.T) {
 			s.AddUser(realNames[0], "--email", realNames[1], "--phone", realNames[2])
 			trouble.begin(s.Inbox)
 			for request, which := range map[string]int{
-				"POST /login identifier=WHO": 2, "POST /login/link identifier=WHO": 1, "POST /recover identifier=WHO": 1,
+				"POST /login identifier=WHO":      2,
+				"POST /login/link identifier=WHO": 1,
+				"POST /recover identifier=WHO":    1,
 			} {
 				var seen [2]string
 				for i, who := range []string{realNames[which], inventedNames[which]} {

@@ -24,8 +24,10 @@ func TestAHeldAddressClaimsNoNoticeAndOffersNewcomersNoLink(t *testing.T) {
 		s.GivePassword(v, "owner").WantText(paused, "Send me a link").WantNoText("has been told")
 		v.Post("/reset", "identifier", "owner").WantText(tooMany).WantNoText("has been told")
 		for _, contact := range []string{laterEmail, laterPhone} {
-			v.Post("/signup", "identifier", contact).WantText(tooMany).WantNoText("has been told").WantNoText(waysToSkip...)
+			v.Post("/signup", "identifier", contact).
+				WantText(tooMany).WantNoText("has been told").WantNoText(waysToSkip...)
 		}
+		s.Clock.Advance(time.Second) // past the delay, which Redis keeps
 		s.Restart()
 	}
 	s.wantSent(0, "", "hold")
