@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"holdfast/auth"
+	"holdfast/limits"
 )
 
 // renewEvery is how often a flooder signs in afresh and begins a new flow: less than a sign-in stays fresh.
@@ -100,6 +101,9 @@ func (x *flooder) nextForm() form {
 	}
 	if x.own != nil {
 		fields["password"] = rightPassword // as a new one too, so that it can always sign in again
+		if x.flood.path == "/account/password" {
+			fields["password"] = ownPasswords[n%2]
+		}
 		if n%8 == 3 {
 			fields["identifier"] = x.own.name
 		}
@@ -129,9 +133,17 @@ func (x *flooder) renew() {
 	}
 }
 
+// ownPasswords are those that a flooder changes between, since the same one again is no change.
+var ownPasswords = [2]string{rightPassword, changedPassword}
+
 func (x *flooder) signIn() {
-	x.w.sleep(2 * appStep) // an app's code works once
-	x.signInWithApp(x.own)
+	for _, password := range ownPasswords {
+		x.w.sleep(2 * appStep) // an app's code works once
+		if x.firstStep(x.own, password, limits.TOTP).leadsTo(codePath) {
+			x.post(codePath, form{"factor": "totp", "code": appCode(x.w.now())})
+			return
+		}
+	}
 }
 
 var idOnPage = regexp.MustCompile(`(?:name="id" value="|[?&]id=)([\w-]+)`)

@@ -75,7 +75,9 @@ func (x *flooder) reachUndo() {
 		x.post("/undo", form{"identifier": x.residents[0].name})
 		return
 	}
-	x.post("/account/password", form{"csrf": x.csrf, "password": rightPassword})
+	for _, password := range ownPasswords { // at least one of them is a change
+		x.post("/account/password", form{"csrf": x.csrf, "password": password})
+	}
 	x.askFor("link", askLinkPath, form{"identifier": x.own.email, "undo": "yes"})
 	x.openLink()
 }

@@ -110,7 +110,7 @@ func TestWeakenedSettingsFail(t *testing.T) {
 		{"code_tries = 6", simulate.ProxyPool, "guesses_a_code"},
 		{`hold_link_life = "30s"`, simulate.ProxyPool, "owners_untold"},
 		{`hold_link_life = "30s"`, simulate.LockOut, "new_browser_seconds"},
-		{"sends_a_day = 1", simulate.LockOut, "known_waits"},
+		{"account_sends_a_day = 1", simulate.LockOut, "known_waits"},
 		{"source_sends = 10", simulate.Crowd, "sign_ups_finished"},
 		{"range_unanswered = 12", simulate.Pumping, "range_texts"},
 		{"strangers_percent = 19\nknown_percent = 1\nreserve_percent = 80", simulate.Pumping, "known_without_text"},
