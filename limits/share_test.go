@@ -25,7 +25,8 @@ func TestNoSenderPassesItsShareOfTheTextsWhateverItDoes(t *testing.T) {
 	for range 1500 {
 		r.Advance(time.Duration(random.IntN(10)) * time.Minute)
 		// One party has a whole /48.
-		address := netip.AddrFrom16([16]byte{0x20, 0x01, 0x0d, 0xb8, 0, 0, byte(random.Uint32()), byte(random.Uint32())})
+		high, low := byte(random.Uint32()), byte(random.Uint32())
+		address := netip.AddrFrom16([16]byte{0x20, 0x01, 0x0d, 0xb8, 0, 0, high, low})
 		r.write(func(tx *db.WriteTx) {
 			receipt, err := r.ChargeText(tx, TextSender{Source: address})
 			if err != nil {

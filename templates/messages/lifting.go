@@ -29,7 +29,7 @@ func (w writer) liftingCancelled() (letter, error) {
 		body:    []string{news},
 		button:  w.T("Lift the freeze"),
 		closing: []string{
-			w.T(`To lift the freeze, choose "This wasn't me" on the sign-in page and give two proofs that were never suspended, removed or replaced. Otherwise ask your administrator.`),
+			w.T("To lift the freeze, choose \"This wasn't me\" on the sign-in page and give two proofs that were never suspended, removed or replaced. Otherwise ask your administrator."),
 		},
 		news:   news,
 		advice: w.T("Unexpected? Tell your administrator."),

@@ -304,7 +304,8 @@ func (a *Account) Erase(tx *db.WriteTx, targets []Credential) {
 	}
 	a.Credentials = CredentialsOf(tx, a.ID)
 	stopWaitingLifting(tx, a.ID) // it may rest on one of them
-	a.version++                  // an account that has lost its factors must never pass for one that awaits an invitation
+	// An account that has lost its factors must never pass for one that awaits an invitation.
+	a.version++
 	a.Save(tx)
 }
 

@@ -164,7 +164,8 @@ func BenchmarkBlindReplyTimes(b *testing.B) {
 				gap := 100 * float64(right-wrong) / float64(wrong)
 				b.ReportMetric(gap, step+"-gap-%")
 				if b.N >= 600 && math.Abs(gap) > 5 {
-					b.Errorf("the %s step takes %v after a right password, and %v after a wrong one", step, right, wrong)
+					b.Errorf("the %s step takes %v after a right password, and %v after a wrong one",
+						step, right, wrong)
 				}
 			}
 		})

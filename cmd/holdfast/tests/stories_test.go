@@ -323,7 +323,8 @@ func TestAWholeLifeWithNoChannel(t *testing.T) {
 	frozen := disputeAs(owner, "owner").Press("Use a recovery code").Press("Continue", "code", codes[0]).
 		WantText("New recovery codes made").Press("Undo and freeze").WantNoText("Send me a link")
 	intruder.Get("/account").WantPath("/login")
-	s.liftWithApp(frozen.PressWithPasskey("Use a passkey", ownKey), secret).WantText("9 codes left").WantNoText("Not confirmed")
+	s.liftWithApp(frozen.PressWithPasskey("Use a passkey", ownKey), secret).
+		WantText("9 codes left").WantNoText("Not confirmed")
 
 	byPasskey(intruder, thiefKey).WantStatus(http.StatusBadRequest)
 	for _, dead := range []string{thiefCodes[0], codes[0]} {

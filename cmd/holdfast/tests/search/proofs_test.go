@@ -15,7 +15,8 @@ import (
 // This file has what a person does without a session. They post whether or not a page offers it.
 
 func offers(page *rig.Page, button string) bool {
-	return slices.ContainsFunc(page.Texts("button"), func(label string) bool { return strings.HasPrefix(label, button) })
+	isIt := func(label string) bool { return strings.HasPrefix(label, button) }
+	return slices.ContainsFunc(page.Texts("button"), isIt)
 }
 
 func signedIn(page *rig.Page) bool { return page.Status == http.StatusOK && page.Path == "/account" }
