@@ -103,14 +103,25 @@ func (s *Service) flowsText(tx db.ReadTx, b *Browser) (message int64, mayAsk boo
 }
 
 // standInMessage is what a new contact's message is reported as if it is dropped. That happens when
-// somebody has just reached the contact by its owner's username, so it fares as that message did.
+// somebody has just reached the contact by its owner's username, so it fares as that link did.
+// It is never a code, whose being there would show that a blind password was right.
 func standInMessage(tx db.ReadTx, contact limits.Identifier) int64 {
 	channel := send.Email
 	if contact.IsPhone() {
 		channel = send.SMS
 	}
-	owner := account.OwnerOf(tx, contact)
-	return outbox.Latest(tx, cmp.Or(owner, "nobody"), channel, "")
+	owner := cmp.Or(account.OwnerOf(tx, contact), "nobody")
+	reset := outbox.Latest(tx, owner, channel, string(account.ResetLink))
+	recovery := outbox.Latest(tx, owner, channel, string(account.RecoverLink))
+	return max(reset, recovery)
+}
+
+// forgiveFailedText takes a text that has not gone off its destination's count, so that pressing
+// "send again" during an outage starts no hold and alarms nobody.
+func (s *Service) forgiveFailedText(tx *db.WriteTx, f *Flow) {
+	if f.FollowsText() && outbox.WasRefused(tx, f.SMS.Message) {
+		s.limits.Undelivered(tx, f.SMS.Receipt)
+	}
 }
 
 // confirmationOf is the newest link that an account has had sent to a new address.

@@ -52,6 +52,7 @@ func (s *Service) keepCode(tx db.ReadTx, b *Browser, f *Flow) (kept bool) {
 	}
 	again := s.limits.NextSend(tx, f.Visitor, f.Phone)
 	if !again.Until.After(tx.Now()) {
+		f.SMS.OldCode = last.SMS.Code // so that it gets "use the newest text"
 		return false
 	}
 	f.SMS = last.SMS

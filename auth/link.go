@@ -68,6 +68,9 @@ func (s *Service) ShowLink(ctx context.Context, token string, undoFrom int64) (i
 			return err
 		}
 		info = LinkInfo{Purpose: l.Purpose, Username: a.Username, Email: string(l.Email)}
+		if l.Purpose == account.ConfirmLink && ChangeContact.CheckCoolingOff(a, tx.Now()) != nil {
+			return ErrLink // a later change began a cooling-off, which outlasts the link
+		}
 		info.Recovery = s.recoveryInfo(tx, a)
 		if l.Purpose == account.UndoLink {
 			info.Plan = s.planToShow(tx, a, s.accounts.UndoerOfLink(tx, a, l), undoFrom)

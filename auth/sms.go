@@ -141,6 +141,7 @@ func (s *Service) queueCode(tx *db.WriteTx, b *Browser, send *limits.Send, f *Fl
 	if err != nil {
 		return err
 	}
+	s.forgiveFailedText(tx, f)
 	receipt, err := chargeCode(tx, send, f)
 	if err != nil {
 		return err
@@ -234,7 +235,7 @@ func (s *Service) refreshCode(tx db.ReadTx, f *Flow) {
 		f.SMS.Code = newCode(digits)
 	default:
 		f.SMS.Challenge = s.newChallenge(tx, f)
-		f.SMS.OldCode = f.SMS.Code
+		f.SMS.OldCode = cmp.Or(f.SMS.Code, f.SMS.OldCode)
 		f.SMS.Code = newCode(digits)
 	}
 }

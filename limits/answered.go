@@ -40,6 +40,12 @@ func (l *Limiter) answeredFreeAt(tx db.ReadTx, v Visitor) time.Time {
 	return l.load(tx, l.answeredID(v.Account)).freeAt(tx.Now(), l.Policy.AccountSendsADay, day)
 }
 
+// Undelivered is for a sign-in whose text failed. It still counts against every share of the texts.
+func (l *Limiter) Undelivered(tx *db.WriteTx, r Receipt) {
+	r.Cooldown.Answered = ""
+	l.leaveCooldown(tx, r.Cooldown)
+}
+
 // leaveCooldown takes a sign-in's texts off their destination, and ends the hold that they began.
 func (l *Limiter) leaveCooldown(tx *db.WriteTx, r CooldownReceipt) {
 	if r.Counter == "" {

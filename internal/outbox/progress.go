@@ -39,10 +39,14 @@ func ProgressOf(tx db.ReadTx, id int64, secretShare string) Progress {
 	return Fine
 }
 
-// Latest returns the number of an account's newest message on a channel, or 0. kind, unless empty, narrows it.
+// WasRefused reports whether a gateway has failed to take a message, and none has taken it since.
+func WasRefused(tx db.ReadTx, id int64) bool {
+	return tx.Exists("SELECT 1 FROM outbox WHERE id = $1 AND state <> 'sent' AND attempts > 0 AND problem <> ''", id)
+}
+
+// Latest returns the number of an account's newest message of a kind on a channel, or 0.
 func Latest(tx db.ReadTx, accountID string, channel send.Channel, kind string) (id int64) {
-	const query = `SELECT COALESCE(MAX(id), 0) FROM outbox
-		WHERE account_id = $1 AND channel = $2 AND (kind = $3 OR $3 = '')`
+	const query = "SELECT COALESCE(MAX(id), 0) FROM outbox WHERE account_id = $1 AND channel = $2 AND kind = $3"
 	tx.Row(query, accountID, channel, kind).Scan(&id)
 	return id
 }

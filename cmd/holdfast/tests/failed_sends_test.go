@@ -231,3 +231,39 @@ func TestNoPageTellsAStrangerThatTheirTextsAreSpent(t *testing.T) {
 	})
 	v.Get("/login/verify").WantText(texted).WantNoText("could not send")
 }
+
+func TestADroppedTextSaysNothingOfABlindPassword(t *testing.T) {
+	t.Parallel()
+	progress := func(password string) string {
+		s := startLife(t, "SIGN_UP=true")
+		s.AddUser("owner", "--phone", ownerPhone)
+		s.makeBlind("owner")
+		s.pass(time.Minute)
+		s.Visitor().Post("/reset", "identifier", "owner")
+		s.delivered()
+		s.Inbox.FailSMS(http.StatusBadRequest)
+		s.Visitor().Post("/login", "identifier", "owner", "password", password).WantPath("/login/verify")
+		s.delivered()
+		return s.Visitor().Post("/signup", "identifier", ownerPhone).Get("/login/delivery?of=text").Body
+	}
+	if right, wrong := progress(ownerPassword), progress(thiefPassword); right != wrong {
+		t.Errorf("a right password leads to %q, and a wrong one to %q", right, wrong)
+	}
+}
+
+func TestSendingAgainDuringAnOutageAlarmsNobody(t *testing.T) {
+	t.Parallel()
+	s := startLife(t)
+	s.AddUser("owner", "--phone", ownerPhone, "--email", ownerEmail)
+	s.Inbox.FailSMS(http.StatusBadRequest)
+	v := s.Visitor()
+	s.GivePassword(v, "owner")
+	for range 7 {
+		s.pass(time.Minute)
+		v.Post("/login/verify/resend").WantStatus(http.StatusOK)
+	}
+	s.wantSent(0, ownerEmail, "hold")
+	s.Inbox.RestoreSMS()
+	s.pass(time.Minute)
+	v.Post("/login/verify/resend").Press("Continue", "code", s.textedCode()).WantPath("/account")
+}

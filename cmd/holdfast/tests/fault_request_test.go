@@ -71,8 +71,12 @@ func TestFaultOversizedRequestsAreRefusedUnread(t *testing.T) {
 			"Transfer-Encoding: chunked": "1000\r\n" + filler + "\r\n",
 		}
 		for framing, more := range framings {
-			conn := s.rawRequest(s.URL, fmt.Sprintf(formHead, route.Path)+framing+"\r\n\r\n")
-			status := statusWhileSending(conn, more)
+			// The server hangs up half a second after its reply, and a busy client can lose the reply to that.
+			status := 0
+			for try := 0; status == 0 && try < 3; try++ {
+				conn := s.rawRequest(s.URL, fmt.Sprintf(formHead, route.Path)+framing+"\r\n\r\n")
+				status = statusWhileSending(conn, more)
+			}
 			mustSayTooLarge := strings.HasPrefix(route.Path, "/login")
 			if status < 400 || status >= 500 || mustSayTooLarge && status != http.StatusRequestEntityTooLarge {
 				t.Errorf("%s with %s got %d", route.Path, framing, status)

@@ -201,3 +201,22 @@ func TestEnteringTheSameAgainIsNoChange(t *testing.T) {
 	s.wantRows(0, "changes")
 	s.wantSent(0, "", "change")
 }
+
+func TestTheTextFromBeforeCancelIsCalledOldAndNotWrong(t *testing.T) {
+	t.Parallel()
+	s := startLife(t)
+	s.AddUser("owner", "--phone", ownerPhone)
+	v := s.Visitor()
+	s.GivePassword(v, "owner").Press("Cancel")
+	first := s.textedCode()
+	s.Clock.Advance(31 * time.Second)
+	s.GivePassword(v, "owner").Press("Continue", "code", first).WantText("Use the newest text")
+}
+
+func TestAnInviteeWithAWrongNumberIsNotSentToARecovery(t *testing.T) {
+	t.Parallel()
+	s := startLife(t)
+	link := linkIn(t, s.Run("user", "add", "owner", "--phone", laterPhone))
+	s.Visitor().Get(link).Press("Get started").Press("Continue", "password", ownerPassword).
+		WantText("ask whoever invited you").WantNoText("I have lost my ways")
+}

@@ -126,13 +126,18 @@ func (st *story) reset(p *person) bool {
 	return false
 }
 
+func (st *story) askForLinks(v *rig.Visitor) {
+	st.clock.Advance(time.Second)
+	v.Post("/login/link", "identifier", st.username, "undo", "yes")
+}
+
 // showProofs shows all that a person holds, in a new browser. It spends a recovery code only
 // if the page does not yet offer the button.
 func (st *story) showProofs(p *person, button string) (v *rig.Visitor, page *rig.Page, shown []*thing) {
 	v = st.newBrowser()
 	v.Post("/undo", "identifier", st.username)
 	for range 2 { // a link goes by text only when it is asked for again
-		v.Post("/login/link", "identifier", st.username, "undo", "yes")
+		st.askForLinks(v)
 	}
 	for _, contact := range p.contacts() {
 		if st.open(v, contact, "link") {
@@ -146,7 +151,7 @@ func (st *story) showProofs(p *person, button string) (v *rig.Visitor, page *rig
 		}
 	}
 	if len(shown) > 0 {
-		v.Post("/login/link", "identifier", st.username, "undo", "yes")
+		st.askForLinks(v)
 		for _, contact := range p.contacts() { // which also leaves any prompt that failed
 			st.open(v, contact, "link")
 		}
