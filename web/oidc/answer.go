@@ -44,7 +44,6 @@ func (p *provider) sendAnswer(r *site.Request, a *authorization, reply answer) e
 	returnTo, mode := a.query.Get("redirect_uri"), a.query.Get("response_mode")
 	if mode == formPost && takesForms(returnTo) {
 		r.LeadsAway()
-		r.Page.CSRF = "" // the form goes to the app
 		return r.Show(http.StatusOK, templates.ReturnToAppPage(a.app.Name, returnTo, reply.fields()))
 	}
 	encoder := oidc.NewEncoder()

@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"holdfast/internal/rig"
 )
 
 // This file runs the real Gitea with the settings in docs/recipes.md.
@@ -151,7 +153,11 @@ func TestGitWorksBehindCaddyUntilAFreeze(t *testing.T) {
 	mustRun(t, git(password, "clone "+repository))
 	mustRun(t, git("", "-C notes commit --allow-empty -m 'The second note'"))
 	mustRun(t, git(password, "-C notes push"))
-	owner.Get(s.wiki+"/owner/notes/commits/branch/main").WantText("The first note", "The second note")
+	history := s.wiki + "/owner/notes/commits/branch/main"
+	rig.Eventually(t, "Gitea's queue to take in the pushes", func() bool {
+		return strings.Contains(owner.Get(history).Text, "The second note")
+	})
+	owner.Get(history).WantText("The first note", "The second note")
 
 	owner.Get("/account/freeze").Press("Freeze my account")
 	wantRefused(git(password, "-C notes push"))
