@@ -66,6 +66,11 @@ func (a Address) Decide(v *Visitor, now time.Time) Verdict {
 	return Allowed
 }
 
+// Guarded reports whether any rule covers the address.
+func (a Address) Guarded() bool {
+	return a.App.demandsOn(read(a.Path()), nil, time.Time{}).guarded
+}
+
 // demands is what all the rules that cover a path ask of one visitor.
 type demands struct {
 	guarded     bool // some rule covers the path, so it is not public

@@ -40,7 +40,7 @@ func (g *gate) handler(d *dialect) echo.HandlerFunc {
 			return c.refuse(d.malformed, "The request has a header that an app could mistake for its user's identity.")
 		case strings.HasPrefix(c.at.Target, reservedPrefix):
 			return c.reserved()
-		case c.at.App.CORSPreflight && c.isPreflight():
+		case c.at.App.CORSPreflight && c.isPreflight() && !c.at.Guarded():
 			return c.pass(apps.Anonymous, nil)
 		case c.at.App.AppPasswords:
 			if password := appPasswordIn(header); password != "" {
@@ -88,15 +88,6 @@ func (c *check) pass(verdict apps.Verdict, session *auth.Session) error {
 	return c.NoContent(http.StatusOK)
 }
 
-// isPreflight reports whether a browser is asking if a script on another origin may call the app.
-func (c *check) isPreflight() bool {
-	header := c.Request().Header
-	asks := header.Get("Origin") != "" && header.Get("Access-Control-Request-Method") != ""
-	// Some frameworks take the method from one of these, which no real preflight has.
-	overrides := header.Get("X-Http-Method-Override") + header.Get("X-Http-Method") + header.Get("X-Method-Override")
-	return only(header, c.dialect.method) == http.MethodOptions && asks && overrides == ""
-}
-
 // decide judges an address by the request's app cookie. If that cannot be checked,
 // the verdict is the one for a stranger.
 func (c *check) decide(at apps.Address) (*auth.Session, apps.Verdict, error) {
@@ -133,7 +124,9 @@ func (c *check) isPageLoad() bool {
 	case "", "same-origin": // the second is a page load that a service worker passed on
 		wantsHTML := strings.Contains(header.Get("Accept"), "text/html")
 		fromScript := header.Get("X-Requested-With") == "XMLHttpRequest"
-		return wantsHTML && !fromScript
+		// Some programs ask for HTML too, and wait for a challenge. Every browser calls itself Mozilla.
+		fromProgram := c.at.App.AppPasswords && !strings.HasPrefix(header.Get("User-Agent"), "Mozilla/")
+		return wantsHTML && !fromScript && !fromProgram
 	}
 	return false
 }
