@@ -140,7 +140,6 @@ func (s *Service) confiscate(
 	s.accounts.StopRecovery(tx, from, a)
 	a.Erase(tx, stolen)
 	account.SignOutEverywhere(tx, a.ID)
-	account.EndAppPasswords(tx, a.ID)
 	account.RevokeDevices(tx, a.ID, "")
 	s.accounts.EndOthersLinks(tx, a)
 	for _, c := range stolen {

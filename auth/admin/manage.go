@@ -20,7 +20,6 @@ func (s *Service) DisableUser(ctx context.Context, by Actor, id, reason string) 
 		a.Disabled = true
 		a.Save(tx)
 		account.SignOutEverywhere(tx, a.ID)
-		account.EndAppPasswords(tx, a.ID)
 		// Each may be an intruder's, and the owner could no longer cancel it.
 		s.accounts.CallOffLifting(tx, from, a)
 		s.accounts.StopRecovery(tx, from, a)
@@ -43,7 +42,7 @@ func (s *Service) EnableUser(ctx context.Context, by Actor, id, reason string) e
 	})
 }
 
-// SignOutUser ends an account's sessions and half-finished sign-ins.
+// SignOutUser ends an account's sessions, app passwords and half-finished sign-ins.
 func (s *Service) SignOutUser(ctx context.Context, by Actor, id, reason string) error {
 	return s.manage(ctx, by, Support, id, reason, func(tx *db.WriteTx, from account.Origin, a *account.Account) error {
 		account.SignOutEverywhere(tx, a.ID)

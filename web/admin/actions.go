@@ -110,7 +110,7 @@ func (c console) actions() []action {
 		AdminAction: words{
 			Name:  "sign-out",
 			Title: "End all sessions",
-			About: "Signs the account out everywhere. It can sign in again.",
+			About: "Signs the account out everywhere, and ends its app passwords. It can sign in again.",
 		},
 		done:  "All sessions have ended.",
 		take:  plain(c.admin.SignOutUser),

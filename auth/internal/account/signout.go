@@ -45,9 +45,10 @@ func CountBrowsers(tx db.ReadTx, accountID string) (n int) {
 	return n
 }
 
-// SignOutEverywhere ends the account's sessions, and whatever they had begun.
+// SignOutEverywhere ends the account's sessions and app passwords, and whatever they had begun.
 func SignOutEverywhere(tx *db.WriteTx, accountID string) {
 	EndSessions(tx, accountID, "")
+	EndAppPasswords(tx, accountID)
 	ForgetCoolingBrowsers(tx, accountID)
 	EndFlows(tx, accountID)
 	EndLinks(tx, accountID, ConfirmLink) // an ended session may have asked for it

@@ -119,8 +119,19 @@ func TestAppPasswordsEnd(t *testing.T) {
 			command("disable")(s, v)
 			command("enable")(s, v)
 		},
-		"frozen":  command("freeze"),
-		"deleted": command("delete"),
+		"a reset to the same password": func(s *gated, _ *rig.Visitor) {
+			s.Clock.Advance(time.Minute)
+			v := s.Visitor()
+			v.Get("/reset").Press("Send a reset link", "identifier", ownerEmail)
+			v.Get(s.Inbox.Next(ownerEmail, "reset").Link).
+				Press("Continue").
+				Press("Continue", "code", s.TOTP(ownerTOTP)).
+				Press("Save the password", "password", ownerPassword)
+		},
+		"everyone signed out": func(s *gated, _ *rig.Visitor) { s.Run("user", "sign-out-all", "--reason", "leak") },
+		"signed out":          command("sign-out"),
+		"frozen":              command("freeze"),
+		"deleted":             command("delete"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -134,6 +145,19 @@ func TestAppPasswordsEnd(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAProgramThatAcceptsHTMLIsAskedForAnAppPassword(t *testing.T) {
+	t.Parallel()
+	s := startGatedWith(t, appsWithPasswords)
+	v := asProgram(s.Visitor(), "")
+	v.Header.Set("Accept", "text/html, image/gif, image/jpeg, */*; q=0.2")
+	v.Header.Set("User-Agent", "Java/17.0.2")
+	if v.Get(wikiURL+"/").WantStatus(http.StatusUnauthorized).Header.Get("WWW-Authenticate") == "" {
+		t.Error("there is no challenge")
+	}
+	v.Header.Set("User-Agent", "Mozilla/5.0") // a browser on plain http, which sends no Sec-Fetch headers
+	v.Get(wikiURL + "/").WantPath("/login")
 }
 
 func TestMakingAnAppPasswordIsGuarded(t *testing.T) {

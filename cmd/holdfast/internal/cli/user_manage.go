@@ -87,7 +87,7 @@ func userActionCommands(w *World) []*cobra.Command {
 		}.command(w, linkless((*admin.Service).EnableUser)),
 		userAction{
 			name:    "sign-out",
-			short:   "End all of an account's sessions",
+			short:   "End all of an account's sessions and app passwords",
 			example: `owner --reason "lost a laptop"`,
 			done:    "Signed out everywhere.",
 		}.command(w, linkless((*admin.Service).SignOutUser)),
@@ -208,7 +208,7 @@ func userSignOutAllCommand(w *World) *cobra.Command {
 	var reason string
 	return needsReason(&cobra.Command{
 		Use:     "sign-out-all --reason R",
-		Short:   "End every account's sessions",
+		Short:   "End every account's sessions and app passwords",
 		Args:    cobra.NoArgs,
 		Example: `  holdfast user sign-out-all --reason "the proxy logged cookies"`,
 		RunE: w.withProgram(func(ctx context.Context, p *Program, _ []string) error {
