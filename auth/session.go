@@ -45,6 +45,36 @@ func (s *Service) SignOut(ctx context.Context, b *Browser, session *Session) err
 	})
 }
 
+// LeftInApps returns the ids of the accounts that a browser with no session may still be signed in to apps as.
+func (s *Service) LeftInApps(ctx context.Context, b *Browser) (accountIDs []string, err error) {
+	if b.Devices == "" {
+		return nil, nil
+	}
+	err = s.db.Read(ctx, func(tx db.ReadTx) error {
+		accountIDs = nil
+		for _, left := range s.accounts.LeftInApps(tx, b.Devices) {
+			accountIDs = append(accountIDs, left.AccountID)
+		}
+		return nil
+	})
+	return accountIDs, err
+}
+
+// SignOutOfApps is SignOut for a browser whose session has expired. It writes only if there is something to end.
+func (s *Service) SignOutOfApps(ctx context.Context, b *Browser) error {
+	accountIDs, err := s.LeftInApps(ctx, b)
+	if err != nil || len(accountIDs) == 0 {
+		return err
+	}
+	return s.db.Write(ctx, func(tx *db.WriteTx) error {
+		for _, left := range s.accounts.LeftInApps(tx, b.Devices) {
+			left.SignOutOfApps(tx)
+			b.Record(tx, events.SignedOut, left.AccountID, "")
+		}
+		return nil
+	})
+}
+
 // EndSession ends one of a person's sessions, or all others if id is empty.
 func (s *Service) EndSession(ctx context.Context, b *Browser, session *Session, id string) error {
 	return s.accounts.Act(ctx, session, Housekeeping, func(tx *db.WriteTx, a *account.Account) error {

@@ -35,6 +35,7 @@ func (s *Service) signIn(
 	if f.Password {
 		methods = "password," + methods
 	}
+	s.accounts.EndOthersAppSessions(tx, b.Devices, a.ID)
 	device := s.accounts.IssueDevice(tx, b.Origin, b.Devices, a.ID)
 	coolingUntil := s.judgeBrowser(tx, b, f, a, factor, device)
 	token, remember := s.accounts.StartSession(tx, b.Origin, account.SignIn{

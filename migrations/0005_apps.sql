@@ -26,6 +26,7 @@ CREATE TABLE app_sessions (
     device_id  TEXT NOT NULL,
     started    BIGINT NOT NULL,
     judged_by  TEXT NOT NULL, -- the app's groups when it last admitted the account; '' once the account changes
+    sid_suffix TEXT NOT NULL, -- sets it apart from an earlier sign-in whose logout was still owed
     PRIMARY KEY (account_id, client_id, session_id)
 ) /* clustered */;
 CREATE INDEX app_sessions_judged ON app_sessions (client_id, judged_by);
@@ -35,10 +36,11 @@ CREATE TABLE logouts (
     client_id  TEXT NOT NULL,
     subject    TEXT NOT NULL,
     session_id TEXT NOT NULL,
+    sid_suffix TEXT NOT NULL,
     failures   INTEGER NOT NULL,
     due        BIGINT NOT NULL, -- the end of a lease, or of the wait after a failure
     expires    BIGINT NOT NULL,
-    PRIMARY KEY (client_id, subject, session_id)
+    PRIMARY KEY (client_id, subject, session_id, sid_suffix)
 ) /* clustered */;
 CREATE INDEX logouts_due ON logouts (client_id, due);
 

@@ -30,10 +30,10 @@ type Logout struct {
 	AccountID   string
 	SessionMark string // "" means all of the account's sessions
 	Key         SigningKey
+	Failures    int // of earlier tries
 
-	clientID, sessionID string
-	failures            int
-	leasedUntil         time.Time
+	clientID, sessionID, suffix string
+	leasedUntil                 time.Time
 }
 
 // TakeLogouts leases a few of an app's logouts that are due. It reads first, so that
@@ -56,8 +56,8 @@ func (s *Service) TakeLogouts(ctx context.Context, app *apps.App) (taken []Logou
 			l := &taken[i]
 			l.Key = key
 			l.leasedUntil = tx.Now().Add(logoutLease)
-			tx.Exec("UPDATE logouts SET due = $4 WHERE client_id = $1 AND subject = $2 AND session_id = $3",
-				l.clientID, l.AccountID, l.sessionID, l.leasedUntil)
+			tx.Exec("UPDATE logouts SET due = $5 WHERE "+oneLogout,
+				l.clientID, l.AccountID, l.sessionID, l.suffix, l.leasedUntil)
 		}
 		return nil
 	})
@@ -68,13 +68,13 @@ func (s *Service) TakeLogouts(ctx context.Context, app *apps.App) (taken []Logou
 }
 
 func (s *Service) dueLogouts(tx db.ReadTx, app *apps.App) (due []Logout) {
-	const query = `SELECT subject, session_id, failures FROM logouts WHERE client_id = $1 AND due <= $2
+	const query = `SELECT subject, session_id, sid_suffix, failures FROM logouts WHERE client_id = $1 AND due <= $2
 		ORDER BY due LIMIT $3`
 	for row := range tx.Rows(query, app.ClientID, tx.Now(), logoutBatch) {
 		l := Logout{clientID: app.ClientID}
-		row.Scan(&l.AccountID, &l.sessionID, &l.failures)
+		row.Scan(&l.AccountID, &l.sessionID, &l.suffix, &l.Failures)
 		if l.sessionID != account.EverySession {
-			l.SessionMark = s.SessionMark(l.sessionID, app)
+			l.SessionMark = s.sessionMark(l.sessionID, app) + l.suffix
 		}
 		due = append(due, l)
 	}
@@ -86,23 +86,25 @@ func PostLogout(ctx context.Context, app *apps.App, token string) (status int, e
 	return send.PostForm(ctx, "the app", app.LogoutURI, url.Values{"logout_token": {token}})
 }
 
+const oneLogout = "client_id = $1 AND subject = $2 AND session_id = $3 AND sid_suffix = $4"
+
 // stillLeased leaves a logout alone if it was queued again, or has passed to another instance.
-const stillLeased = "client_id = $1 AND subject = $2 AND session_id = $3 AND due = $4"
+const stillLeased = oneLogout + " AND due = $5"
 
 // FinishLogout forgets a logout that its app has answered.
 func (s *Service) FinishLogout(ctx context.Context, l Logout) error {
 	return s.accounts.DB.Write(ctx, func(tx *db.WriteTx) error {
-		tx.Exec("DELETE FROM logouts WHERE "+stillLeased, l.clientID, l.AccountID, l.sessionID, l.leasedUntil)
+		tx.Exec("DELETE FROM logouts WHERE "+stillLeased, l.clientID, l.AccountID, l.sessionID, l.suffix, l.leasedUntil)
 		return nil
 	})
 }
 
 // RetryLogout puts a logout back, for longer after each failure.
 func (s *Service) RetryLogout(ctx context.Context, l Logout) error {
-	wait := min(firstRetry<<min(l.failures, 10), latestRetry)
+	wait := min(firstRetry<<min(l.Failures, 10), latestRetry)
 	return s.accounts.DB.Write(ctx, func(tx *db.WriteTx) error {
-		tx.Exec("UPDATE logouts SET failures = failures + 1, due = $5 WHERE "+stillLeased,
-			l.clientID, l.AccountID, l.sessionID, l.leasedUntil, tx.Now().Add(wait))
+		tx.Exec("UPDATE logouts SET failures = failures + 1, due = $6 WHERE "+stillLeased,
+			l.clientID, l.AccountID, l.sessionID, l.suffix, l.leasedUntil, tx.Now().Add(wait))
 		return nil
 	})
 }

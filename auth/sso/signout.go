@@ -2,6 +2,7 @@ package sso
 
 import (
 	"context"
+	"strings"
 
 	"holdfast/auth/apps"
 	"holdfast/auth/internal/account"
@@ -33,18 +34,25 @@ func (s *Service) RevokeApp(ctx context.Context, from account.Origin, session *a
 	})
 }
 
-// SessionMark names a session to one app, without giving away its id.
-func (s *Service) SessionMark(sessionID string, app *apps.App) string {
+// sessionMark names a session to one app, without giving away its id.
+func (s *Service) sessionMark(sessionID string, app *apps.App) string {
 	return s.accounts.Keys.Hash("session mark", sessionID, app.ClientID)
+}
+
+// MarksSession reports whether a sid is that of one of a session's sign-ins to an app.
+func (s *Service) MarksSession(sid, sessionID string, app *apps.App) bool {
+	mark, _, _ := strings.Cut(sid, account.SuffixStart)
+	return secret.Equal(mark, s.sessionMark(sessionID, app))
 }
 
 // SignOutOfApp ends what the session with this mark granted an app. It is for a
 // sign-out that comes after that session has expired.
 func (s *Service) SignOutOfApp(ctx context.Context, app *apps.App, accountID, mark string) error {
-	const query = "SELECT DISTINCT session_id FROM grants WHERE account_id = $1 AND client_id = $2"
+	const query = `SELECT session_id FROM grants WHERE account_id = $1 AND client_id = $2
+		UNION SELECT session_id FROM app_sessions WHERE account_id = $1 AND client_id = $2`
 	return s.accounts.DB.Write(ctx, func(tx *db.WriteTx) error {
 		for _, sessionID := range db.Column[string](tx, query, accountID, app.ClientID) {
-			if secret.Equal(s.SessionMark(sessionID, app), mark) {
+			if s.MarksSession(mark, sessionID, app) {
 				account.AppSession{AccountID: accountID, ClientID: app.ClientID, SessionID: sessionID}.End(tx)
 			}
 		}

@@ -121,7 +121,7 @@ func (s *Service) takeTurn(tx *db.WriteTx, caller Caller, t ticket, check reques
 		return nil, errEnded
 	}
 
-	issue := &Issue{Identity: g.identity(a, scopes), SessionMark: s.SessionMark(g.sessionID, caller.App), Issued: now}
+	issue := &Issue{Identity: g.identity(a, scopes), Issued: now}
 	if t.Kind == codeTicket {
 		g.expires = now.Add(s.accounts.Policy.OIDCRefreshLife)
 		issue.Nonce = g.Nonce
@@ -129,10 +129,12 @@ func (s *Service) takeTurn(tx *db.WriteTx, caller Caller, t ticket, check reques
 	}
 	issue.Expires = now.Add(min(s.accounts.Policy.OIDCTokenLife, g.expires.Sub(now)))
 	if repeated {
-		return issue, s.accounts.Keys.OpenJSON("successor "+g.id, g.successor, &issue.RefreshToken)
+		err = s.accounts.Keys.OpenJSON("successor "+g.id, g.successor, &issue.RefreshToken)
+	} else {
+		issue.RefreshToken = s.advance(tx, g, caller.App)
 	}
-	issue.RefreshToken = s.advance(tx, g, caller.App)
-	return issue, nil
+	issue.SessionMark = s.sessionMark(g.sessionID, caller.App) + g.appSession().Suffix(tx)
+	return issue, err
 }
 
 // isRepeat reports whether a refresh token was replaced only a moment ago, by one that is still

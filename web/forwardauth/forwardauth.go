@@ -104,6 +104,6 @@ func Routes(s *site.Site, service *sso.Service, list *apps.Current) []site.Route
 		check("/auth-request", &original),
 		{Methods: site.Reading, Path: enterPath, Cost: site.Stores, Payer: site.BySession, Page: g.enter},
 		site.Get(signOutPath, g.showSignOut),
-		site.Post(signOutPath, site.Stores, site.Waived, site.SignedIn(g.signOut)),
+		site.Post(signOutPath, site.Stores, site.Waived, site.SigningOut(g.signOut, g.showSignOut)),
 	}
 }

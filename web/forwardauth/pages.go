@@ -72,10 +72,17 @@ func (g *gate) showSignOut(r *site.Request) error {
 	}
 	ask := site.SignedIn(func(r *site.Request) error { return r.Show(http.StatusOK, templates.GateSignOut(view)) })
 	err = ask(r)
-	if errors.Is(err, auth.ErrNoSession) {
-		return signedOut(r, t)
+	if !errors.Is(err, auth.ErrNoSession) {
+		return err
 	}
-	return err
+	left, err := g.site.Auth.LeftInApps(r.Ctx(), r.Browser)
+	if err != nil {
+		return err
+	}
+	if len(left) > 0 {
+		return r.Show(http.StatusOK, templates.SignOutOfAppsPage(view.SignOut))
+	}
+	return signedOut(r, t)
 }
 
 func (g *gate) signOut(r *site.Request) error {

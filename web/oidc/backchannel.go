@@ -54,6 +54,11 @@ func (p *provider) backChannel() echo.HandlerFunc {
 
 // checkCall reads the form, and refuses what the library would let by or answer wrongly.
 func checkCall(c echo.Context) error {
+	if c.Path() == tokenPath && c.Request().Method == http.MethodGet {
+		c.Response().Header().Set("Allow", "OPTIONS, POST")
+		refusal := oidc.ErrInvalidRequest().WithDescription("the app must ask for tokens with POST")
+		return op.NewStatusError(refusal, http.StatusMethodNotAllowed)
+	}
 	if _, ok := readForm(c); !ok {
 		return oidc.ErrInvalidRequest().WithDescription(oneSmallForm)
 	}

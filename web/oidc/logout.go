@@ -5,13 +5,13 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/zitadel/oidc/v3/pkg/oidc"
 	"github.com/zitadel/oidc/v3/pkg/op"
 
 	"holdfast/auth"
 	"holdfast/auth/apps"
-	"holdfast/internal/secret"
 	"holdfast/templates"
 	"holdfast/web/site"
 )
@@ -47,16 +47,37 @@ func (p *provider) logout(r *site.Request) error {
 				return err
 			}
 		}
+		left, err := p.auth.LeftInApps(r.Ctx(), r.Browser)
+		if err != nil {
+			return err
+		}
+		fromThisPerson := proven && slices.Contains(left, hinted.Subject)
+		if len(left) > 0 && (!fromThisPerson || unlisted) {
+			return askToSignOut(r, app, query)
+		}
+		if err := p.auth.SignOutOfApps(r.Ctx(), r.Browser); err != nil {
+			return err
+		}
 		return r.Redirect(http.StatusSeeOther, next)
 	}
 	if err != nil {
 		return err
 	}
-	fromThisSession := proven && secret.Equal(hinted.SessionID, p.sso.SessionMark(r.Session.ID, app))
+	fromThisSession := proven && p.sso.MarksSession(hinted.SessionID, r.Session.ID, app)
 	if (!fromThisSession || unlisted) && !confirmed {
 		return askToSignOut(r, app, query)
 	}
 	if err := p.auth.SignOut(r.Ctx(), r.Browser, r.Session); err != nil {
+		return err
+	}
+	return r.Redirect(http.StatusSeeOther, next)
+}
+
+// loggedOut sends on a browser that confirmed a sign-out with no session.
+func (p *provider) loggedOut(r *site.Request) error {
+	query := r.QueryParams()
+	next, err := afterSignOut(p.apps.List().Client(query.Get("client_id")), query)
+	if err != nil {
 		return err
 	}
 	return r.Redirect(http.StatusSeeOther, next)
@@ -84,6 +105,10 @@ func askToSignOut(r *site.Request, app *apps.App, query url.Values) error {
 		carried.Set("client_id", app.ClientID)
 	}
 	r.LeadsAway()
+	action := signOutPath + "?" + carried.Encode()
+	if r.Session == nil {
+		return r.Show(http.StatusOK, templates.SignOutOfAppsPage(action))
+	}
 	r.Page.CSRF = r.Session.CSRF
-	return r.Show(http.StatusOK, templates.ConfirmSignOutPage(r.Session.Username, signOutPath+"?"+carried.Encode()))
+	return r.Show(http.StatusOK, templates.ConfirmSignOutPage(r.Session.Username, action))
 }

@@ -21,6 +21,8 @@ const (
 	// logoutTokenLife is the longest that the specification advises. Each try has a new token.
 	logoutTokenLife = 2 * time.Minute
 	logoutsEvery    = 500 * time.Millisecond
+	// mostRefusals bounds the tries after a 400, which means either "never" or "the logout failed".
+	mostRefusals = 6
 )
 
 // LogoutSender tells apps that sign-ins have ended (OpenID Connect Back-Channel Logout 1.0).
@@ -94,13 +96,13 @@ func (s *LogoutSender) deliverAll(ctx context.Context, app *apps.App, logouts []
 	return !failed.Load()
 }
 
-// deliver reports whether the app has had its say. 400 is its refusal, which no retry would change.
+// deliver reports whether the app has had its say.
 func (s *LogoutSender) deliver(ctx context.Context, app *apps.App, l sso.Logout) (answered bool) {
 	status, err := s.post(ctx, app, l)
 	switch {
 	case status/100 == 2:
 		return true
-	case status == http.StatusBadRequest:
+	case status == http.StatusBadRequest && l.Failures+1 >= mostRefusals:
 		s.Log.Warn(app.Name+" refused a logout", "client_id", app.ClientID, "account_id", l.AccountID,
 			"fix", "it may have had no such session; otherwise see the app's own log")
 		return true

@@ -72,12 +72,13 @@ func Routes(s *site.Site, service *sso.Service, listed *apps.Current) []site.Rou
 		site.Bare(post, authorizePath, p.asGet),
 		site.Bare(post, logoutPath, p.asGet),
 		site.Post(confirmPath, site.Stores, site.BySession, site.SignedIn(p.authorize)),
-		site.Post(signOutPath, site.Stores, site.Waived, site.SignedIn(p.logout)),
+		site.Post(signOutPath, site.Stores, site.Waived, site.SigningOut(p.logout, p.loggedOut)),
 
 		site.Bare(fetch, oidc.DiscoveryEndpoint, backChannel),
 		site.Bare(fetch, keysPath, backChannel),
 		site.Bare(append(get, call...), userinfoPath, backChannel),
 		site.Bare(post, introspectPath, backChannel),
+		site.Bare(get, tokenPath, backChannel), // only to refuse it, and log that
 		{Methods: call, Path: tokenPath, Cost: site.Stores, Payer: site.ByToken, Bare: backChannel},
 		{Methods: call, Path: revokePath, Cost: site.Stores, Payer: site.ByToken, Bare: backChannel},
 	}

@@ -110,6 +110,24 @@ func SignedIn(h Handler) Handler {
 	}
 }
 
+// SigningOut is SignedIn for a form that signs out. If the session has expired, it signs the
+// browser out of the apps that outlasted it, and then calls expired.
+func SigningOut(h, expired Handler) Handler {
+	return func(r *Request) error {
+		signedIn, err := r.HasSession()
+		if err != nil {
+			return err
+		}
+		if signedIn {
+			return SignedIn(h)(r)
+		}
+		if err := r.site.Auth.SignOutOfApps(r.Ctx(), r.Browser); err != nil {
+			return err
+		}
+		return expired(r)
+	}
+}
+
 // SignInURL is the path of the sign-in page that leads on to next. With again, it
 // asks even someone who is signed in.
 func SignInURL(next string, again bool) string {

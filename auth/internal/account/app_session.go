@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"holdfast/internal/db"
+	"holdfast/internal/secret"
 )
 
 // An app that was signed in to by OpenID Connect keeps a session of its own, often for far
@@ -24,9 +25,10 @@ const (
 
 // Remember notes that the app may be keeping a session. judgedBy names the groups that admitted it.
 func (as AppSession) Remember(tx *db.WriteTx, deviceID, judgedBy string) {
-	const insert = `INSERT INTO app_sessions (account_id, client_id, session_id, device_id, started, judged_by)
-		VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING`
-	added := tx.Exec(insert, as.AccountID, as.ClientID, as.SessionID, deviceID, tx.Now(), judgedBy)
+	const insert = `INSERT INTO app_sessions
+		(account_id, client_id, session_id, device_id, started, judged_by, sid_suffix)
+		VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING`
+	added := tx.Exec(insert, as.AccountID, as.ClientID, as.SessionID, deviceID, tx.Now(), judgedBy, as.newSuffix(tx))
 	if added == 0 {
 		return
 	}
@@ -35,8 +37,27 @@ func (as AppSession) Remember(tx *db.WriteTx, deviceID, judgedBy string) {
 		(SELECT session_id FROM app_sessions WHERE account_id = $1 AND client_id = $2 ORDER BY started DESC LIMIT $3)`,
 		as.AccountID, as.ClientID, sessionsPerApp)
 	if folded > 0 {
-		tx.Exec(insert, as.AccountID, as.ClientID, EverySession, "", time.Time{}, judgedBy)
+		tx.Exec(insert, as.AccountID, as.ClientID, EverySession, "", time.Time{}, judgedBy, "")
 	}
+}
+
+// SuffixStart begins the part of a sid that tells one session's sign-ins to an app apart.
+const SuffixStart = "."
+
+// newSuffix keeps a logout that is still owed from naming a newer sign-in.
+func (as AppSession) newSuffix(tx db.ReadTx) string {
+	const owed = "SELECT 1 FROM logouts WHERE subject = $1 AND client_id = $2 AND session_id = $3"
+	if tx.Exists(owed, as.AccountID, as.ClientID, as.SessionID) {
+		return SuffixStart + secret.NewID()
+	}
+	return ""
+}
+
+// Suffix is what the sign-in's sid ends in. It is usually "".
+func (as AppSession) Suffix(tx db.ReadTx) (suffix string) {
+	const query = "SELECT sid_suffix FROM app_sessions WHERE " + oneAppSession
+	tx.Row(query, as.AccountID, as.ClientID, as.SessionID).Scan(&suffix)
+	return suffix
 }
 
 const oneAppSession = "account_id = $1 AND client_id = $2 AND session_id = $3"
@@ -73,11 +94,12 @@ func endAppSessions(tx *db.WriteTx, condition string, args ...any) int {
 		ended = append(ended, as)
 	}
 	for _, as := range ended {
+		suffix := as.Suffix(tx)
 		tx.Exec("DELETE FROM app_sessions WHERE "+oneAppSession, as.AccountID, as.ClientID, as.SessionID)
-		tx.Exec(`INSERT INTO logouts (client_id, subject, session_id, failures, due, expires)
-			VALUES ($1, $2, $3, 0, 0, $4)
-			ON CONFLICT (client_id, subject, session_id) DO UPDATE SET due = 0, expires = excluded.expires`,
-			as.ClientID, as.AccountID, as.SessionID, tx.Now().Add(logoutLife))
+		tx.Exec(`INSERT INTO logouts (client_id, subject, session_id, sid_suffix, failures, due, expires)
+			VALUES ($1, $2, $3, $4, 0, 0, $5) ON CONFLICT (client_id, subject, session_id, sid_suffix)
+			DO UPDATE SET due = 0, expires = excluded.expires`,
+			as.ClientID, as.AccountID, as.SessionID, suffix, tx.Now().Add(logoutLife))
 	}
 	return len(ended)
 }

@@ -13,7 +13,7 @@ import (
 // OfflineScope lets a grant outlast the session that made it, short of a sign-out.
 const OfflineScope = "offline_access"
 
-// AppEntry is an app that holds tokens for an account, as a list shows it.
+// AppEntry is an app that holds tokens or keeps a session for an account, as a list shows it.
 type AppEntry struct {
 	ClientID string    `json:"client_id"`
 	Scopes   []string  `json:"scopes"`
@@ -26,13 +26,17 @@ func (s *Store) AppsOf(tx db.ReadTx, accountID string) (all []AppEntry) {
 	const query = `SELECT client_id, session_id, scopes, browser, used FROM grants
 		WHERE account_id = $1 AND turn > 0 AND expires > $2 ORDER BY used DESC, client_id`
 	sessions := s.SessionsOf(tx, accountID)
+	kept := keptSessions(tx, accountID)
 	for row := range tx.Rows(query, accountID, tx.Now()) {
 		var clientID, sessionID, scopeList, browser string
 		var used time.Time
 		row.Scan(&clientID, &sessionID, &scopeList, &browser, &used)
 		scopes := strings.Fields(scopeList)
 		offline := slices.Contains(scopes, OfflineScope)
-		if !offline && hasEnded(sessionID, sessions) {
+		isKept := slices.ContainsFunc(kept, func(k keptSession) bool {
+			return k.clientID == clientID && k.sessionID == sessionID
+		})
+		if !offline && !isKept && hasEnded(sessionID, sessions) {
 			continue
 		}
 		i := slices.IndexFunc(all, func(e AppEntry) bool { return e.ClientID == clientID })
@@ -42,6 +46,30 @@ func (s *Store) AppsOf(tx db.ReadTx, accountID string) (all []AppEntry) {
 		}
 		all[i].Scopes = union(all[i].Scopes, scopes...)
 		all[i].Browsers = union(all[i].Browsers, browser)
+	}
+	for _, k := range kept { // their grants may be gone
+		listed := slices.ContainsFunc(all, func(e AppEntry) bool { return e.ClientID == k.clientID })
+		if !listed {
+			entry := AppEntry{ClientID: k.clientID, Scopes: []string{}, Browsers: []string{}, Used: k.started}
+			all = append(all, entry)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b AppEntry) int { return b.Used.Compare(a.Used) })
+	return all
+}
+
+// keptSession is one that an app has not been told to end.
+type keptSession struct {
+	clientID, sessionID string
+	started             time.Time
+}
+
+func keptSessions(tx db.ReadTx, accountID string) (all []keptSession) {
+	const query = "SELECT client_id, session_id, started FROM app_sessions WHERE account_id = $1 ORDER BY started DESC"
+	for row := range tx.Rows(query, accountID) {
+		var k keptSession
+		row.Scan(&k.clientID, &k.sessionID, &k.started)
+		all = append(all, k)
 	}
 	return all
 }

@@ -115,6 +115,23 @@ func TestOIDCAppsAreToldOfEveryEnd(t *testing.T) {
 			l.AddUser("guest", "--totp-secret", ownerTOTP)
 			l.SignIn(l.Owner, "guest")
 		},
+		"someone else signs in after the session expired": func(l *listening, _ tokenReply) {
+			l.Clock.Advance(3 * time.Hour)
+			l.AddUser("guest", "--totp-secret", ownerTOTP)
+			l.SignIn(l.Owner, "guest")
+		},
+		"a bare sign-out link after the session expired": func(l *listening, _ tokenReply) {
+			l.Clock.Advance(3 * time.Hour)
+			l.Owner.Get("/oidc/logout").WantText("may still have you signed in").Press("Sign out").WantPath("/login")
+		},
+		"revoked after the session expired": func(l *listening, _ tokenReply) {
+			l.Clock.Advance(3 * time.Hour)
+			l.SignIn(l.Visitor(), "owner").Get("/account/apps").WantText("Wiki").Press("Revoke")
+		},
+		"revoked after its tokens were handed back": func(l *listening, tokens tokenReply) {
+			l.Call("/oidc/revoke", "token", tokens.Refresh).Want("")
+			l.Owner.Get("/account/apps").Press("Revoke").WantText("No app has access")
+		},
 		"new password": func(l *listening, _ tokenReply) {
 			l.Owner.Get("/account/password").Press("Save the password", "password", "four other unrelated words")
 		},
@@ -169,14 +186,64 @@ func TestOIDCALogoutIsKeptUntilTheAppTakesIt(t *testing.T) {
 	l.WantLogout(ended)
 	l.WantOwed(0, 0)
 
-	l.status.Store(http.StatusBadRequest) // a refusal, which is not tried again
+	l.status.Store(http.StatusBadRequest) // a refusal, which is tried only a few times
 	elsewhere.Owner.Get("/account").Press("Sign out")
+	for failures := range 5 {
+		l.WantLogout(kept)
+		l.WantOwed(1, failures+1)
+		l.Clock.Advance(5 * time.Second << failures)
+	}
 	l.WantLogout(kept)
 	l.WantOwed(0, 0)
 	said := l.Output.String()
 	if !strings.Contains(said, "cannot tell Wiki") || !strings.Contains(said, "Wiki refused") {
 		t.Errorf("the log says:\n%s", said)
 	}
+}
+
+func TestOIDCASignOutAtAnotherAppOutlastsTheSession(t *testing.T) {
+	t.Parallel()
+	for _, way := range []string{"OpenID Connect", "forward-auth"} {
+		t.Run(way, func(t *testing.T) {
+			t.Parallel()
+			l := listen(t)
+			other := `{host = "shop.example.net", client_id = "other", client_secret = "` + wikiSecret +
+				`", redirect_uris = ["` + wikiCallback + `"]}`
+			l.relying = startRelying(t, "APP=["+l.client+","+other+"]")
+			session := l.sessionOf(l.Tokens())
+			tokens := l.Exchange(l.Code("client_id", "other"), "client_id", "other").Want("")
+			l.Clock.Advance(3 * time.Hour)
+			if way == "forward-auth" {
+				to := base64.RawURLEncoding.EncodeToString([]byte("https://shop.example.net/"))
+				l.Owner.Get("/app/sign-out?to=" + to).Press("Sign out").WantPath("/login")
+			} else {
+				l.Owner.Get("/oidc/logout?id_token_hint=" + tokens.ID).WantPath("/login")
+			}
+			l.WantLogout(session)
+		})
+	}
+}
+
+func TestOIDCALateLogoutSparesANewerSignIn(t *testing.T) {
+	t.Parallel()
+	l := startListening(t)
+	first := l.sessionOf(l.Tokens())
+	l.status.Store(http.StatusServiceUnavailable)
+	l.Owner.Get("/account/apps").Press("Revoke")
+	l.WantLogout(first)
+	l.WantOwed(1, 1)
+	l.status.Store(http.StatusOK)
+	tokens := l.Tokens()
+	second := l.sessionOf(tokens)
+	l.Clock.Advance(5 * time.Second)
+	l.WantLogout(first)
+	l.WantOwed(0, 0)
+	refreshed := l.sessionOf(l.Refresh(tokens.Refresh).Want(""))
+	if second == first || refreshed != second {
+		t.Errorf("the sign-ins are %v and %v, and after a refresh %v", first, second, refreshed)
+	}
+	l.Owner.Get("/oidc/logout?id_token_hint=" + tokens.ID).WantPath("/login")
+	l.WantLogout(second)
 }
 
 func TestOIDCManySignInsHideNoneFromALogout(t *testing.T) {
@@ -186,7 +253,7 @@ func TestOIDCManySignInsHideNoneFromALogout(t *testing.T) {
 	database := l.rawDatabase()
 	for i := range 100 { // as if so many sessions had followed it
 		_, err := database.Exec(fmt.Sprintf(`INSERT INTO app_sessions
-			SELECT account_id, client_id, 'later%d', '', started + 1, judged_by FROM app_sessions
+			SELECT account_id, client_id, 'later%d', '', started + 1, judged_by, '' FROM app_sessions
 			WHERE device_id <> ''`, i))
 		if err != nil {
 			t.Fatal(err)

@@ -7,7 +7,18 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"holdfast/internal/rig"
 )
+
+func TestOIDCAskingForTokensWithGETIsLogged(t *testing.T) {
+	t.Parallel()
+	r := startRelying(t)
+	r.Visitor().Get("/oidc/token?client_id=wiki").WantStatus(http.StatusMethodNotAllowed)
+	rig.Eventually(t, "a line in the log", func() bool {
+		return strings.Contains(r.Output.String(), "must ask for tokens with POST")
+	})
+}
 
 func TestOIDCCodesWorkOnce(t *testing.T) {
 	t.Parallel()
