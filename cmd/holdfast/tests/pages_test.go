@@ -305,6 +305,16 @@ func walkApps(w *walk) {
 	w.Open("/account/password")
 	w.press("Save the password", "Password changed", "password", laterPassword)
 	w.visit("/app/enter?to="+carried(shopURL+"/pay"), "this part of Shop")
+
+	_, err := s.rawDatabase().Exec(`INSERT INTO app_sessions
+		SELECT account_id, 'notes', id, device_id, authenticated, '', '' FROM sessions`)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	w.visit("/account/apps", "Revoke") // an app that keeps a session, and holds no token
+	s.Clock.Advance(3 * time.Hour)
+	w.visit("/oidc/logout", "may still have you signed in")
+	w.press("Sign out", "signed out")
 }
 
 func walkWithNoChannel(w *walk) {
