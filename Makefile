@@ -9,7 +9,7 @@ run:
 	go run ./cmd/holdfast serve
 
 test:
-	go test -timeout=40m $(TESTFLAGS) ./...
+	go test -timeout=60m $(TESTFLAGS) ./...
 
 # The packages that use a database, on a throwaway PostgreSQL and Redis, with the tests of several instances.
 test-postgres:

@@ -95,8 +95,8 @@ func TestAFloodOfInventedNames(t *testing.T) {
 	for i := range 10 * floodRoom {
 		v := r.owner(Stranger)
 		v.Account, v.Typed = "", Identifier(strconv.Itoa(i))
-		// All but one in a hundred skip the database, which soon stops counting them.
-		if i%100 == 0 {
+		// All but 500 skip the database, which soon stops counting them.
+		if i%(floodRoom/50) == 0 {
 			if err := r.password(v, false); !isWrong(err) && !errors.Is(err, ErrBlind) {
 				t.Fatal(err)
 			}

@@ -70,8 +70,11 @@ func TestChangeBegunBeforeACoolingOffCannotFinishInIt(t *testing.T) {
 	first.Get("/account/email").Press("Send a link", "email", laterEmail)
 	number := first.Get("/account/phone").Press("Send a code", "phone", laterPhone)
 	app := second.Get("/account/authenticator").Press("Continue")
+	link := s.Inbox.Next(laterEmail, "confirm").Link
+	address := first.Get(link)
 	withNewPasskey(second.Clone())
-	first.Get(s.Inbox.Next(laterEmail, "confirm").Link).Press("Confirm this address").WantStatus(http.StatusForbidden)
+	address.Press("Confirm this address").WantStatus(http.StatusForbidden)
+	first.Get(link).WantText("no longer works")
 	number.Press("Continue", "code", s.Inbox.Next(laterPhone, "code").Code).WantStatus(http.StatusForbidden)
 	app.Press("Continue", "code", s.TOTP(secretOn(app))).WantStatus(http.StatusForbidden)
 }
