@@ -114,8 +114,10 @@ func (r *run) note(format string, args ...any) {
 // take returns up to most accounts with clean counters: the same hundred, forgiven,
 // or on the large database ones that nothing has touched.
 func (r *run) take(most int) (accounts []int, err error) {
-	for range min(most, r.accounts) {
-		accounts = append(accounts, r.pick(r.used))
+	for len(accounts) < min(most, r.accounts-1) {
+		if n := r.pick(r.used); n != 0 { // the administrator cannot sign in by text alone
+			accounts = append(accounts, n)
+		}
 		r.used++
 	}
 	if r.size == small {
