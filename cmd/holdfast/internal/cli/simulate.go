@@ -22,7 +22,7 @@ func simulateCommand(w *World) *cobra.Command {
 		Short: "Play attacks against your limits",
 		Args:  cobra.NoArgs,
 		Long: "Play attackers and honest users against a scratch server with your [limits], on a virtual clock,\n" +
-			"and fail if a promise is broken. It needs no installation, sends nothing and takes under a minute.",
+			"and fail if a promise is broken. It needs no installation, sends nothing and takes about a minute.",
 		Example: "  holdfast simulate --config holdfast.toml\n  holdfast simulate --seed 7 --json",
 		RunE: doing(func(ctx context.Context, _ []string) error {
 			s, err := w.settings()
