@@ -29,7 +29,7 @@ func (r *run) memoryCeiling() error {
 	if err != nil {
 		return err
 	}
-	r.table("", "| load | peak MiB | sign-ins meanwhile | slowest, ms |", "|---|--:|--:|--:|")
+	r.table("", "| load | peak MiB | sign-ins meanwhile | failed | slowest, ms |", "|---|--:|--:|--:|--:|")
 	for _, s := range strains {
 		if !r.loads.MatchString(s.name) {
 			continue
@@ -94,17 +94,22 @@ func (r *run) withstand(p *process, s strain) error {
 		strained <- err
 	}()
 	var slowest time.Duration
+	var failed int
 	oneByOne := load{connections: 1, count: len(accounts), limit: 2 * time.Minute, over: &over}
 	honest, err := oneByOne.run(p, func(v *visit, i int) {
 		time.Sleep(250 * time.Millisecond)
 		began := time.Now()
 		v.signInWithPassword(accounts[i])
 		slowest = max(slowest, time.Since(began))
+		if v.err != nil { // an overloaded server may make a new browser try again
+			failed++
+			v.err = nil
+		}
 		v.close() // the next visitor has to get in afresh
 	})
 	err = errors.Join(err, <-strained)
 	peak := max(preparing, p.memory("VmHWM"))
-	r.table(fmt.Sprintf("| %s | %.0f | %d | %.0f |", s.name, peak, honest.count, ms(slowest)))
+	r.table(fmt.Sprintf("| %s | %.0f | %d | %d | %.0f |", s.name, peak, honest.count, failed, ms(slowest)))
 	r.checkCeiling(s.name, peak)
 	return err
 }
