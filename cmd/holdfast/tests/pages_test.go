@@ -18,7 +18,7 @@ var notPages = []string{
 	"/login/delivery",
 	"/", "/.well-known/change-password", static.Prefix + "*", "/healthz", "/healthz/arrival", "/readyz", "/login/work",
 	"/account/export", "/admin/events/export", "/forward-auth", "/forward-auth/traefik", "/auth-request",
-	"/.well-known/openid-configuration", "/oidc/keys", "/oidc/userinfo",
+	"/.well-known/openid-configuration", "/oidc/keys", "/oidc/userinfo", "/oidc/token",
 }
 
 // TestEveryPage takes Chromium through every page and mail, and holds each to testdata/audit.js.
