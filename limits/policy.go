@@ -75,6 +75,12 @@ type Policy struct {
 	BrowserChanges   int `toml:"browser_changes" default:"20" doc:"Changes a day from one browser. A freeze can be lifted as often."`
 	AccountChanges   int `toml:"account_changes" default:"50" doc:"Changes a day to one account. Undo, freeze, suspending a factor and a reset are never refused."`
 
+	KeyRequests     int           `toml:"key_requests" default:"20000" doc:"Requests an hour that store or send, from one API key."`
+	KeyTextsPercent int           `toml:"key_texts_percent" default:"30" doc:"The part of the day's texts that one API key may cause."`
+	KeyMailsADay    int           `toml:"key_mails_a_day" default:"2000" doc:"Invitations and notices a day by mail that one API key may cause."`
+	KeyNoticesADay  int           `toml:"key_notices_a_day" default:"10" doc:"Invitations and notices a day that one API key may cause to one mailbox or number."`
+	IdempotencyLife time.Duration `toml:"idempotency_life" default:"24h" doc:"How long a repeated API request with an Idempotency-Key gets the first one's result."`
+
 	RangeUnanswered int `toml:"range_unanswered" default:"10" doc:"Unanswered texts an hour to new numbers that differ only in their last four digits."`
 	RangeSends      int `toml:"range_sends" default:"40" doc:"Texts an hour, answered or not, to new numbers that differ only in their last four digits."`
 
@@ -160,6 +166,8 @@ func (p Policy) Check() error {
 		return fmt.Errorf(`limits.send_waits needs at least one wait, each above zero, such as ["30s"]`)
 	case p.ShortHoldAfter > p.MediumHoldAfter || p.MediumHoldAfter > p.LongHoldAfter:
 		return fmt.Errorf("limits.short_hold_after, medium_hold_after and long_hold_after must not fall in that order")
+	case p.KeyTextsPercent > 100:
+		return fmt.Errorf("limits.key_texts_percent must not be above 100")
 	case p.CodeRenewUnder >= p.CodeLife:
 		return fmt.Errorf("limits.code_renew_under must be shorter than limits.code_life")
 	case p.WorkEasiest > p.WorkHardest:

@@ -9,6 +9,7 @@ import (
 	"holdfast/auth"
 	"holdfast/static"
 	console "holdfast/web/admin"
+	"holdfast/web/api"
 	"holdfast/web/forwardauth"
 	"holdfast/web/oidc"
 	"holdfast/web/site"
@@ -23,6 +24,7 @@ func (p pages) routes(s *site.Site, o Options) []site.Route {
 		p.takeBackRoutes(),
 		p.accountRoutes(),
 		console.Routes(s, o.Admin),
+		api.Routes(s, o.API),
 		forwardauth.Routes(s, o.SSO, o.Apps),
 		oidc.Routes(s, o.SSO, o.Apps),
 	)

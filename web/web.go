@@ -15,6 +15,7 @@ import (
 	"holdfast/auth/sso"
 	"holdfast/static"
 	"holdfast/templates/translate"
+	"holdfast/web/api"
 	"holdfast/web/site"
 )
 
@@ -22,6 +23,7 @@ import (
 type Options struct {
 	Site   site.Options
 	Admin  *admin.Service
+	API    api.Options
 	SSO    *sso.Service
 	Apps   *apps.Current
 	Health Health

@@ -3,6 +3,7 @@ package admin
 import (
 	"slices"
 
+	"holdfast/auth/apikey"
 	"holdfast/auth/internal/account"
 	"holdfast/limits"
 )
@@ -25,6 +26,8 @@ const (
 	// Administrators is needed, besides the operation's own permission, to make an
 	// administrator, to act on an administrator's account or to reuse a deleted account's username.
 	Administrators Permission = "administrators"
+	// Keys is listing, making and revoking API keys.
+	Keys Permission = "keys"
 	// Server is importing and exporting users, inviting or signing out everyone,
 	// rotating the signing key and sending test messages.
 	Server Permission = "server"
@@ -41,6 +44,8 @@ type Actor struct {
 	may  []Permission
 	// session, if there is one, is checked again by each write. Having none grants nothing.
 	session *account.Session
+	// caller is the API key, if it is one. Each write checks that too.
+	caller apikey.Caller
 }
 
 // NewActor returns an actor who has only the given permissions.
@@ -51,7 +56,30 @@ func NewActor(name string, may ...Permission) Actor {
 // Command is whoever can run commands on the server. Cooling-off does not bind them.
 func Command(systemUser string) Actor {
 	name := "command (" + systemUser + ")"
-	return NewActor(name, Read, Support, Users, Recover, Restore, Administrators, Server, Override)
+	return NewActor(name, Read, Support, Users, Recover, Restore, Administrators, Keys, Server, Override)
+}
+
+// keyPermissions is all that an API key can be given here.
+var keyPermissions = map[apikey.Permission]Permission{apikey.Read: Read, apikey.Support: Support, apikey.Users: Users}
+
+// Key is a backend that calls the API.
+func Key(caller apikey.Caller) Actor {
+	by := Actor{name: caller.Actor(), caller: caller}
+	for held, given := range keyPermissions {
+		if caller.Need(held) == nil {
+			by.may = append(by.may, given)
+		}
+	}
+	return by
+}
+
+func (by Actor) isKey() bool { return by.caller.ID != "" }
+
+func (by Actor) origin(reason string) account.Origin {
+	if by.isKey() {
+		return account.ByKey(by.caller.Key, reason)
+	}
+	return account.ByAdministrator(by.name, reason)
 }
 
 // Administrator is the person behind a session, if that session may open the console.
@@ -59,7 +87,7 @@ func Administrator(session *account.Session) (Actor, error) {
 	if err := checkOpensConsole(session); err != nil {
 		return Actor{}, err
 	}
-	by := NewActor(session.Username, Read, Support, Users, Recover, Restore, Administrators)
+	by := NewActor(session.Username, Read, Support, Users, Recover, Restore, Administrators, Keys)
 	by.session = session
 	return by, nil
 }

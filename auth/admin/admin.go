@@ -41,13 +41,16 @@ func (s *Service) administer(
 		if err := s.recheckSession(tx, by); err != nil {
 			return err
 		}
-		return fn(tx, account.ByAdministrator(by.name, reason))
+		return fn(tx, by.origin(reason))
 	})
 }
 
-// recheckSession refuses an actor whose session has lost its standing since the request began,
+// recheckSession refuses an actor whose key or session has lost its standing since the request began,
 // or is bound by a cooling-off.
 func (s *Service) recheckSession(tx db.ReadTx, by Actor) error {
+	if by.isKey() {
+		return by.caller.Recheck(tx)
+	}
 	if by.session == nil {
 		return nil // its permissions came from elsewhere
 	}

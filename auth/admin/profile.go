@@ -84,6 +84,25 @@ func (s *Service) user(tx db.ReadTx, a *account.Account) User {
 	return u
 }
 
+// User describes the account with an id.
+func (s *Service) User(ctx context.Context, by Actor, id string) (u User, err error) {
+	if err := by.need(Read); err != nil {
+		return u, err
+	}
+	if !account.IsLine(id, longestID) {
+		return u, ErrNoAccount
+	}
+	err = s.accounts.DB.Read(ctx, func(tx db.ReadTx) error {
+		a, found := account.Load(tx, id)
+		if !found {
+			return ErrNoAccount
+		}
+		u = s.user(tx, a)
+		return nil
+	})
+	return u, err
+}
+
 // Credential is a contact or factor that an account has, or that an undo could bring back.
 // It holds no secret.
 type Credential struct {

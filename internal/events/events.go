@@ -25,6 +25,8 @@ const (
 	UsersImported     Kind = "users_imported"
 	UsersExported     Kind = "users_exported"
 	KeyRotated        Kind = "key_rotated"
+	APIKeyMade        Kind = "api_key_made"
+	APIKeyRevoked     Kind = "api_key_revoked"
 	AccountSetUp      Kind = "account_set_up"
 	AccountDeleted    Kind = "account_deleted"
 	DeletionCancelled Kind = "deletion_cancelled"
@@ -55,6 +57,7 @@ const (
 var AllKinds = []Kind{
 	SignedIn, SignedOut, WrongCode, PasswordGuessing, HoldStarted, HoldReleased, BrowserVouched, BrowserRevoked,
 	AccountCreated, UsersImported, UsersExported, KeyRotated, AccountSetUp, AccountDeleted, DeletionCancelled,
+	APIKeyMade, APIKeyRevoked,
 	Added, Changed, Undone, Frozen, LiftingStarted, LiftingCancelled,
 	AppSignedIn, AppRevoked, AppTokenReused, AppPasswordMade, AppPasswordEnded,
 	SigningKeyRotated, RecoveryStarted, RecoveryCancelled, Invited,

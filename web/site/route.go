@@ -36,6 +36,8 @@ const (
 	// ByToken is the account that a link, code or token in the request belongs to. Only the
 	// operation can tell which, so it charges the request itself, and can only read until then.
 	ByToken Payer = "token"
+	// ByKey is the API key that the request carries.
+	ByKey Payer = "key"
 	// Waived passes every share, and only waits its turn. It is for what an owner does to
 	// take an account back, and each such operation bounds what it stores and sends.
 	Waived Payer = "waived"
@@ -81,6 +83,8 @@ func (route Route) Check() error {
 	case route.Cost == fair.Reads:
 		return nil
 	case route.Payer == ByToken:
+		return nil
+	case route.Payer == ByKey && route.Bare != nil:
 		return nil
 	case route.Bare != nil:
 		lack = "a payer that needs no cookie"

@@ -56,16 +56,31 @@ func recoverPanic(log *slog.Logger, c echo.Context) {
 	c.Error(errPanicked)
 }
 
+// notPages is the part of the site whose errors are not pages.
+type notPages struct {
+	prefix string
+	fail   func(echo.Context, error) error
+}
+
+// AnswerErrorsUnder has fail answer a panic or a missing route, for the paths that start with prefix.
+func (s *Site) AnswerErrorsUnder(prefix string, fail func(echo.Context, error) error) {
+	s.notPages = notPages{prefix: prefix, fail: fail}
+}
+
 // routerError answers what did not reach a page's handler, or did not come back from it.
 // Only a closed connection can make that fail.
 func (s *Site) routerError(err error, c echo.Context) {
+	if routing, ok := errors.AsType[*echo.HTTPError](err); ok {
+		err = &problem.Error{Code: "no_route", Status: routing.Code, Message: "no route has that method and path"}
+	}
+	if s.notPages.fail != nil && strings.HasPrefix(c.Request().URL.Path, s.notPages.prefix) {
+		_ = s.notPages.fail(c, err)
+		return
+	}
 	r := s.newRequest(c)
 	if errors.Is(err, errPanicked) {
 		_ = r.Show(http.StatusInternalServerError, templates.OutcomePage(templates.Broken, time.Time{}))
 		return
-	}
-	if routing, ok := errors.AsType[*echo.HTTPError](err); ok {
-		err = &problem.Error{Code: "no_route", Status: routing.Code, Message: routing.Error()}
 	}
 	_ = r.fail(err)
 }

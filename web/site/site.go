@@ -42,6 +42,7 @@ type Site struct {
 	stencils templates.Stencils
 	replies  replies
 	origins  *http.CrossOriginProtection
+	notPages notPages
 }
 
 // New makes a site with no routes.

@@ -74,6 +74,10 @@ func (s *Store) Message(from Origin, a *Account, to Credential, kind string, var
 // Queue adds a notice for one contact, saying when and from where it was caused. It returns
 // the message's number.
 func (s *Store) Queue(tx *db.WriteTx, from Origin, a *Account, to Credential, n Notice) int64 {
+	if from.keyID != "" {
+		tx.Fail(s.Limits.ChargeKeyNotice(tx, from.keyID, limits.Identifier(to.Value)))
+		n.Share = limits.OwnersShare // the reserve is for what owners do
+	}
 	expires := tx.Now().Add(n.Life)
 	vars := map[string]string{
 		"account": a.Username,

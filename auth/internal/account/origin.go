@@ -7,6 +7,7 @@ import (
 
 	"github.com/mileusna/useragent"
 
+	"holdfast/auth/apikey"
 	"holdfast/internal/db"
 	"holdfast/internal/events"
 )
@@ -19,10 +20,17 @@ type Origin struct {
 	Language  string // the browser's
 
 	actor, reason string
+	keyID         string // of the API key that pays for the notices
 }
 
 // ByAdministrator is the origin of what an administrator or a command does.
 func ByAdministrator(actor, reason string) Origin { return Origin{actor: actor, reason: reason} }
+
+// ByKey is the origin of what an API key does. Each notice is charged to the key, and
+// one that it cannot pay for fails the write, so that nothing is done unannounced.
+func ByKey(key apikey.Key, reason string) Origin {
+	return Origin{actor: key.Actor(), reason: reason, keyID: key.ID}
+}
 
 // Reason is why an administrator acted.
 func (o Origin) Reason() string { return o.reason }

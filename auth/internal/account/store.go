@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-webauthn/webauthn/protocol"
 
+	"holdfast/auth/apikey"
 	"holdfast/auth/password"
 	"holdfast/internal/db"
 	"holdfast/internal/outbox"
@@ -50,6 +51,7 @@ type Store struct {
 	Policy  *limits.Policy
 	Outbox  *outbox.Outbox
 	Hashing *password.Pool
+	APIKeys *apikey.Store
 
 	passkeys bool
 	sessions *db.Cache[*Session]
@@ -74,6 +76,7 @@ func NewStore(database *db.DB, keys *secret.Keys, limiter *limits.Limiter, box *
 		Policy:  &limiter.Policy,
 		Outbox:  box,
 		Hashing: password.NewPool(),
+		APIKeys: apikey.NewStore(database, keys, limiter),
 		// An IP address, or a name with no dot, cannot have passkeys.
 		passkeys: protocol.ValidateRPID(o.BaseURL.Hostname()) == nil,
 		sessions: db.NewCache[*Session](database, cachedSessions),

@@ -41,6 +41,7 @@ func (s *Store) Upkeep(ctx context.Context, round int) error {
 	activityErr := errors.Join(
 		s.writeActivity(ctx, &s.activity, MarkSessionUsed),
 		s.writeActivity(ctx, &s.appPasswordUse, markAppPasswordUsed),
+		s.APIKeys.WriteUses(ctx),
 	)
 	err := s.DB.Write(ctx, func(tx *db.WriteTx) error {
 		s.advanceRecoveries(tx)
@@ -65,7 +66,7 @@ func sweepExpired(tx *db.WriteTx, round int) {
 		tx.Sweep(table, uint8(round))
 	}
 	if round%slowSweeps == 0 {
-		for _, table := range []string{"sessions", "grants", "entries", "devices"} {
+		for _, table := range []string{"api_results", "sessions", "grants", "entries", "devices"} {
 			tx.Sweep(table, uint8(round/slowSweeps))
 		}
 	}

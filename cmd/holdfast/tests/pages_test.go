@@ -52,7 +52,8 @@ func TestEveryPage(t *testing.T) {
 		return
 	}
 	for _, route := range w.router.Routes() {
-		if route.Method == http.MethodGet && !w.routes[route.Path] && !slices.Contains(notPages, route.Path) {
+		isPage := !slices.Contains(notPages, route.Path) && !strings.HasPrefix(route.Path, "/api/")
+		if route.Method == http.MethodGet && isPage && !w.routes[route.Path] {
 			t.Errorf("no journey shows %s: add it to one, or to notPages", route.Path)
 		}
 	}

@@ -58,6 +58,7 @@ func Run(ctx context.Context, w *World) int {
 		serveCommand(w),
 		userCommand(w),
 		holdCommand(w),
+		apiKeyCommand(w),
 		oidcCommand(w),
 		copyCommand(w),
 		messagesCommand(w),

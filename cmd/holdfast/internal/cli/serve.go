@@ -17,6 +17,7 @@ import (
 	"holdfast/static"
 	"holdfast/templates"
 	"holdfast/web"
+	"holdfast/web/api"
 	"holdfast/web/oidc"
 	"holdfast/web/site"
 )
@@ -162,6 +163,7 @@ func (p *Program) Site() (*site.Router, error) {
 	o := web.Options{Admin: p.admin, SSO: p.sso, Apps: p.apps, Site: site.Options{
 		Auth: p.auth, Clock: p.DB.Now, CookieKey: p.keys.Derive("cookies"), Languages: p.languages, Log: p.log,
 	}}
+	o.API = api.Options{Keys: p.accounts.APIKeys, Admin: p.admin}
 	o.Health = web.Health{Ready: p.DB.Answering, Seal: p.keys.SealJSON, Count: p.countReply, Apps: p.appsDigest}
 	for _, proxy := range s.TrustedProxies {
 		o.Site.TrustedProxies = append(o.Site.TrustedProxies, proxy.Prefix)
