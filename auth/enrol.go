@@ -197,26 +197,38 @@ func (s *Service) finishEnrolmentWithOwnFactor(
 	return s.finishEnrolment(tx, b, f, factor)
 }
 
-// finishEnrolment makes the draft real and signs in. The factor is a new one, one
-// that the account has, or just the kind Phone for the draft's number.
+// finishEnrolment uses up the link, signs in and goes on to the first recovery codes. The factor is
+// a new one, one that the account has, or just the kind Phone for the draft's number.
 func (s *Service) finishEnrolment(tx *db.WriteTx, b *Browser, f *Flow, factor Credential) error {
-	d := f.Draft
 	if f.Link != "" {
 		usedNow := account.UseUpLink(tx, f.Link)
-		if !usedNow && d.Admin && f.AccountID == "" {
+		if !usedNow && f.Draft.Admin && f.AccountID == "" {
 			return deadFirstLink(tx)
 		}
 		if !usedNow {
 			return ErrLink
 		}
 	}
-	a, err := s.enrolledAccount(tx, f)
+	factor, sessionID, err := s.enrolAndSignIn(tx, b, f, factor)
 	if err != nil {
 		return err
 	}
+	s.offerFirstCodes(tx, b, f, factor, sessionID)
+	return nil
+}
+
+// enrolAndSignIn makes the draft real, and returns the factor as it is now stored.
+func (s *Service) enrolAndSignIn(
+	tx *db.WriteTx, b *Browser, f *Flow, factor Credential,
+) (stored Credential, sessionID string, err error) {
+	d := f.Draft
+	a, err := s.enrolledAccount(tx, f)
+	if err != nil {
+		return Credential{}, "", err
+	}
 	for _, contact := range d.contacts() {
 		if err := account.CheckContactFree(tx, limits.Identifier(contact.Value), a.ID); err != nil {
-			return err
+			return Credential{}, "", err
 		}
 	}
 	apply := func() { factor = applyDraft(tx, a, d, factor) }
@@ -229,9 +241,7 @@ func (s *Service) finishEnrolment(tx *db.WriteTx, b *Browser, f *Flow, factor Cr
 	}
 	f.AccountID = a.ID
 	f.Password = d.PasswordHash != ""
-	sessionID := s.signIn(tx, b, f, a, factor)
-	s.offerFirstCodes(tx, b, f, factor, sessionID)
-	return nil
+	return factor, s.signIn(tx, b, f, a, factor), nil
 }
 
 // applyDraft gives the account what was gathered, and returns the factor as it is now stored.

@@ -68,6 +68,9 @@ var (
 	DeleteAccount        = account.DeleteAccount
 )
 
+// ErrNotTextable says that no text goes to a number, so another factor is needed.
+var ErrNotTextable = account.ErrNotTextable
+
 // The problems that signing in puts right.
 var (
 	ErrNoSession = account.ErrNoSession

@@ -19,8 +19,8 @@ type PhoneForm struct {
 }
 
 // SignInWithPhone takes the first step. An unknown number gets a pretend flow that looks
-// and counts like a real one. A refusal comes with a flow only if the browser already has
-// one for this number.
+// and counts like a real one, unless it may sign up. A refusal comes with a flow only if the
+// browser already has one for this number.
 func (s *Service) SignInWithPhone(ctx context.Context, b *Browser, form PhoneForm) (*Flow, error) {
 	if s.Mode != CodeMode {
 		return nil, ErrNotOffered
@@ -30,6 +30,11 @@ func (s *Service) SignInWithPhone(ctx context.Context, b *Browser, form PhoneFor
 		return nil, err
 	}
 	f := s.newPhoneSignIn(v, a, form)
+	if s.IsOnOneScreen(f) {
+		if err := s.openToNewcomers(ctx, f); err != nil {
+			return nil, err
+		}
+	}
 	if !f.offers(f.Factor) {
 		return nil, ErrNotOffered
 	}

@@ -146,6 +146,10 @@ func (s *Service) queueCode(tx *db.WriteTx, b *Browser, send *limits.Send, f *Fl
 	if err != nil {
 		return err
 	}
+	var rangeIsFull bool
+	if s.IsOnOneScreen(f) {
+		rangeIsFull = !s.limits.CountInRange(tx, f.Visitor.Typed, &receipt)
+	}
 	receipt.Text, err = s.limits.ChargeText(tx, textSender(f, share))
 	if err != nil {
 		return err
@@ -159,7 +163,7 @@ func (s *Service) queueCode(tx *db.WriteTx, b *Browser, send *limits.Send, f *Fl
 	}
 	m := s.codeMessage(tx, b, a, to, f.SMS, share)
 	reaches := send.Reaches(tx, to)
-	if !reaches || f.Phone == "" {
+	if !reaches || f.Phone == "" || rangeIsFull && s.isNewcomers(f) {
 		m.To = "" // a pretend text
 	}
 	f.SMS.Message = s.accounts.Outbox.Add(tx, m)

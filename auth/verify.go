@@ -238,6 +238,9 @@ func (s *Service) passed(tx *db.WriteTx, b *Browser, f *Flow, credentialID strin
 	if f.NewNumber {
 		return s.numberProved(tx, b, f)
 	}
+	if s.isNewcomers(f) && f.Factor == limits.SMS {
+		return s.newcomersNumberProved(tx, b, f)
+	}
 	next, err := afterFactorFor(f.Purpose)
 	if err != nil {
 		return err

@@ -123,30 +123,6 @@ func (s *Send) Charge(tx *db.WriteTx, flow string) (Receipt, error) {
 	return s.receipt, tx.Err()
 }
 
-// ChargeNewNumber is Charge for a number that nobody has proved yet, which also
-// counts against its range: pumpers work through neighbouring numbers.
-func (s *Send) ChargeNewNumber(tx *db.WriteTx, flow string, phone Identifier) (Receipt, error) {
-	l := s.l
-	numberRange := string(phone[:len(phone)-4])
-	c := l.load(tx, l.keys.Hash("range", numberRange))
-	free := later(
-		c.freeAt(tx.Now(), l.Policy.RangeSends, time.Hour),
-		c.without(untagged).freeAt(tx.Now(), l.Policy.RangeUnanswered, time.Hour),
-	)
-	if !free.IsZero() {
-		return Receipt{}, &Refusal{Until: free}
-	}
-	receipt, err := s.Charge(tx, flow)
-	if err != nil {
-		return receipt, err
-	}
-	c.add(tx.Now(), unanswered)
-	c.save(tx, time.Hour)
-	receipt.Range = c.id
-	receipt.RangeAt = tx.Now()
-	return receipt, nil
-}
-
 // unanswered marks a send whose code has not come back.
 const unanswered tag = 1
 

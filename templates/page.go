@@ -56,6 +56,7 @@ func wait(ctx context.Context) Wait { return PageOf(ctx).Wait }
 // Features say what this server offers.
 type Features struct {
 	CodeMode, SMS, Email, Links, Passkeys, Work, SignUp bool
+	OneScreen                                           bool // the form that takes a number also signs people up
 }
 
 // Carry adds the tab's return address to a path of the sign-in pages.

@@ -83,6 +83,8 @@ func (p pages) showAccount(r *site.Request) error {
 		RecoveryCodes: one(auth.RecoveryCodes),
 		AppPasswords:  len(p.appsWithPasswords(r.Session)) > 0,
 	}
+	mustWait := r.Page.Now.Before(r.Session.CoolingUntil)
+	view.OfferCodes = o.SelfMade && view.RecoveryCodes.ID == "" && !mustWait
 	return r.Show(http.StatusOK, templates.AccountPage(view))
 }
 

@@ -20,10 +20,20 @@ func (p pages) showSignUp(r *site.Request) error {
 	if !p.auth.SignUp {
 		return auth.ErrNotOffered
 	}
-	return r.Show(http.StatusOK, p.signUpPage(""))
+	if !p.auth.HasOneScreen() {
+		return r.Show(http.StatusOK, p.signUpPage(""))
+	}
+	signedIn, _ := r.HasSession() // the form can be shown even while the database is away
+	if signedIn {                 // and so would be sent on by the sign-in page
+		return r.Show(http.StatusOK, templates.SignIn{}.Page())
+	}
+	return r.Go(r.Page.Carry("/login"))
 }
 
 func (p pages) signUp(r *site.Request) error {
+	if p.auth.HasOneScreen() {
+		return p.signIn(r)
+	}
 	contact := r.Field("identifier")
 	f, err := p.auth.BeginSignUp(r.Ctx(), r.Browser, contact)
 	switch {

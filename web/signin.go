@@ -51,7 +51,7 @@ func (p pages) signIn(r *site.Request) error {
 		_ = r.LoadSession() // someone who is signing in afresh keeps their account's language
 		form.NoCountry = p.auth.MayLackCountry(form.Identifier)
 	}
-	form.NoTexts = errors.Is(err, auth.ErrNoTexts)
+	form.NoTexts = errors.Is(err, auth.ErrNoTexts) || errors.Is(err, auth.ErrNotTextable)
 	return r.Again(err, signInFields, form.Page())
 }
 

@@ -197,11 +197,20 @@ func (b *Browser) AddAuthenticator(verifiesUser bool) (remove func()) {
 // WithoutAutofill makes later pages find a browser that offers no passkeys in its fields.
 func (b *Browser) WithoutAutofill() {
 	b.t.Helper()
-	script := page.AddScriptToEvaluateOnNewDocumentParams{
-		Source: "PublicKeyCredential.isConditionalMediationAvailable = async () => false",
-	}
-	_, err := chromedp.Call(b.Context, page.AddScriptToEvaluateOnNewDocument, script)
+	b.OnEveryPage("PublicKeyCredential.isConditionalMediationAvailable = async () => false")
+}
+
+// OnEveryPage runs a script before those of each later page, until it is stopped.
+func (b *Browser) OnEveryPage(source string) (stop func()) {
+	b.t.Helper()
+	script := page.AddScriptToEvaluateOnNewDocumentParams{Source: source}
+	added, err := chromedp.Call(b.Context, page.AddScriptToEvaluateOnNewDocument, script)
 	must(b.t, err)
+	return func() {
+		which := page.RemoveScriptToEvaluateOnNewDocumentParams{Identifier: added.Identifier}
+		_, err := chromedp.Call(b.Context, page.RemoveScriptToEvaluateOnNewDocument, which)
+		must(b.t, err)
+	}
 }
 
 // Open loads a path or URL.

@@ -43,6 +43,9 @@ for (const button of all("[data-print]")) {
 
 for (const trouble of all("[data-delivery]")) import("./delivery.js").then((delivery) => delivery.follow(trouble));
 
+const textedCode = window.OTPCredential && document.querySelector("form:has([name=factor][value=sms]) [name=code]");
+if (textedCode) import("./otp.js").then((otp) => otp.fill(textedCode));
+
 // "Stay signed in" is asked once, and holds for every way in on its page.
 const stay = document.querySelector("[type=checkbox][name=remember]");
 function copyStay() {

@@ -45,28 +45,19 @@ func TestSignUpByEmail(t *testing.T) {
 
 func TestSignUpByPhone(t *testing.T) {
 	t.Parallel()
-	modes := map[string][]string{
-		"password": {"username", "owner", "password", ownerPassword},
-		"code":     {"username", "owner"},
-	}
-	for mode, details := range modes {
-		t.Run(mode, func(t *testing.T) {
-			t.Parallel()
-			s := startLife(t, "SIGN_UP=true", "SIGN_IN="+mode)
-			v := s.Visitor()
-			v.Get("/signup").
-				WantText("weakest choice").
-				Press("Continue", "identifier", "+447400123456").
-				WantText("We cannot text that number")
-			page := v.Get("/signup").Press("Continue", "identifier", laterPhone).
-				Follow("Use a different number").Press("Send a code", "phone", "(202) 555-0119")
-			page.Press("Continue", "code", s.Inbox.Next(laterPhone, "code").Code).WantStatus(http.StatusBadRequest)
-			s.Clock.Advance(time.Second)
-			proven := page.Press("Continue", "code", s.Inbox.Next(ownerPhone, "code").Code)
-			codesFrom(proven.Press("Continue", details...))
-			v.Get("/account").WantText(ownerPhone, "10 codes left").WantNoText("cooling-off")
-		})
-	}
+	s := startLife(t, "SIGN_UP=true")
+	v := s.Visitor()
+	v.Get("/signup").
+		WantText("weakest choice").
+		Press("Continue", "identifier", "+447400123456").
+		WantText("We cannot text that number")
+	page := v.Get("/signup").Press("Continue", "identifier", laterPhone).
+		Follow("Use a different number").Press("Send a code", "phone", "(202) 555-0119")
+	page.Press("Continue", "code", s.Inbox.Next(laterPhone, "code").Code).WantStatus(http.StatusBadRequest)
+	s.Clock.Advance(time.Second)
+	proven := page.Press("Continue", "code", s.Inbox.Next(ownerPhone, "code").Code)
+	codesFrom(proven.Press("Continue", "username", "owner", "password", ownerPassword))
+	v.Get("/account").WantText(ownerPhone, "10 codes left").WantNoText("cooling-off")
 }
 
 func TestSignUpOnlyForListedDomains(t *testing.T) {

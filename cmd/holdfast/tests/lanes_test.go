@@ -359,9 +359,9 @@ func TestSMSBudgetKeepsSharesForOwnersAndNotices(t *testing.T) {
 	s.Clock.Advance(7 * 24 * time.Hour)
 
 	for i := range 12 {
-		s.Visitor().
-			Post("/login", "identifier", fmt.Sprintf("+1303555%04d", i)).
-			WantStatus(http.StatusOK) // pretend, and free
+		staff := fmt.Sprintf("+1303555%04d", i) // who get no codes by text
+		s.Run("user", "add", fmt.Sprint("staff", i), "--admin", "--phone", staff)
+		s.Visitor().Post("/login", "identifier", staff).WantStatus(http.StatusOK) // pretend, and free
 		s.Visitor().Post("/signup", "identifier", fmt.Sprintf("+12022%02d0119", 20+i)).WantStatus(http.StatusOK)
 	}
 	rig.Eventually(t, "the queue to empty", func() bool {

@@ -32,6 +32,7 @@ func TestEveryPage(t *testing.T) {
 		{"password", walkPasswordSignIn}, {"code", walkCodeSignIn}, {"enrol", walkEnrolment}, {"account", walkAccount},
 		{"undo", walkResetAndUndo}, {"recovery", walkRecovery}, {"apps", walkApps}, {"silent", walkWithNoChannel},
 		{"app-passwords", walkAppPasswords}, {"lost-phone", walkLostPhone}, {"failed-sends", walkFailedSends},
+		{"one-screen", walkOneScreen},
 		{"blind", walkBlindSignIn}, {"shares", walkSpentShares}, {"console", walkConsole}, {"demo", walkDemo},
 	}
 	finished := 0

@@ -281,9 +281,8 @@ func TestOnlyAnAccountThatSignedItselfUpIsYoung(t *testing.T) {
 	imported, young := s.Visitor(), s.Visitor()
 	imported.Post("/login", "identifier", neighbourPhone(0)).
 		Press("Continue", "code", s.Inbox.Next(neighbourPhone(0), "code").Code)
-	codesFrom(young.Post("/signup", "identifier", ownerPhone).
-		Press("Continue", "code", s.textedCode()).
-		Press("Continue", "username", "newcomer"))
+	young.Post("/login", "identifier", ownerPhone).Press("Continue", "code", s.textedCode())
+	codesFrom(young.Get("/account/recovery-codes").Press("Get new codes"))
 	for i := range 4 {
 		s.Visitor().Post("/signup", "identifier", fmt.Sprintf("+1303%03d0100", 600+i))
 	}
