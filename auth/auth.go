@@ -80,6 +80,8 @@ type Browser struct {
 	Origin
 	Tokens
 	Work string // the proof of work that came with the form
+	// BySecond says that the form asked for its code by the second gateway.
+	BySecond bool
 	// CountedAs is who the operation took the browser for, so that a refusal offers only what would help.
 	CountedAs limits.Visitor
 	// Sent is the ticket of a link that the operation has sent, if the browser may ask how it fares.

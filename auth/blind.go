@@ -157,6 +157,7 @@ func (s *Service) sendBlindCode(ctx context.Context, b *Browser, f *Flow) (*Flow
 		}
 		f.Blind.Texts++
 		f.SMS.Code = shownCode
+		f.SMS.BySecond = b.BySecond
 		f.SMS.Receipt = text.Receipt
 		f.SMS.Again = s.policy.NextBlindSend(f.Blind.Texts, tx.Now())
 		s.saveFlow(tx, f)

@@ -42,6 +42,7 @@ const (
 	Unproven  = account.Unproven
 
 	LinkPath           = account.LinkPath
+	TextedLinkPath     = account.TextedLinkPath
 	ConfirmLink        = account.ConfirmLink
 	VouchLink          = account.VouchLink
 	UndoLink           = account.UndoLink

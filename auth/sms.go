@@ -32,6 +32,8 @@ type SMSChallenge struct {
 	Again   limits.Refusal // when a resend may go
 	Message int64
 	Receipt limits.Receipt
+	// BySecond says that the last send was asked for by the second gateway.
+	BySecond bool `json:",omitempty"`
 }
 
 // Sent reports whether a code has been asked for at all.
@@ -56,13 +58,15 @@ func parseSMSCode(typed string) (string, bool) {
 	return code, allDigits(code) && (len(code) == shortDigits || len(code) == longDigits)
 }
 
-// Resend texts the live code again, or a new one if that is dead or nearly so.
+// Resend texts the live code again, or a new one if that is dead or nearly so. The
+// second gateway changes only how it travels: it is charged, dropped or pretended like any other.
 func (s *Service) Resend(ctx context.Context, b *Browser) (*Flow, error) {
 	f, err := s.lastSeenFlow(ctx, b)
 	if err != nil {
 		return nil, err
 	}
-	if !f.offers(limits.SMS) {
+	offersSecond := s.Abilities().SecondGateway != "" && f.SMS.Sent()
+	if !f.offers(limits.SMS) || b.BySecond && !offersSecond {
 		return f, ErrNotOffered
 	}
 	return s.sendCode(ctx, b, f)
@@ -156,6 +160,7 @@ func (s *Service) queueCode(tx *db.WriteTx, b *Browser, send *limits.Send, f *Fl
 	}
 	s.refreshCode(tx, f)
 	f.SMS.Receipt = receipt
+	f.SMS.BySecond = b.BySecond
 
 	to := f.Phone
 	if f.Visitor.Lane == limits.Stranger {
@@ -186,6 +191,7 @@ func (s *Service) codeMessage(
 	m := s.accounts.Message(b.Origin, a, Credential{Kind: Phone, Value: string(to)}, "code", vars)
 	m.Share = string(share)
 	m.First = true
+	m.BySecond = b.BySecond
 	m.Expires = c.Expires
 	return m
 }

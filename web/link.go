@@ -3,6 +3,7 @@ package web
 import (
 	"errors"
 	"net/http"
+	"regexp"
 
 	"github.com/a-h/templ"
 
@@ -30,6 +31,19 @@ func (p pages) linkPage(r *site.Request) (templ.Component, error) {
 		Recovery:   templates.Recovery(info.Recovery),
 		Cancelling: r.QueryParam("cancel") != "",
 	}), nil
+}
+
+// leadingToken leaves out whatever a phone or a carrier has added to a link.
+var leadingToken = regexp.MustCompile(`^[A-Za-z0-9]{1,64}`)
+
+// openTextedLink leads to the link's own page. A template has the link's fixed part even when
+// its message has no token, and that leads to the sign-in page.
+func openTextedLink(r *site.Request) error {
+	token := leadingToken.FindString(r.QueryString())
+	if token == "" {
+		return r.Go("/login")
+	}
+	return r.Go(auth.LinkPath + token)
 }
 
 func (p pages) showLink(r *site.Request) error {

@@ -37,6 +37,7 @@ func (p pages) generalRoutes(s *site.Site, o Options) []site.Route {
 		site.Bare([]string{http.MethodGet}, ArrivalPath, o.Health.arrival(s)),
 		site.Bare(site.Reading, static.Prefix+"*", echo.WrapHandler(static.Handler(o.Files...))),
 		site.Get("/", goTo("/account")),
+		site.Get(auth.TextedLinkPath, openTextedLink),
 		site.Get(auth.LinkPath+":token", p.showLink),
 		site.Post(auth.LinkPath+":token", site.StoresSends, site.ByToken, p.useLink),
 	}

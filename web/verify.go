@@ -17,6 +17,7 @@ func verifyView(f *auth.Flow) templates.Verify {
 		Purpose: string(f.Purpose), Factor: string(f.Factor), Pair: f.Pair, NewNumber: f.NewNumber,
 		Phone: string(f.Phone), Sent: f.SMS.Sent(), ResendAt: f.SMS.Again.Until, CanSkip: f.Visitor.CanSkip(),
 	}
+	v.BySecond = f.SMS.BySecond
 	v.MayUseApp = f.MayUseApp()
 	if f.Visitor.Lane == limits.Stranger {
 		v.Stranger = true
@@ -113,6 +114,7 @@ func (p pages) verify(r *site.Request) error {
 }
 
 func (p pages) resend(r *site.Request) error {
+	r.Browser.BySecond = r.Field("by") == "second"
 	f, err := p.auth.Resend(r.Ctx(), r.Browser)
 	if err != nil {
 		return p.verifyAgain(r, f, err, true)

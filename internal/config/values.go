@@ -135,10 +135,11 @@ func splitList(text string) (items []any) {
 	return items
 }
 
+// setMap spells the keys of tables inside the table with dots.
 func setMap(v reflect.Value, value any) (ok bool) {
 	table, ok := inline(value).(map[string]any)
 	texts := make(map[string]string, len(table))
-	for key, item := range table {
+	for key, item := range flatten(nil, "", table) {
 		text, isText := item.(string)
 		if !isText {
 			return false

@@ -32,10 +32,10 @@ func (o *Outbox) deliver(ctx context.Context, m taken) {
 			tx.Exec("DELETE FROM outbox WHERE id = $1", m.id)
 		case problem == nil:
 			settle(tx, m.id, Sent, "")
-		case untriedGateways || shuttingDown:
-			postpone(tx, m, 0, problem.Error())
 		case allRefused:
 			settle(tx, m.id, Failed, problem.Error())
+		case untriedGateways || shuttingDown:
+			postpone(tx, m, 0, problem.Error())
 		default:
 			postpone(tx, m, m.retryWait(), problem.Error())
 		}

@@ -5,6 +5,7 @@ package outbox
 
 import (
 	"log/slog"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -35,6 +36,7 @@ type Message struct {
 	Country   string
 	Expires   time.Time
 	First     bool // it goes before all that are not: a code, or news of a takeover
+	BySecond  bool // its reader asked for the second gateway, so it goes by no other
 	Content
 }
 
@@ -52,6 +54,8 @@ func (c Content) pretend() bool { return c.To == "" }
 type Options struct {
 	// Senders lists each channel's gateways, the fallback last.
 	Senders map[send.Channel][]send.Sender
+	// SecondName, unless empty, is what people know the second SMS gateway as. It then carries only codes.
+	SecondName string
 	// Render fills in a message's subject and text.
 	Render func(m *send.Message, language string) error
 	// Pay charges one text to the SMS budget, or refuses.
@@ -98,14 +102,29 @@ func (o *Outbox) Add(tx *db.WriteTx, m Message) (id int64) {
 	m.ID = "msg_" + secret.NewID()
 	sealed := o.keys.SealJSON("outbox", m.Content)
 	tx.Row(`INSERT INTO outbox
-		(channel, kind, account_id, share, country, content, state, created, due, expires, sender, place)
+		(channel, kind, account_id, share, country, content, state, created, due, expires, sender, place, refused)
 		VALUES ($1, $2, $3, $4, $5, $6, 'queued', $7, $7, $8, $9,
-			COALESCE((SELECT MAX(place) + 1 FROM outbox WHERE sender = $9 AND state = 'queued'), $10))
+			COALESCE((SELECT MAX(place) + 1 FROM outbox WHERE sender = $9 AND state = 'queued'), $10), $11)
 		RETURNING id`,
-		m.Channel, m.Kind, m.AccountID, m.Share, m.Country, sealed, tx.Now(), m.Expires, sender, head).Scan(&id)
+		m.Channel, m.Kind, m.AccountID, m.Share, m.Country, sealed, tx.Now(), m.Expires, sender, head,
+		o.barredGateways(m)).Scan(&id)
 	// Waking the worker would slow this very reply, and so show that there was a message.
 	tx.AfterCommit(func() { o.added.Add(1) })
 	return id
+}
+
+// barredGateways has a bit for each gateway that must not carry a message, as if it had refused it.
+func (o *Outbox) barredGateways(m Message) int64 {
+	const first, second = 1 << 0, 1 << 1
+	switch {
+	case m.Channel != send.SMS || o.SecondName == "":
+		return 0
+	case m.BySecond:
+		return first
+	case !slices.Contains(send.CodeKinds, m.Kind):
+		return second
+	}
+	return 0
 }
 
 // Reschedule frees the messages that a clock set back has left waiting in the future.

@@ -20,6 +20,10 @@ type Message struct {
 	Code string `json:"code"`
 	Link string `json:"link"`
 
+	Token    string `json:"token"`
+	Language string `json:"language"`
+	Template string `json:"template"`
+
 	Subject string      `json:"-"`
 	HTML    string      `json:"-"`
 	Header  http.Header `json:"-"` // of the webhook request or the mail

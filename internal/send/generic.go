@@ -124,7 +124,7 @@ func (g *generic) checkPlaceholders() error {
 	case used["from"] && s.From == "":
 		return errors.New("from is missing; set it, or remove {{from}}")
 	case used["template"]:
-		return templateIDs(s.Templates).check()
+		return s.checkTemplates()
 	}
 	return nil
 }
@@ -138,10 +138,12 @@ func (g *generic) values(m Message) map[string]string {
 		"text":      m.Text,
 		"code":      m.Vars["code"],
 		"link":      m.Vars["link"],
+		"token":     m.Vars["token"],
+		"language":  m.Vars["language"],
 		"ttl":       strconv.Itoa(int(m.TTL.Seconds())),
 		"from":      g.settings.From,
 		"secret":    g.settings.Secret,
-		"template":  templateIDs(g.settings.Templates).of(m.Kind),
+		"template":  templateIDs(g.settings.Templates).of(m),
 	}
 }
 

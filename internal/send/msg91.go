@@ -21,7 +21,7 @@ func newMSG91(s SMSSettings) (Sender, error) {
 	if s.Secret == "" {
 		return nil, errors.New("secret is missing; set it to the MSG91 auth key")
 	}
-	if err := templateIDs(s.Templates).check(); err != nil {
+	if err := s.checkTemplates(); err != nil {
 		return nil, err
 	}
 	address, err := vendorAddress(s.URL, "https://control.msg91.com", "/api/v5/flow/")
@@ -39,7 +39,7 @@ func (g msg91) Send(ctx context.Context, m Message) error {
 		Template   string              `json:"template_id"`
 		Sender     string              `json:"sender,omitempty"`
 		Recipients []map[string]string `json:"recipients"`
-	}{g.templates.of(m.Kind), g.from, []map[string]string{recipient}})
+	}{g.templates.of(m), g.from, []map[string]string{recipient}})
 	if err != nil {
 		return err
 	}

@@ -1,11 +1,7 @@
 package send
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
-	"maps"
-	"slices"
 	"strings"
 )
 
@@ -13,14 +9,19 @@ import (
 type SMSSettings struct {
 	Gateway   string            `toml:"gateway" doc:"Who carries texts: twilio, msg91, webhook or http."`
 	URL       string            `toml:"url" secret:"true" doc:"The address of a webhook or http gateway; for twilio and msg91 it replaces the vendor's own."`
-	Secret    string            `toml:"secret" secret:"true" doc:"Twilio's auth token, MSG91's auth key, the webhook's signing secret or the http gateway's credential."`
+	Secret    string            `toml:"secret" secret:"true" doc:"Twilio's auth token or API key secret, MSG91's auth key, the webhook's signing secret or the http gateway's credential."`
 	Account   string            `toml:"account" doc:"Twilio's account SID, or the user name for an http gateway's Basic authentication."`
+	APIKey    string            `toml:"api_key" doc:"The SID of a Twilio API key, to use in place of the account's auth token."`
 	From      string            `toml:"from" doc:"The sending number, sender id or Twilio messaging service SID."`
-	Templates map[string]string `toml:"templates" doc:"The vendor's template id for each kind of message, for msg91 and http."`
+	Templates map[string]string `toml:"templates" doc:"The vendor's template id for each kind of message. A key such as hi.code is for one language."`
 	Method    string            `toml:"method" doc:"The http gateway's method; unless set, POST with a body and GET without."`
 	Headers   map[string]string `toml:"headers" secret:"true" doc:"The http gateway's request headers, with placeholders."`
 	Body      string            `toml:"body" secret:"true" doc:"The http gateway's request body, with placeholders."`
 	Success   string            `toml:"success" doc:"A regular expression that the http gateway's reply must match, for vendors that report errors with status 200."`
+
+	RegisteredWording bool `toml:"registered_wording" default:"false" doc:"Whether each text is worded exactly as holdfast templates prints it, for carriers that drop any other."`
+	// CodesOnly says that the gateway is given only CodeKinds.
+	CodesOnly bool `toml:"-"`
 }
 
 // NewSMS returns the gateway that s describes. An error starts with the key at
@@ -33,11 +34,7 @@ func NewSMS(s SMSSettings) (Sender, error) {
 	case "msg91":
 		return newMSG91(s)
 	case "webhook":
-		hook, err := NewWebhook(s.URL, s.Secret)
-		if err != nil {
-			return nil, err
-		}
-		return webhookGateway{hook}, nil
+		return newWebhookGateway(s)
 	case "http":
 		return newGeneric(s)
 	}
@@ -52,24 +49,5 @@ var Kinds = []string{
 	"deletion_cancelled", "deleted", "app_password", "administered", "alert", "test",
 }
 
-// templateIDs maps a kind of message to the vendor's id for its wording.
-type templateIDs map[string]string
-
-func (t templateIDs) of(kind string) string { return cmp.Or(t[kind], t["default"]) }
-
-// check finds gaps at start-up, before a security notice falls into one.
-func (t templateIDs) check() error {
-	for _, kind := range slices.Sorted(maps.Keys(t)) {
-		if kind != "default" && !slices.Contains(Kinds, kind) {
-			return fmt.Errorf("templates.%s is not a kind of message; use default, %s", kind, strings.Join(Kinds, ", "))
-		}
-	}
-	if t["code"] == "" {
-		return errors.New("templates.code is missing; set it to the vendor's id for the text that carries a code")
-	}
-	missing := slices.DeleteFunc(slices.Clone(Kinds), func(kind string) bool { return t.of(kind) != "" })
-	if len(missing) > 0 {
-		return fmt.Errorf("templates has no id for %s; add each, or set templates.default", strings.Join(missing, ", "))
-	}
-	return nil
-}
+// CodeKinds lists the kinds that carry a code.
+var CodeKinds = []string{"code"}

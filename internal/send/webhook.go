@@ -57,20 +57,41 @@ func (w *Webhook) Post(ctx context.Context, id string, body []byte) error {
 	return r.refusal("the webhook")
 }
 
-type webhookGateway struct{ hook *Webhook }
+type webhookGateway struct {
+	hook      *Webhook
+	templates templateIDs
+}
+
+func newWebhookGateway(s SMSSettings) (Sender, error) {
+	hook, err := NewWebhook(s.URL, s.Secret)
+	if err == nil && len(s.Templates) > 0 {
+		err = s.checkTemplates()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return webhookGateway{hook, s.Templates}, nil
+}
 
 func (g webhookGateway) Send(ctx context.Context, m Message) error {
 	others := maps.Clone(m.Vars)
-	delete(others, "code")
-	delete(others, "link")
+	for _, name := range []string{"kind", "language", "code", "link", "token"} {
+		delete(others, name)
+	}
 	body, err := json.Marshal(struct {
 		To        string            `json:"to"`
 		Kind      string            `json:"kind"`
+		Language  string            `json:"language,omitempty"`
+		Template  string            `json:"template,omitempty"`
 		Text      string            `json:"text"`
 		Code      string            `json:"code,omitempty"`
 		Link      string            `json:"link,omitempty"`
+		Token     string            `json:"token,omitempty"`
 		Variables map[string]string `json:"variables,omitempty"`
-	}{m.To, m.Kind, m.Text, m.Vars["code"], m.Vars["link"], others})
+	}{
+		m.To, m.Kind, m.Vars["language"], g.templates.of(m), m.Text,
+		m.Vars["code"], m.Vars["link"], m.Vars["token"], others,
+	})
 	if err != nil {
 		return err
 	}

@@ -36,6 +36,10 @@ const (
 // LinkPath is where links point, with the token after it.
 const LinkPath = "/link/"
 
+// TextedLinkPath is where texted links point, with the token as the whole query. India's carriers
+// allow a link to change only after a question mark.
+const TextedLinkPath = "/l"
+
 // FirstLinkPrefix starts the token of the first administrator's link, so that it can be told
 // from others even after it has expired.
 const FirstLinkPrefix = "first"

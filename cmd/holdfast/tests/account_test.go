@@ -207,7 +207,7 @@ func TestChangeNoticesSayWhatWhenWhereAndWhatToDo(t *testing.T) {
 			v.Address,
 			"Undo",
 			"10 days",
-			s.URL + "/link/",
+			map[bool]string{false: s.URL + "/link/", true: s.URL + "/l?"}[words == text.Text],
 		}
 		for _, want := range wanted {
 			if !strings.Contains(words, want) {

@@ -261,8 +261,8 @@ func (s *life) resetLink(v *rig.Visitor, contact string) string {
 
 func wantDeadLinks(v *rig.Visitor, links ...string) {
 	for _, link := range links {
-		v.Get(link).WantStatus(http.StatusGone)
-		v.Post(link).WantStatus(http.StatusGone)
+		page := v.Get(link).WantStatus(http.StatusGone)
+		v.Post(page.URL.String()).WantStatus(http.StatusGone)
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 
 // notPages are the GET routes that give data or a redirect. TestEveryPage must reach all others.
 var notPages = []string{
-	"/login/delivery",
+	"/login/delivery", "/l",
 	"/", "/.well-known/change-password", static.Prefix + "*", "/healthz", "/healthz/arrival", "/readyz", "/login/work",
 	"/account/export", "/admin/events/export", "/forward-auth", "/forward-auth/traefik", "/auth-request",
 	"/.well-known/openid-configuration", "/oidc/keys", "/oidc/userinfo", "/oidc/token",
@@ -33,6 +33,7 @@ func TestEveryPage(t *testing.T) {
 		{"undo", walkResetAndUndo}, {"recovery", walkRecovery}, {"apps", walkApps}, {"silent", walkWithNoChannel},
 		{"app-passwords", walkAppPasswords}, {"lost-phone", walkLostPhone}, {"failed-sends", walkFailedSends},
 		{"one-screen", walkOneScreen},
+		{"second-gateway", walkSecondGateway},
 		{"blind", walkBlindSignIn}, {"shares", walkSpentShares}, {"console", walkConsole}, {"demo", walkDemo},
 	}
 	finished := 0

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -136,9 +138,11 @@ func (p *Program) visitServer(ctx context.Context) (seen web.Arrival, err error)
 	}
 	request.Header.Set("X-Forwarded-For", forged)
 	client := http.Client{
+		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, DialContext: dialAsBrowsers},
 		Timeout:       10 * time.Second,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
+	defer client.CloseIdleConnections()
 	reply, err := client.Do(request)
 	if err != nil {
 		return seen, fmt.Errorf("%w: start the server, and see that base_url leads to it with a valid certificate", err)
@@ -153,6 +157,15 @@ func (p *Program) visitServer(ctx context.Context) (seen web.Arrival, err error)
 			s.base, reply.StatusCode, s.Listen)
 	}
 	return seen, nil
+}
+
+// dialAsBrowsers takes every name under localhost for this machine, which many resolvers do not.
+func dialAsBrowsers(ctx context.Context, network, address string) (net.Conn, error) {
+	host, port, err := net.SplitHostPort(address)
+	if err == nil && strings.HasSuffix(host, ".localhost") {
+		address = net.JoinHostPort("localhost", port)
+	}
+	return new(net.Dialer).DialContext(ctx, network, address)
 }
 
 func (s *settings) checkProxy(seen web.Arrival) error {
@@ -183,16 +196,19 @@ func (c *checkup) delivery(ctx context.Context, p *Program, channel send.Channel
 	}
 	senders := p.outbox.Senders[channel]
 	to, err := p.admin.ChargeTest(ctx, actor(), channel, typed, len(senders))
-	m := send.Message{ID: "msg_" + secret.NewID(), To: string(to), Kind: "test", TTL: time.Hour}
-	if err == nil {
-		err = p.render(&m, "")
-	}
 	if err != nil {
 		c.report("test through "+section, err)
 		return
 	}
-	for _, sender := range senders {
-		err := sender.Send(ctx, m)
+	for i, sender := range senders {
+		m := send.Message{ID: "msg_" + secret.NewID(), To: string(to), Kind: "test", TTL: time.Hour}
+		if i > 0 && p.settings.SMS.Fallback.CodesOnly {
+			m.Kind, m.Vars = "code", map[string]string{"code": "123456"} // it opens nothing
+		}
+		err := p.render(&m, "")
+		if err == nil {
+			err = sender.Send(ctx, m)
+		}
 		if err != nil {
 			err = fmt.Errorf("%w; check the address, credentials and credit behind %s", err, section)
 		}

@@ -62,6 +62,7 @@ func Run(ctx context.Context, w *World) int {
 		oidcCommand(w),
 		copyCommand(w),
 		messagesCommand(w),
+		templatesCommand(w),
 		disputeCommand(w),
 		eventCommand(w),
 		statusCommand(w),

@@ -66,13 +66,13 @@ func Open(ctx context.Context, w *World) (*Program, error) {
 
 func open(ctx context.Context, w *World, s *settings) (p *Program, err error) {
 	p = &Program{World: w, settings: s, log: logs.New(w.Stderr, s.LogLevel, s.LogFormat == "json")}
-	senders, err := p.senders()
-	if err != nil {
-		return nil, err
-	}
 	p.languages, err = translate.Load(s.MessagesDir)
 	if err != nil {
 		return nil, fmt.Errorf("messages_dir: %w", err)
+	}
+	senders, err := p.senders()
+	if err != nil {
+		return nil, err
 	}
 	p.DB, err = w.openDatabase(ctx, s)
 	if err != nil {
@@ -92,7 +92,7 @@ func open(ctx context.Context, w *World, s *settings) (p *Program, err error) {
 	}
 	p.limiter = limits.New(p.DB, p.keys, limitOptions)
 	p.outbox = outbox.New(p.DB, p.keys, outbox.Options{
-		Senders: senders, Render: p.render, Log: p.log,
+		Senders: senders, Render: p.render, Log: p.log, SecondName: s.SMS.Fallback.Name,
 		Pay: func(tx *db.WriteTx, share string) bool { return p.limiter.PayForText(tx, limits.Share(share)) },
 	})
 	p.accounts = auth.NewAccounts(p.DB, p.keys, p.limiter, p.outbox, auth.Options{
@@ -128,24 +128,11 @@ func (p *Program) Close() error {
 // senders makes each channel's gateways. With none, a local server prints its messages.
 func (p *Program) senders() (map[send.Channel][]send.Sender, error) {
 	s := p.settings
-	all := map[send.Channel][]send.Sender{}
-	gateways := []struct {
-		section  string
-		settings send.SMSSettings
-	}{
-		{"sms", s.SMS.SMSSettings},
-		{"sms.fallback", s.SMS.Fallback},
+	gateways, err := p.smsGateways()
+	if err != nil {
+		return nil, err
 	}
-	for _, gateway := range gateways {
-		if gateway.settings.Gateway == "" {
-			continue
-		}
-		sender, err := send.NewSMS(gateway.settings)
-		if err != nil {
-			return nil, fmt.Errorf("%s.%w", gateway.section, err)
-		}
-		all[send.SMS] = append(all[send.SMS], sender)
-	}
+	all := map[send.Channel][]send.Sender{send.SMS: gateways}
 	if s.Email.URL != "" {
 		sender, err := send.NewEmail(s.Email, s.base.Hostname())
 		if err != nil {
@@ -170,9 +157,12 @@ func (p *Program) render(m *send.Message, languages string) error {
 			printers = append(printers, printer)
 		}
 	}
-	site := messages.Site{Name: p.settings.Name, Host: p.settings.base.Hostname()}
-	words, err := messages.Render(site, m.Kind, m.Vars, printers...)
-	if limits.Identifier(m.To).IsEmail() {
+	isMail := limits.Identifier(m.To).IsEmail()
+	if !isMail {
+		m.Vars = p.settings.textVariables(m, printers[0].Tag())
+	}
+	words, err := messages.Render(p.settings.messageSite(), m.Kind, m.Vars, printers...)
+	if isMail {
 		m.Subject = words.Subject
 		m.Text = words.Text
 		m.HTML = words.HTML

@@ -60,7 +60,12 @@ type smsSettings struct {
 	send.SMSSettings
 	DailyLimit int              `toml:"daily_limit" default:"500" doc:"The most texts in any 24 hours, notices and retries included."`
 	Countries  []string         `toml:"countries" doc:"The countries that texts may go to. Unless set, default_region alone."`
-	Fallback   send.SMSSettings `toml:"fallback"`
+	Fallback   fallbackSettings `toml:"fallback"`
+}
+
+type fallbackSettings struct {
+	send.SMSSettings
+	Name string `toml:"name" doc:"What pages call this gateway, such as WhatsApp or phone call. With a name it carries only codes, and people can ask for theirs by it."`
 }
 
 // network is a range of addresses, or one address.

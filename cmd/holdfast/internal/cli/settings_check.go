@@ -122,6 +122,9 @@ func (s *settings) checkChannels() error {
 	if err := s.checkSMS(); err != nil {
 		return err
 	}
+	if err := s.SMS.Fallback.check(); err != nil {
+		return err
+	}
 	if err := s.checkSignIn(); err != nil {
 		return err
 	}
@@ -155,6 +158,19 @@ func (s *settings) checkSMS() error {
 		return errors.New("[sms] has no gateway: set sms.gateway to twilio, msg91, webhook or http")
 	case s.SMS.DailyLimit < 1:
 		return errors.New("sms.daily_limit must be at least 1; to send no texts, leave sms.gateway unset")
+	}
+	return nil
+}
+
+// check also settles what the gateway carries.
+func (f *fallbackSettings) check() error {
+	f.Name = strings.TrimSpace(f.Name)
+	f.CodesOnly = f.Name != ""
+	switch {
+	case f.Name != "" && f.Gateway == "":
+		return errors.New("[sms.fallback] has a name but no gateway: set sms.fallback.gateway")
+	case utf8.RuneCountInString(f.Name) > 30 || strings.ContainsFunc(f.Name, unicode.IsControl):
+		return errors.New("sms.fallback.name goes on a button: write one line of 30 characters or fewer")
 	}
 	return nil
 }

@@ -68,6 +68,9 @@ func (g *gateway) work(channel send.Channel) {
 func (g *gateway) Send(_ context.Context, out send.Message) error {
 	m := message{left: g.w.now(), to: out.To, kind: out.Kind, code: out.Vars["code"]}
 	_, token, hasLink := strings.Cut(out.Vars["link"], auth.LinkPath)
+	if out.Vars["token"] != "" { // a texted link
+		token, hasLink = out.Vars["token"], true
+	}
 	if hasLink {
 		m.link = auth.LinkPath + token
 		m.linkEnds, _ = time.Parse(time.RFC3339, out.Vars["until"])
