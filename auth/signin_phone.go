@@ -58,11 +58,11 @@ func (s *Service) identifyByPhone(
 	// Keeping them all would let the speed of a reply show who has signed in lately.
 	phone, refusedBefore := s.refusedNumbers.Get(form.Number)
 	if !refusedBefore {
-		var err error
-		phone, err = s.limits.ParsePhone(form.Number)
+		number, err := s.limits.ReadPhone(form.Number)
 		if err != nil {
 			return limits.Visitor{}, nil, err
 		}
+		phone = number.ID
 	}
 	wantsText := form.Factor == "" || form.Factor == limits.SMS
 	return s.identify(ctx, b, phone, func(v limits.Visitor, _ *account.Account) error {

@@ -3,14 +3,12 @@ package limits
 import (
 	"errors"
 	"net/mail"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"holdfast/internal/problem"
 
-	"github.com/nyaruka/phonenumbers"
 	"golang.org/x/net/idna"
 	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
@@ -83,10 +81,16 @@ func (l *Limiter) Parse(typed string) (Identifier, error) {
 		return parseEmail(typed)
 	}
 	typed = fold(typed)
-	if number, ok := parsePhone(typed, l.options.Region); ok {
-		return number, nil
+	phone, isPhone := readPhone(typed, l.options.Region)
+	if phone.knownAsWritten {
+		return phone.ID, nil
 	}
-	if err := checkUsername(typed); err != nil {
+	// Other digits are a number only if they cannot be a username, as a staff number can.
+	err := checkUsername(typed)
+	if err != nil && isPhone {
+		return phone.ID, nil
+	}
+	if err != nil {
 		return "", err
 	}
 	return Identifier(strings.Clone(typed)), nil // without the padding that it may have been cut from
@@ -108,24 +112,6 @@ func checkUsername(typed string) error {
 		return ErrSpaces
 	}
 	return ErrCharacters
-}
-
-// LooksLikePhone reports whether text is spelt like a phone number, valid or not.
-func LooksLikePhone(typed string) bool {
-	const fewestDigits = 5
-	if len(typed) > 4*maxIdentifier {
-		return false
-	}
-	digits, onlyDigits := phoneDigits(clean(typed))
-	return onlyDigits && len(digits) >= fewestDigits
-}
-
-// phoneError says why text is no valid number.
-func phoneError(typed string) error {
-	if LooksLikePhone(typed) && strings.HasPrefix(clean(typed), "+") {
-		return ErrNoSuchPhone
-	}
-	return ErrPhone
 }
 
 // ParseUsername accepts only a username.
@@ -153,14 +139,6 @@ func (l *Limiter) ParseEmail(typed string) (Identifier, error) {
 		return "", ErrEmail
 	}
 	return id, nil
-}
-
-// ParsePhone accepts only a phone number.
-func (l *Limiter) ParsePhone(typed string) (Identifier, error) {
-	if id, _ := l.Parse(typed); id.IsPhone() {
-		return id, nil
-	}
-	return "", phoneError(typed)
 }
 
 // clean drops width, and the spaces and invisible marks that copying a contact adds.
@@ -217,31 +195,6 @@ func parseEmail(typed string) (Identifier, error) {
 	return Identifier(address), nil
 }
 
-// phoneDigits drops a number's punctuation, and reports whether only digits and a leading + are left.
-func phoneDigits(typed string) (digits string, onlyDigits bool) {
-	dropPunctuation := func(r rune) rune {
-		if strings.ContainsRune("()./", r) {
-			return -1
-		}
-		return r
-	}
-	digits = Digits(strings.Map(dropPunctuation, strings.TrimPrefix(typed, "tel:")))
-	rest := strings.TrimPrefix(digits, "+")
-	return digits, rest != "" && strings.Trim(rest, "0123456789") == ""
-}
-
-func parsePhone(typed, region string) (Identifier, bool) {
-	digits, onlyDigits := phoneDigits(typed)
-	if !onlyDigits { // the library would read letters as keypad digits, and so some names as numbers
-		return "", false
-	}
-	number, err := phonenumbers.Parse(digits, region)
-	if err != nil || !phonenumbers.IsValidNumber(number) {
-		return "", false
-	}
-	return Identifier(phonenumbers.Format(number, phonenumbers.E164)), true
-}
-
 // Digits drops spaces and dashes, and respells any script's digits in ASCII.
 func Digits(typed string) string {
 	return strings.Map(func(r rune) rune {
@@ -259,21 +212,3 @@ func Digits(typed string) string {
 		return r
 	}, typed)
 }
-
-// Textable returns a number's country, and whether texts may go to it: it must be
-// a mobile number in an allowed country.
-func (l *Limiter) Textable(phone Identifier) (country string, ok bool) {
-	number, err := phonenumbers.Parse(string(phone), "")
-	if err != nil {
-		return "", false
-	}
-	country = phonenumbers.GetRegionCodeForNumber(number)
-	kind := phonenumbers.GetNumberType(number)
-	mobile := kind == phonenumbers.MOBILE || kind == phonenumbers.FIXED_LINE_OR_MOBILE
-	satellite := country == phonenumbers.REGION_CODE_FOR_NON_GEO_ENTITY
-	allowed := len(l.options.Countries) == 0 || slices.Contains(l.options.Countries, country)
-	return country, mobile && allowed && !satellite
-}
-
-// IsRegion reports whether code is a country that has phone numbers, such as "IN".
-func IsRegion(code string) bool { return phonenumbers.GetCountryCodeForRegion(code) != 0 }

@@ -126,11 +126,11 @@ func (s *Service) parseCredentials(u NewUser, accountID string) (all []account.C
 		all = append(all, account.ContactOf(address))
 	}
 	if !isBlank(u.Phone) {
-		number, err := s.accounts.Limits.ParsePhone(u.Phone)
+		number, err := s.accounts.Limits.ParseVouchedPhone(u.Phone)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, account.ContactOf(number))
+		all = append(all, account.ContactOf(number.ID))
 	}
 	if !isBlank(u.TOTP) {
 		key, err := authenticator.Parse(u.TOTP)

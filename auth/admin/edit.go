@@ -17,7 +17,9 @@ import (
 type Edit struct {
 	Name   *string
 	Groups *[]string
-	Admin  *bool
+	// Join and Leave add and remove groups, and leave the others as they are.
+	Join, Leave []string
+	Admin       *bool
 	// Seen is the DetailsMark of the user that a form showed. The edit is refused if that is out of date.
 	Seen *string
 }
@@ -64,8 +66,8 @@ func (e Edit) applyDetails(a *account.Account) (changed []string, err error) {
 		a.Name = name
 		changed = append(changed, fmt.Sprintf("name set to %q", name))
 	}
-	if e.Groups != nil {
-		groups, err := parseGroups(*e.Groups)
+	if e.Groups != nil || len(e.Join)+len(e.Leave) > 0 {
+		groups, err := e.groupsOf(a)
 		if err != nil {
 			return nil, err
 		}
@@ -75,6 +77,20 @@ func (e Edit) applyDetails(a *account.Account) (changed []string, err error) {
 		a.Groups = groups
 	}
 	return changed, nil
+}
+
+// groupsOf returns the groups that the edit gives an account.
+func (e Edit) groupsOf(a *account.Account) ([]string, error) {
+	groups := a.Groups
+	if e.Groups != nil {
+		groups = *e.Groups
+	}
+	left, err := parseGroups(e.Leave)
+	if err != nil {
+		return nil, err
+	}
+	kept := slices.DeleteFunc(slices.Clone(groups), func(group string) bool { return slices.Contains(left, group) })
+	return parseGroups(append(kept, e.Join...))
 }
 
 // setAdmin makes or unmakes an administrator, and says which. The caller saves the account.

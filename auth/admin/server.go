@@ -51,7 +51,7 @@ func (s *Service) ChargeTest(
 	parse := s.accounts.Limits.ParseEmail
 	texts := 0
 	if channel == send.SMS {
-		parse = s.accounts.Limits.ParsePhone
+		parse = s.parseVouchedPhone
 		texts = copies
 	}
 	to, err := parse(typed)

@@ -38,8 +38,7 @@ func (s *Store) ShareOf(wanted limits.Share, a *Account, now time.Time) limits.S
 // Reachable reports whether a message to a contact could be delivered.
 func (s *Store) Reachable(contact Credential) bool {
 	if contact.Kind == Phone && s.Outbox.Has(send.SMS) {
-		_, textable := s.Limits.Textable(limits.Identifier(contact.Value))
-		return textable
+		return s.Limits.TextableOnAccount(limits.Identifier(contact.Value))
 	}
 	return contact.Kind == Email && s.Outbox.Has(send.Email)
 }
@@ -66,7 +65,7 @@ func (s *Store) Message(from Origin, a *Account, to Credential, kind string, var
 	}
 	if to.Kind == Phone {
 		m.Channel = send.SMS
-		m.Country, _ = s.Limits.Textable(limits.Identifier(to.Value))
+		m.Country = limits.Identifier(to.Value).Country()
 	}
 	return m
 }

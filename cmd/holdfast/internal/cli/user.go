@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"holdfast/auth"
 	"holdfast/auth/admin"
 
 	"github.com/spf13/cobra"
@@ -22,8 +23,9 @@ func userCommand(w *World) *cobra.Command {
 
 func userAddCommand(w *World) *cobra.Command {
 	var u admin.NewUser
-	var passwordOnStdin bool
-	command := &cobra.Command{
+	var passwordOnStdin, send bool
+	var command *cobra.Command
+	command = &cobra.Command{
 		Use:   "add NAME",
 		Short: "Create an account",
 		Args:  cobra.ExactArgs(1),
@@ -40,13 +42,17 @@ func userAddCommand(w *World) *cobra.Command {
 					return errors.Join(err, errors.New("--password-stdin found no password on standard input"))
 				}
 			}
-			invitation, err := p.admin.AddUser(ctx, actor(), u, false)
+			if !command.Flags().Changed("send") {
+				send = p.settings.SignIn == auth.CodeMode
+			}
+			invitation, err := p.admin.AddUser(ctx, actor(), u, send)
 			if errors.Is(err, admin.ErrFormerUsername) {
 				return fmt.Errorf("%w: choose another, or add --reuse-username", err)
 			}
 			if err != nil {
 				return err
 			}
+			p.reportReach(ctx, u, send && invitation != "")
 			fmt.Fprintf(w.Stdout, "Added %s.\n", u.Username)
 			if invitation != "" {
 				linkLife := p.languages.Match().Duration(p.settings.Limits.InviteLinkLife)
@@ -65,6 +71,7 @@ func userAddCommand(w *World) *cobra.Command {
 	flags.BoolVar(&u.Admin, "admin", false, "make an administrator")
 	flags.BoolVar(&u.ReuseUsername, "reuse-username", false,
 		"allow a deleted account's username, and so whatever apps keep under it")
+	flags.BoolVar(&send, "send", false, `also send the invitation by mail and text; the default if sign_in is "code"`)
 	flags.BoolVar(&passwordOnStdin, "password-stdin", false, "read the password from standard input")
 	return command
 }

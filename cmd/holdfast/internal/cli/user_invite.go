@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -45,4 +46,23 @@ func userInviteAllCommand(w *World) *cobra.Command {
 	command.Flags().BoolVar(&send, "send", false,
 		"send each link by mail, or else by text, where the account can be reached")
 	return command
+}
+
+// reportReach says what is wrong with a new user's contacts, and where their invitation has gone.
+func (p *Program) reportReach(ctx context.Context, u admin.NewUser, invited bool) {
+	reach, err := p.admin.ReachOf(ctx, actor(), u)
+	if err != nil {
+		return // the user was added, so neither the actor nor the contacts can be at fault
+	}
+	for _, warning := range reach.Warnings {
+		fmt.Fprintln(p.Stderr, "warning:", warning)
+	}
+	switch {
+	case !invited:
+	case len(reach.Contacts) == 0:
+		fmt.Fprintln(p.Stderr, "warning: the invitation was not sent, since no mail or text can reach this user")
+	default:
+		fmt.Fprintf(p.Stderr, "Queued the invitation for the server to send to %s.\n",
+			strings.Join(reach.Contacts, " and "))
+	}
 }

@@ -114,7 +114,7 @@ func userActionCommands(w *World) []*cobra.Command {
 
 func userEditCommand(w *World) (command *cobra.Command) {
 	var name string
-	var groups []string
+	var groups, join, leave []string
 	var isAdmin bool
 	command = userAction{
 		name:  "edit",
@@ -123,7 +123,7 @@ func userEditCommand(w *World) (command *cobra.Command) {
 		example: "owner --group staff --group finance --reason \"moved teams\"\n" +
 			"  holdfast user edit owner --admin=false --reason \"handed over\"",
 	}.command(w, linkless(func(s *admin.Service, ctx context.Context, by admin.Actor, id, reason string) error {
-		var e admin.Edit
+		e := admin.Edit{Join: join, Leave: leave}
 		if command.Flags().Changed("name") {
 			e.Name = &name
 		}
@@ -138,8 +138,10 @@ func userEditCommand(w *World) (command *cobra.Command) {
 	flags := command.Flags()
 	flags.StringVar(&name, "name", "", "the name that apps show")
 	flags.StringSliceVar(&groups, "group", nil, "replace the groups: repeat it for each `group`, or give \"\" for none")
+	flags.StringSliceVar(&join, "add-group", nil, "join a `group`, and keep the others")
+	flags.StringSliceVar(&leave, "remove-group", nil, "leave a `group`, and keep the others")
 	flags.BoolVar(&isAdmin, "admin", false, "make an administrator; --admin=false takes that away")
-	command.MarkFlagsOneRequired("name", "group", "admin")
+	command.MarkFlagsOneRequired("name", "group", "add-group", "remove-group", "admin")
 	return command
 }
 
