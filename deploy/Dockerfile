@@ -5,13 +5,15 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 RUN CGO_ENABLED=0 go build -trimpath -ldflags "-s -w" -o /holdfast ./cmd/holdfast && mkdir /data
+RUN go run ./cmd/notices >/NOTICES.txt
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
-COPY --from=build /holdfast /holdfast
+COPY --from=build /holdfast /NOTICES.txt /
 COPY --from=build --chown=65532:65532 /data /data
 USER 65532:65532
-ENV HOLDFAST_LISTEN=0.0.0.0:8080 HOLDFAST_DATA_DIR=/data SQLITE_TMPDIR=/data
+# Temporary files go to the volume, since nothing else can be written.
+ENV HOLDFAST_LISTEN=0.0.0.0:8080 HOLDFAST_DATA_DIR=/data TMPDIR=/data SQLITE_TMPDIR=/data
 VOLUME /data
 EXPOSE 8080
 ENTRYPOINT ["/holdfast"]

@@ -12,7 +12,8 @@ import (
 
 // Health is what the site tells those who watch over it.
 type Health struct {
-	Ready func() bool
+	// Answering and Storing say whether the database can be read, and written. They cost no query.
+	Answering, Storing func() bool
 	// Seal encrypts a value so that only this installation's commands can read it.
 	Seal func(label string, value any) []byte
 	// Apps returns a digest of the apps that are in force.
@@ -35,8 +36,11 @@ type Arrival struct {
 func alive(c echo.Context) error { return c.String(http.StatusOK, "ok\n") }
 
 func (h Health) ready(c echo.Context) error {
-	if !h.Ready() {
+	if !h.Answering() {
 		return c.String(http.StatusServiceUnavailable, "the database is not answering\n")
+	}
+	if !h.Storing() {
+		return c.String(http.StatusServiceUnavailable, "the database is not taking writes\n")
 	}
 	return alive(c)
 }

@@ -42,6 +42,7 @@ const (
 	AppPasswordMade   Kind = "app_password_made"
 	AppPasswordEnded  Kind = "app_password_ended"
 	SigningKeyRotated Kind = "signing_key_rotated"
+	Restored          Kind = "restored"
 	RecoveryStarted   Kind = "recovery_started"
 	RecoveryCancelled Kind = "recovery_cancelled"
 	Invited           Kind = "invited"
@@ -60,7 +61,7 @@ var AllKinds = []Kind{
 	APIKeyMade, APIKeyRevoked,
 	Added, Changed, Undone, Frozen, LiftingStarted, LiftingCancelled,
 	AppSignedIn, AppRevoked, AppTokenReused, AppPasswordMade, AppPasswordEnded,
-	SigningKeyRotated, RecoveryStarted, RecoveryCancelled, Invited,
+	SigningKeyRotated, Restored, RecoveryStarted, RecoveryCancelled, Invited,
 	AccountEdited, AccountDisabled, AccountEnabled, ResetLinkMade, FreezeLifted, DisputeSettled,
 }
 

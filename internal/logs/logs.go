@@ -19,11 +19,16 @@ func New(w io.Writer, level slog.Level, asJSON bool) *slog.Logger {
 	if asJSON {
 		lines = slog.NewJSONHandler(w, options)
 	}
-	return slog.New(&paced{Handler: lines, repeats: map[string]*repeat{}})
+	return slog.New(&paced{Handler: lines, counts: &counts{repeats: map[string]*repeat{}}})
 }
 
 type paced struct {
 	slog.Handler
+	*counts
+}
+
+// counts are shared by a logger and all that are made from it.
+type counts struct {
 	mu      sync.Mutex
 	repeats map[string]*repeat // by message; messages are constants
 }
@@ -31,6 +36,14 @@ type paced struct {
 type repeat struct {
 	since            time.Time
 	written, skipped int
+}
+
+func (p *paced) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return &paced{Handler: p.Handler.WithAttrs(attrs), counts: p.counts}
+}
+
+func (p *paced) WithGroup(name string) slog.Handler {
+	return &paced{Handler: p.Handler.WithGroup(name), counts: p.counts}
 }
 
 // Handle drops repeats. The next line that is written says how many.

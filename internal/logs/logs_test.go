@@ -20,3 +20,14 @@ func TestRepeatsAreDroppedAndCounted(t *testing.T) {
 		t.Fatal(got)
 	}
 }
+
+func TestDerivedLoggersArePacedTogether(t *testing.T) {
+	var out strings.Builder
+	log := New(&out, slog.LevelInfo, false)
+	for i := range 50 {
+		log.With("try", i).WithGroup("app").Error("down", "name", "wiki")
+	}
+	if got := out.String(); strings.Count(got, "\n") != aMinute || !strings.Contains(got, "try=0 app.name=wiki") {
+		t.Fatal(got)
+	}
+}

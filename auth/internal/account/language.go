@@ -63,6 +63,13 @@ func (s *Store) switchLanguage(tx db.ReadTx, a *Account, language string) {
 	a.formerUntil = tx.Now().Add(s.Policy.UndoLife)
 }
 
+// forgetFormerLanguages erases those that notices no longer carry.
+func forgetFormerLanguages(tx *db.WriteTx) {
+	tx.Exec(`UPDATE accounts SET former_languages = '', former_until = 0
+		WHERE id IN (SELECT id FROM accounts WHERE former_until > 0 AND former_until <= $1 LIMIT $2)`,
+		tx.TrustedNow(), sweepBatch)
+}
+
 // AdoptLanguage gives an account with no language that of the browser signing in.
 func (s *Store) AdoptLanguage(tx *db.WriteTx, from Origin, a *Account) {
 	if a.Language != "" || from.Language == "" {

@@ -9,6 +9,7 @@ package account
 import (
 	"log/slog"
 	"net/url"
+	"sync/atomic"
 
 	"github.com/go-webauthn/webauthn/protocol"
 
@@ -58,6 +59,7 @@ type Store struct {
 	activity activity
 
 	appPasswordUse activity
+	failedUpkeeps  atomic.Int32 // in a row, because the database would not write
 }
 
 const (

@@ -48,6 +48,7 @@ func (s *Store) Upkeep(ctx context.Context, round int) error {
 		s.finishLiftings(tx)
 		s.carryOutDeletions(tx)
 		s.forgetOldChanges(tx)
+		forgetFormerLanguages(tx)
 		s.watchBudget(tx)
 		s.watchDelivery(tx)
 		s.Outbox.Reschedule(tx)
@@ -57,8 +58,17 @@ func (s *Store) Upkeep(ctx context.Context, round int) error {
 		}
 		return nil
 	})
+	if errors.Is(err, db.ErrUnavailable) {
+		s.failedUpkeeps.Add(1)
+	} else {
+		s.failedUpkeeps.Store(0)
+	}
 	return errors.Join(activityErr, err)
 }
+
+// Storing reports whether the database takes writes, which a full disk or a standby does not. Upkeep
+// tries one every second. A single failure may be a restart, and takes no instance out of service.
+func (s *Store) Storing() bool { return s.failedUpkeeps.Load() < 2 }
 
 func sweepExpired(tx *db.WriteTx, round int) {
 	tx.SweepSignals()

@@ -65,7 +65,7 @@ func TestABackupTakenWhileServingIsRestored(t *testing.T) {
 	if users := s.Run("user", "export"); strings.Contains(users, "latecomer") {
 		t.Fatal(users)
 	}
-	owner.Get("/account").WantPath("/account")
+	owner.Get("/account").WantPath("/login")
 
 	elsewhere := install(t, "DATABASE_URL=", "REDIS_URL=", "SECRET_KEY=")
 	elsewhere.wantExit(cli.ExitFailed, []string{"restore", backup}, "needs its secret key")

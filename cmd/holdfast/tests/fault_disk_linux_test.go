@@ -69,6 +69,11 @@ func TestFaultFullDiskGivesNoVerdictAndServiceReturns(t *testing.T) {
 	wantUnavailable(s.Visitor().Post("/reset", "identifier", "owner"))
 	wantUnavailable(s.Visitor().Post("/reset", "identifier", "nobody"))
 	owner.Get("/account").WantPath("/account").WantNoText("cooling-off")
+	becomes := func(status int) func() bool {
+		return func() bool { return s.Visitor().Get("/readyz").Status == status }
+	}
+	rig.Eventually(t, "/readyz to fail", becomes(http.StatusServiceUnavailable))
+	s.Visitor().Get("/healthz").WantStatus(http.StatusOK)
 
 	// Room for one guess is not enough: the next might not be counted.
 	s.leaveRoom(process, 40)
@@ -76,6 +81,7 @@ func TestFaultFullDiskGivesNoVerdictAndServiceReturns(t *testing.T) {
 	wantUnavailable(guess("0000000"))
 
 	process.limitFiles(t, unix.RLIM_INFINITY)
+	rig.Eventually(t, "/readyz to pass with no visitor's help", becomes(http.StatusOK))
 	guess("0000000").WantText(notRight)
 	withPasswordForm(owner).Send().WantText("cooling-off")
 	s.Inbox.Next(ownerEmail, "change")

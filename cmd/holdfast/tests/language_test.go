@@ -285,6 +285,18 @@ func TestNoticesDropTheFormerLanguageAfterAWeek(t *testing.T) {
 	}
 }
 
+func TestAFormerLanguageIsErasedAfterAWeek(t *testing.T) {
+	t.Parallel()
+	s := startLife(t)
+	chooseLanguage(s.owner(), "हिन्दी")
+	for _, kept := range []int{1, 0} {
+		s.Clock.Advance(4 * 24 * time.Hour)
+		s.upkeep()
+		s.wantRows(kept, "accounts WHERE former_languages <> ''")
+	}
+	s.wantRows(1, "accounts WHERE language = 'hi'")
+}
+
 func TestOperatorAddsALanguageAndRewordsEnglish(t *testing.T) {
 	t.Parallel()
 	s := install(t)

@@ -108,6 +108,7 @@ func TestOIDCAppsAreToldOfEveryEnd(t *testing.T) {
 			l.Clock.Advance(3 * time.Hour)
 			l.SignIn(l.Owner, "owner").Press("Sign out")
 		},
+		"a restore": func(l *listening, _ tokenReply) { l.backUpAndRestore(func() {}) },
 		"sign-out elsewhere": func(l *listening, _ tokenReply) {
 			l.SignIn(l.Visitor(), "owner").Get("/account/sessions").Press("End all other sessions")
 		},

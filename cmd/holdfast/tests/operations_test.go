@@ -92,12 +92,23 @@ func TestTheFallbackCarriesATextAndMetricsShowIt(t *testing.T) {
 		`route="/link/:token"`,
 		"holdfast_sms_budget_spent 2",
 		"holdfast_database_up 1",
+		"# TYPE holdfast_requests_total counter\n",
+		"# TYPE holdfast_wrong_passwords gauge\n",
+		"# TYPE go_goroutines gauge\n",
 	}
 	for _, want := range wanted {
 		if !strings.Contains(page, want) || strings.Contains(page, "INVENTED") || strings.Contains(page, `"/metrics"`) {
 			t.Fatalf("want %s and no visitor's words in:\n%s", want, page)
 		}
 	}
+}
+
+func TestCheckReachesANameUnderLocalhost(t *testing.T) {
+	t.Parallel()
+	s := install(t)
+	s.Set("BASE_URL=" + strings.Replace(s.URL, "localhost", "auth.localhost", 1))
+	s.Start()
+	s.wantExit(0, []string{"check"}, "ok    server and proxy")
 }
 
 func TestFailingTextsOfferAnotherWayAndAlertAdministrators(t *testing.T) {

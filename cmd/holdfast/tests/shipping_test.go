@@ -2,6 +2,7 @@ package tests
 
 import (
 	"crypto/sha256"
+	"debug/buildinfo"
 	"debug/elf"
 	"fmt"
 	"os"
@@ -49,6 +50,17 @@ func TestShippedProgramsSignInOutsideTheCheckout(t *testing.T) {
 		t.Errorf("SHA256SUMS is %q, want %q", sums, want)
 	}
 	shell(t, work, "mkdir unpacked && tar -xzf holdfast-*.tar.gz -C unpacked --strip-components=1")
+
+	notices := string(contentsOf(t, filepath.Join(work, "unpacked", "NOTICES.txt")))
+	built, err := buildinfo.ReadFile(filepath.Join(work, "unpacked", "holdfast"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, module := range built.Deps {
+		if !strings.Contains(notices, "== "+module.Path+" "+module.Version+": ") {
+			t.Errorf("the archive has no notice for %s", module.Path)
+		}
+	}
 
 	for _, folder := range []string{"unpacked", "installed"} {
 		t.Run(folder, func(t *testing.T) {

@@ -170,7 +170,7 @@ func dialAsBrowsers(ctx context.Context, network, address string) (net.Conn, err
 
 func (s *settings) checkProxy(seen web.Arrival) error {
 	headerChanged := seen.Forwarded != forged
-	httpsEndsElsewhere := s.base.Scheme == "https" && s.TLSCert == ""
+	httpsEndsElsewhere := s.base.Scheme == "https" && !s.servesTLS()
 	proxied := headerChanged || httpsEndsElsewhere
 	switch {
 	case !proxied:

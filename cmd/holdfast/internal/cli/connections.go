@@ -10,7 +10,7 @@ import (
 )
 
 // boundConnections keeps a server's connections within their part of the memory.
-func (p *Program) boundConnections(server *http.Server, listener net.Listener) net.Listener {
+func (p *Program) boundConnections(server *http.Server, listener net.Listener, size int64) net.Listener {
 	var proxies site.Proxies
 	for _, proxy := range p.settings.TrustedProxies {
 		proxies = append(proxies, proxy.Prefix)
@@ -23,7 +23,7 @@ func (p *Program) boundConnections(server *http.Server, listener net.Listener) n
 		}
 	}
 	return room.Bound(server, listener, room.Options{
-		Size:    connectionRoom,
+		Size:    size,
 		IsProxy: proxies.Contains,
 		Behind:  proxies.Behind,
 		Full:    warn,

@@ -14,6 +14,8 @@ import (
 const (
 	// connectionRoom is for all connections, with their requests and replies.
 	connectionRoom = 40 << 20
+	// redirectRoom is for plain http beside tls_acme, where nobody stays long.
+	redirectRoom = 2 << 20
 	// usualLimit is for all that Go manages. The rest is the program file and SQLite's caches.
 	usualLimit = 190 << 20
 )

@@ -26,6 +26,7 @@ type reply struct {
 }
 
 func newMeter(p *Program) *meter {
+	metrics.ExposeMetadata(true) // the # TYPE lines
 	m := &meter{Program: p, counters: metrics.NewSet()}
 	for channel, senders := range p.outbox.Senders {
 		for i, sender := range senders {

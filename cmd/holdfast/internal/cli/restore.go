@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,23 +17,78 @@ import (
 )
 
 func restoreCommand(w *World) *cobra.Command {
-	return &cobra.Command{
+	var finish bool
+	command := &cobra.Command{
 		Use:   "restore FILE",
 		Short: "Put a backup in place of the database",
-		Args:  cobra.ExactArgs(1),
+		Args: func(_ *cobra.Command, args []string) error {
+			if finish && len(args) == 0 || !finish && len(args) == 1 {
+				return nil
+			}
+			return errors.New("give either one FILE or --finish")
+		},
 		Long: "Put a backup in place of the SQLite database, which is kept under another name. Stop the\n" +
-			"server first, and put the secret key from the time of the backup in data_dir or secret_key.",
-		Example: "  holdfast restore /backups/holdfast-2030-03-04.db",
+			"server first, and put the secret key from the time of the backup in data_dir or secret_key.\n" +
+			"Everyone is signed out and every link ends, since the backup may hold some that were ended later.",
+		Example: "  holdfast restore /backups/holdfast-2030-03-04.db\n  holdfast restore --finish",
 		RunE: doing(func(ctx context.Context, args []string) error {
 			s, err := w.settings()
-			if err != nil {
+			switch {
+			case err != nil:
 				return err
-			}
-			if s.DatabaseURL != "" {
-				return errors.New("the database is PostgreSQL: stop every instance, and restore it with pg_restore")
+			case finish:
+				return w.finishRestore(ctx, s)
+			case s.DatabaseURL != "":
+				return errors.New("the database is PostgreSQL: stop every instance, restore it with pg_restore, " +
+					"and run `holdfast restore --finish`")
 			}
 			return w.restore(ctx, s, args[0])
 		}),
+	}
+	command.Flags().BoolVar(&finish, "finish", false,
+		"only end what a backup brought back, after pg_restore or a return to a disk snapshot")
+	return command
+}
+
+// finishRestore is for a database that other tools have put back.
+func (w *World) finishRestore(ctx context.Context, s *settings) error {
+	p, err := open(ctx, w, s)
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	if s.DatabaseURL == "" {
+		lock, err := s.lockSQLite("stop it first")
+		if err != nil {
+			return err
+		}
+		defer lock.Close()
+	}
+	stayers, err := p.admin.FinishRestore(ctx, actor())
+	if err != nil {
+		return err
+	}
+	w.reportEnded(stayers)
+	return nil
+}
+
+// finishCopy works on a backup before it becomes the database, so that no crash leaves it half done.
+func (w *World) finishCopy(ctx context.Context, s settings, path string) (stayers []string, err error) {
+	s.databaseFile = path
+	p, err := open(ctx, w, &s)
+	if err != nil {
+		return nil, err
+	}
+	stayers, err = p.admin.FinishRestore(ctx, actor())
+	return stayers, errors.Join(err, p.Close())
+}
+
+func (w *World) reportEnded(stayers []string) {
+	fmt.Fprintln(w.Stdout, "Every session, sign-in to an app, app password, API key, link and waiting recovery has ended.")
+	fmt.Fprintln(w.Stdout, "Make new API keys, send open invitations again, and repeat the changes that mattered.")
+	if len(stayers) > 0 {
+		fmt.Fprintln(w.Stdout, "These accounts had asked to be deleted, and are told that it is called off:",
+			strings.Join(stayers, ", "))
 	}
 }
 
@@ -56,11 +112,16 @@ func (w *World) restore(ctx context.Context, s *settings, path string) error {
 	defer lock.Close()
 
 	var kept string
+	var stayers []string
 	err = files.Write(s.databasePath(), func(file *os.File) error {
 		if _, err := io.Copy(file, backup); err != nil {
 			return err
 		}
 		if err := w.verifyCopy(ctx, s, file.Name()); err != nil {
+			return fmt.Errorf("%w; nothing was changed", err)
+		}
+		stayers, err = w.finishCopy(ctx, *s, file.Name())
+		if err != nil {
 			return fmt.Errorf("%w; nothing was changed", err)
 		}
 		// The server's user must be able to open the file, even if root restores it.
@@ -77,6 +138,7 @@ func (w *World) restore(ctx context.Context, s *settings, path string) error {
 		return err
 	}
 	fmt.Fprintf(w.Stdout, "Restored %s. You can start the server.\n", path)
+	w.reportEnded(stayers)
 	if kept != "" {
 		fmt.Fprintf(w.Stdout, "The database that it replaced is %s; delete that once all is well.\n", kept)
 	}

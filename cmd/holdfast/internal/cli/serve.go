@@ -73,6 +73,15 @@ func (p *Program) serve(ctx context.Context) error {
 		handler = web.Guarded(p.log, p.around(handler))
 	}
 	server := p.HTTPServer(handler)
+	keeper := p.certificateKeeper()
+	if keeper != nil {
+		server.TLSConfig = keeper.TLSConfig()
+	}
+	stopRedirects, err := p.startRedirects(ctx, keeper)
+	if err != nil {
+		return err
+	}
+	defer stopRedirects()
 	listener, err := p.listen(ctx, server)
 	if err != nil {
 		return err
@@ -98,6 +107,9 @@ func (p *Program) serve(ctx context.Context) error {
 	workers.Go(func() { tendMemory(working) })
 	if p.redis != nil {
 		workers.Go(p.redis.Check)
+	}
+	if keeper != nil {
+		go keeper.Run(working) // an order cannot be cancelled, so a stop does not wait for it
 	}
 	defer workers.Wait()
 	defer stopWorking()
@@ -129,9 +141,17 @@ func (p *Program) listen(ctx context.Context, server *http.Server) (net.Listener
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.Listen)
 	if err != nil {
-		return nil, fmt.Errorf("%w: free that port, or set listen (HOLDFAST_LISTEN) to another", err)
+		return nil, fmt.Errorf("%w: %s, or set listen (HOLDFAST_LISTEN) to another", err, bindAdvice(err))
 	}
-	return p.boundConnections(server, listener), nil
+	return p.boundConnections(server, listener, connectionRoom), nil
+}
+
+// bindAdvice says what to do about a port that could not be opened.
+func bindAdvice(err error) string {
+	if errors.Is(err, os.ErrPermission) {
+		return "give the program CAP_NET_BIND_SERVICE for that port, as the systemd unit does"
+	}
+	return "free that port"
 }
 
 // serveUntil serves until ctx ends, and then lets the requests in hand finish.
@@ -164,7 +184,10 @@ func (p *Program) Site() (*site.Router, error) {
 		Auth: p.auth, Clock: p.DB.Now, CookieKey: p.keys.Derive("cookies"), Languages: p.languages, Log: p.log,
 	}}
 	o.API = api.Options{Keys: p.accounts.APIKeys, Admin: p.admin}
-	o.Health = web.Health{Ready: p.DB.Answering, Seal: p.keys.SealJSON, Count: p.countReply, Apps: p.appsDigest}
+	o.Health = web.Health{
+		Answering: p.DB.Answering, Storing: p.accounts.Storing,
+		Seal: p.keys.SealJSON, Count: p.countReply, Apps: p.appsDigest,
+	}
 	for _, proxy := range s.TrustedProxies {
 		o.Site.TrustedProxies = append(o.Site.TrustedProxies, proxy.Prefix)
 	}

@@ -16,10 +16,14 @@ import (
 
 // settings is everything that an operator can set, in a file or the environment.
 type settings struct {
-	Listen         string    `toml:"listen" default:"127.0.0.1:8080" doc:"The address and port to listen on."`
+	Listen         string    `toml:"listen" doc:"The address and port to listen on. Unless set, 127.0.0.1:8080, or :443 with tls_acme."`
 	BaseURL        string    `toml:"base_url" doc:"The address that people use, such as https://auth.example.com. Unless set, localhost on the listening port."`
 	TLSCert        string    `toml:"tls_cert" doc:"A PEM certificate chain, to serve https without a proxy."`
 	TLSKey         string    `toml:"tls_key" doc:"The certificate's private key file."`
+	TLSACME        bool      `toml:"tls_acme" default:"false" doc:"Whether to get and renew a certificate for base_url, which accepts the authority's terms."`
+	ACMEDirectory  string    `toml:"tls_acme_directory" default:"https://acme-v02.api.letsencrypt.org/directory" doc:"The certificate authority that tls_acme asks."`
+	ACMEEmail      string    `toml:"tls_acme_email" doc:"A contact address to give that authority."`
+	ACMEHTTP       string    `toml:"tls_acme_http" default:":80" doc:"Where tls_acme serves plain http, to answer the authority and redirect visitors; or off."`
 	TrustedProxies []network `toml:"trusted_proxies" doc:"The addresses or networks whose X-Forwarded-For is believed."`
 
 	DataDir     string `toml:"data_dir" default:"data" doc:"The folder for the SQLite database and the secret key."`
@@ -51,9 +55,10 @@ type settings struct {
 	Webhook   webhookSettings    `toml:"webhook"`
 	Apps      []apps.App         `toml:"app" doc:"The apps to protect, one [[app]] block each."`
 
-	base    *url.URL
-	scratch bool // the installation is thrown away afterwards
-	apps    *apps.List
+	base         *url.URL
+	databaseFile string // unless empty, the SQLite file to open in place of the usual one
+	scratch      bool   // the installation is thrown away afterwards
+	apps         *apps.List
 }
 
 type smsSettings struct {
@@ -105,6 +110,8 @@ func (w *World) settingsFile() string {
 	}
 	return path
 }
+
+func (s *settings) servesTLS() bool { return s.TLSCert != "" || s.TLSACME }
 
 // local reports whether only this machine can use the server. Messages with no
 // gateway then go to the terminal.

@@ -47,6 +47,11 @@ func (s *settings) checkApps() (err error) {
 
 // checkAddress checks where the server listens and where people find it, and sets s.base.
 func (s *settings) checkAddress() error {
+	usual := "127.0.0.1:8080"
+	if s.TLSACME {
+		usual = ":443"
+	}
+	s.Listen = cmp.Or(s.Listen, usual)
 	host, port, err := net.SplitHostPort(s.Listen)
 	if err != nil || !isPort(port) {
 		return fmt.Errorf("listen is %q: write an address and a port, such as 127.0.0.1:8080", s.Listen)
@@ -64,6 +69,9 @@ func (s *settings) checkAddress() error {
 		return fmt.Errorf("base_url is %q: write a scheme and a host with no path, such as https://auth.example.com",
 			address)
 	}
+	if err := s.checkACME(); err != nil {
+		return err
+	}
 	return s.checkTransport(host)
 }
 
@@ -76,13 +84,13 @@ func isPort(text string) bool {
 // or every visitor would be counted as one proxy.
 func (s *settings) checkTransport(listenHost string) error {
 	plain := s.base.Scheme == "http"
-	servesTLS := s.TLSCert != ""
+	servesTLS := s.servesTLS()
 	behindProxy := len(s.TrustedProxies) > 0
 	trustsEveryone := slices.ContainsFunc(s.TrustedProxies, func(n network) bool { return n.Bits() == 0 })
 	switch {
 	case plain && !apps.IsLoopback(s.base.Hostname()):
 		return errors.New("base_url uses plain http off loopback: " +
-			"use https, with tls_cert and tls_key or behind a proxy listed in trusted_proxies")
+			"use https, with tls_acme, with tls_cert and tls_key or behind a proxy listed in trusted_proxies")
 	case plain && !apps.IsLoopback(listenHost):
 		return fmt.Errorf("listen is %q, which would serve plain http off loopback: "+
 			"listen on 127.0.0.1, or set an https base_url", s.Listen)
@@ -90,7 +98,7 @@ func (s *settings) checkTransport(listenHost string) error {
 		return errors.New("tls_cert is set, but base_url is http: change it to https")
 	case !plain && !servesTLS && !behindProxy:
 		return errors.New("base_url is https, but nothing serves https: " +
-			"set tls_cert and tls_key, or list the proxy in trusted_proxies")
+			"set tls_acme, or set tls_cert and tls_key, or list the proxy in trusted_proxies")
 	case trustsEveryone:
 		return errors.New("trusted_proxies lists every address, so visitors could choose their own: " +
 			"list only your proxies")

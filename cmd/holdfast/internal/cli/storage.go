@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,7 +77,7 @@ func (w *World) openDatabase(ctx context.Context, s *settings) (*db.DB, error) {
 		}
 	}
 	store, err := db.Open(ctx, db.Options{
-		Path:      s.databasePath(),
+		Path:      cmp.Or(s.databaseFile, s.databasePath()),
 		URL:       s.DatabaseURL,
 		Scratch:   s.scratch,
 		MustExist: w.mustExist,
