@@ -24,7 +24,7 @@ type Draft struct {
 	PasswordHash  string            `json:",omitempty"`
 	Email         limits.Identifier `json:",omitempty"`
 	Phone         limits.Identifier `json:",omitempty"`
-	Admin         bool              `json:",omitempty"` // so the factor must be one that the console accepts
+	Admin         bool              `json:",omitempty"` // or support staff, so the factor must suit the console
 	Move          PhoneMove         `json:",omitzero"`
 	Recovered     bool              `json:",omitempty"`
 	TOTP          []byte            `json:",omitempty"`
@@ -55,7 +55,7 @@ func (s *Service) useInviteLink(tx *db.WriteTx, b *Browser, l account.Link, a *a
 	}
 	f := &Flow{Purpose: Enrolling, AccountID: a.ID, Link: l.ID}
 	f.Visitor = s.vouch(tx, b, a.ID)
-	f.Draft = Draft{Username: a.Username, Admin: a.Admin}
+	f.Draft = Draft{Username: a.Username, Admin: a.Staff()}
 	f.Draft.NeedsPassword = s.accounts.UsesPassword(a) && !a.HasPassword()
 	return f, s.advance(tx, b, f)
 }

@@ -14,6 +14,7 @@ type (
 	Abilities    = account.Abilities
 	Origin       = account.Origin
 	Session      = account.Session
+	AppPassword  = account.AppPassword
 	SessionEntry = account.SessionEntry
 	Credential   = account.Credential
 	Kind         = account.Kind

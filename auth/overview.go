@@ -87,6 +87,7 @@ type Export struct {
 	Language     string                `json:"language,omitempty"`
 	Groups       []string              `json:"groups"`
 	Admin        bool                  `json:"administrator"`
+	Support      bool                  `json:"support_staff"`
 	Created      time.Time             `json:"created"`
 	Credentials  []ExportedCredential  `json:"contacts_and_factors"`
 	Sessions     []SessionEntry        `json:"sessions"`
@@ -121,6 +122,7 @@ func (s *Service) Export(ctx context.Context, session *Session) (e Export, err e
 			Language: a.Language,
 			Groups:   a.Groups,
 			Admin:    a.Admin,
+			Support:  a.Support,
 			Created:  a.Created,
 			Sessions: s.accounts.SessionsOf(tx, a.ID),
 			Devices:  account.DevicesOf(tx, a.ID),

@@ -13,7 +13,7 @@ import (
 
 // A frozen account is lifted by two proofs, never by waiting with one. An
 // administrator's account is recovered only by command.
-func mayRecover(a *account.Account) bool { return !a.Admin && !a.Frozen() }
+func mayRecover(a *account.Account) bool { return !a.Staff() && !a.Frozen() }
 
 // BeginRecovery sends a recovery link or, for a frozen account, a link towards lifting the
 // freeze. The answer is the same for every identifier.
@@ -180,6 +180,6 @@ func (s *Service) useFinishRecoveryLink(tx *db.WriteTx, b *Browser, l account.Li
 	}
 	f := &Flow{Purpose: Enrolling, AccountID: a.ID, Link: l.ID}
 	f.Visitor = s.vouch(tx, b, a.ID)
-	f.Draft = Draft{Username: a.Username, Admin: a.Admin, Recovered: true, NeedsPassword: s.accounts.UsesPassword(a)}
+	f.Draft = Draft{Username: a.Username, Admin: a.Staff(), Recovered: true, NeedsPassword: s.accounts.UsesPassword(a)}
 	return f, s.advance(tx, b, f)
 }

@@ -90,7 +90,7 @@ func (s *Service) newPhoneSignIn(v limits.Visitor, a *account.Account, form Phon
 	}
 	phone, _ := a.One(Phone)
 	takesCodes := s.accounts.SignsIn(phone) // asked of a stand-in too, so that the work is the same
-	if takesCodes && v.Account != "" && !a.Disabled && !a.Admin {
+	if takesCodes && v.Account != "" && !a.Disabled && !a.Staff() {
 		f.Phone = v.Typed
 	}
 	switch {

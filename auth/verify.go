@@ -263,7 +263,7 @@ func (s *Service) passed(tx *db.WriteTx, b *Browser, f *Flow, credentialID strin
 }
 
 func (s *Service) finishSignIn(tx *db.WriteTx, b *Browser, f *Flow, a *account.Account, factor Credential) error {
-	if a.Admin && f.byTextAlone(factor) { // it became one after the code was sent
+	if a.Staff() && f.byTextAlone(factor) { // it became one after the code was sent
 		return account.ErrOneFactor
 	}
 	s.signIn(tx, b, f, a, factor)

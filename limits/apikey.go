@@ -26,6 +26,8 @@ var (
 		"the key has caused its day's mail: see limits.key_mails_a_day")
 	ErrKeyRecipient = problem.New(http.StatusTooManyRequests, "key_recipient_spent",
 		"the key has caused the day's messages to that recipient: see limits.key_notices_a_day")
+	ErrKeyReleases = problem.New(http.StatusTooManyRequests, "key_releases_spent",
+		"keys have released that hold as often as they may in a day: see limits.key_releases_a_day")
 )
 
 // keyRefusal is a named refusal.
@@ -86,6 +88,12 @@ func (l *Limiter) ChargeKeyNotice(tx *db.WriteTx, keyID string, to Identifier) e
 		return l.ChargeKeyText(tx, keyID)
 	}
 	return l.chargeKeyDay(tx, l.keys.Hash("mail of key", keyID), l.Policy.KeyMailsADay, ErrKeyMails)
+}
+
+// ChargeKeyRelease counts a key's release of a hold. Each gives a guesser fresh tries, so
+// with no bound a leaked key would take the limits away.
+func (l *Limiter) ChargeKeyRelease(tx *db.WriteTx, h Hold) error {
+	return l.chargeKeyDay(tx, l.keys.Hash("releases by keys", h.Key), l.Policy.KeyReleasesADay, ErrKeyReleases)
 }
 
 func (l *Limiter) chargeKeyDay(tx *db.WriteTx, id string, most int, spent *problem.Error) error {

@@ -79,6 +79,7 @@ type Policy struct {
 	KeyTextsPercent int           `toml:"key_texts_percent" default:"30" doc:"The part of the day's texts that one API key may cause."`
 	KeyMailsADay    int           `toml:"key_mails_a_day" default:"2000" doc:"Invitations and notices a day by mail that one API key may cause."`
 	KeyNoticesADay  int           `toml:"key_notices_a_day" default:"10" doc:"Invitations and notices a day that one API key may cause to one mailbox or number."`
+	KeyReleasesADay int           `toml:"key_releases_a_day" default:"3" doc:"Times a day that API keys may release a hold on the same count."`
 	IdempotencyLife time.Duration `toml:"idempotency_life" default:"24h" doc:"How long a repeated API request with an Idempotency-Key gets the first one's result."`
 
 	RangeUnanswered int `toml:"range_unanswered" default:"10" doc:"Unanswered texts an hour to new numbers that differ only in their last four digits."`

@@ -95,7 +95,7 @@ func (o Outcome) wording(ctx context.Context) (title, body string) {
 	case NotAdmin:
 		return t(ctx, "This is for administrators"), t(ctx, "Your account cannot open the console.")
 	case OneFactor:
-		return t(ctx, "This needs a stronger sign-in"), t(ctx, "You are an administrator, so one code is not enough. Sign in with your password, or with a passkey. If you have no password yet, choose \"Forgot your password?\" there.")
+		return t(ctx, "This needs a stronger sign-in"), t(ctx, "Your account can open the console, so one code is not enough. Sign in with your password, or with a passkey. If you have no password yet, choose \"Forgot your password?\" there.")
 	case UnsavedCodes:
 		return t(ctx, "Those recovery codes do not work"), t(ctx, "The page was open too long, or was replaced by another. Throw those codes away, and get new ones on your account page.")
 	case WeakSignIn:

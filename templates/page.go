@@ -32,6 +32,7 @@ type Page struct {
 	Once     string // random; it tells a double click from somebody else's form
 	Username string // empty when signed out
 	Admin    bool
+	Support  bool // they may use only a part of the console
 	UTC      bool // times stay in UTC, whatever the browser's zone
 	ViewOnly bool // the browser is in a cooling-off of its own
 	Path     string

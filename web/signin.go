@@ -31,7 +31,7 @@ func (p pages) showSignIn(r *site.Request) error {
 	form.Again = signedIn
 	form.ByPassword = r.Page.Path == passwordFormPath
 	if signedIn && r.QueryParam("by") != "phone" {
-		form.ByPassword = form.ByPassword || r.Session.Admin || slices.Contains(r.Session.Methods, "password")
+		form.ByPassword = form.ByPassword || r.Session.Staff() || slices.Contains(r.Session.Methods, "password")
 	}
 	if signedIn && (form.ByPassword || p.auth.Mode == auth.PasswordMode) {
 		form.Identifier = r.Session.Username

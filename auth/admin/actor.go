@@ -24,7 +24,7 @@ const (
 	// Restore is making reset links, lifting a freeze and settling disputes.
 	Restore Permission = "restore"
 	// Administrators is needed, besides the operation's own permission, to make an
-	// administrator, to act on an administrator's account or to reuse a deleted account's username.
+	// administrator or support staff, to act on their accounts or to reuse a deleted account's username.
 	Administrators Permission = "administrators"
 	// Keys is listing, making and revoking API keys.
 	Keys Permission = "keys"
@@ -82,12 +82,15 @@ func (by Actor) origin(reason string) account.Origin {
 	return account.ByAdministrator(by.name, reason)
 }
 
-// Administrator is the person behind a session, if that session may open the console.
+// Administrator is the person behind a session, if that session may open the console in either role.
 func Administrator(session *account.Session) (Actor, error) {
 	if err := checkOpensConsole(session); err != nil {
 		return Actor{}, err
 	}
-	by := NewActor(session.Username, Read, Support, Users, Recover, Restore, Administrators, Keys)
+	by := NewActor(session.Username, Read, Support, Recover)
+	if session.Admin {
+		by.may = append(by.may, Users, Restore, Administrators, Keys)
+	}
 	by.session = session
 	return by, nil
 }
@@ -96,7 +99,7 @@ func checkOpensConsole(session *account.Session) error {
 	if session == nil {
 		return account.ErrNoSession
 	}
-	if !session.Admin {
+	if !session.Staff() {
 		return ErrNotAdmin
 	}
 	if session.OneFactor {
@@ -125,10 +128,10 @@ func (by Actor) need(permissions ...Permission) error {
 	return nil
 }
 
-// checkActsOn keeps administrators' accounts from an actor who may not touch them.
+// checkActsOn keeps the accounts that may use the console from an actor who may not touch them.
 func (by Actor) checkActsOn(a *account.Account) error {
-	if a.Admin {
-		return by.need(Administrators)
+	if a.Staff() && !by.May(Administrators) {
+		return ErrStaff
 	}
 	return nil
 }

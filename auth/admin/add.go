@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"holdfast/auth/apikey"
 	"holdfast/auth/internal/account"
 	"holdfast/auth/internal/authenticator"
 	"holdfast/internal/db"
@@ -23,68 +24,94 @@ type NewUser struct {
 	Username, Name, Email, Phone, TOTP string
 	Password                           string
 	Groups                             []string
-	Admin, Disabled                    bool
+	Admin, Support, Disabled           bool
 	ReuseUsername                      bool   // even if a deleted account had it
 	Reason                             string // why, for the event log
 }
 
+// AddedUser is a new account.
+type AddedUser struct {
+	User
+	Invitation string `json:"invitation_url,omitempty"` // empty if the account can sign in already
+}
+
 // AddUser creates an account. If it cannot sign in yet, AddUser returns an
 // invitation link and, if asked, sends it too.
-func (s *Service) AddUser(
-	ctx context.Context, by Actor, u NewUser, sendInvitation bool,
-) (invitation string, err error) {
+func (s *Service) AddUser(ctx context.Context, by Actor, u NewUser, sendInvitation bool) (AddedUser, error) {
 	if err := by.need(Users); err != nil {
-		return "", err
+		return AddedUser{}, err
 	}
 	a, err := s.draftAccount(u)
 	if err != nil {
-		return "", err
+		return AddedUser{}, err
 	}
 	if err := by.checkActsOn(a); err != nil {
-		return "", err
+		return AddedUser{}, err
 	}
 	if u.Password != "" {
 		hash, err := s.accounts.HashNewPassword(ctx, limits.Vouched, u.Password, a)
 		if err != nil {
-			return "", err
+			return AddedUser{}, err
 		}
 		a.PasswordHash = hash
 	}
 	if u.Reason == "" && by.May(Override) {
 		u.Reason = "new account"
 	}
-	err = s.administer(ctx, by, Users, u.Reason, func(tx *db.WriteTx, from account.Origin) error {
-		if err := checkFree(tx, a); err != nil {
+	a.InvitedByKey = by.isKey() && s.accounts.NeedsSetUp(a)
+	return apikey.Once(ctx, by.caller, func(remember apikey.Remember[AddedUser]) (added AddedUser, err error) {
+		err = s.write(ctx, by, Users, u.Reason, func(tx *db.WriteTx, from account.Origin) error {
+			a := new(*a) // so that the draft is still a draft if the write runs again
+			if err := s.create(tx, by, from, a, u.ReuseUsername); err != nil {
+				return err
+			}
+			added = AddedUser{User: s.user(tx, a), Invitation: s.firstInvitation(tx, from, a, sendInvitation)}
+			remember(tx, a.ID, added)
+			return nil
+		})
+		return added, err
+	})
+}
+
+// create stores a draft, if the actor may have its username and role.
+func (s *Service) create(tx *db.WriteTx, by Actor, from account.Origin, a *account.Account, reuseName bool) error {
+	if err := checkFree(tx, a); err != nil {
+		return err
+	}
+	detail := from.Reason()
+	if s.accounts.IsFormerUsername(tx, a.Username) {
+		if !reuseName {
+			return account.ErrFormerUsername
+		}
+		if err := by.need(Administrators); err != nil {
 			return err
 		}
-		detail := from.Reason()
-		if s.accounts.IsFormerUsername(tx, a.Username) {
-			if !u.ReuseUsername {
-				return account.ErrFormerUsername
-			}
-			if err := by.need(Administrators); err != nil {
-				return err
-			}
-			detail = "given a deleted account's username: " + detail
+		detail = "given a deleted account's username: " + detail
+	}
+	if by.isKey() && (account.IsReservedUsername(a.Username) || s.accounts.LooksTaken(tx, a.Username)) {
+		return ErrMisleadingName
+	}
+	if a.Staff() {
+		if err := s.checkPromotes(tx, by); err != nil {
+			return err
 		}
-		if a.Admin {
-			if err := s.checkPromotes(tx, by); err != nil {
-				return err
-			}
-			detail = "made an administrator: " + detail
-		}
-		s.storeDraft(tx, a)
-		from.Record(tx, events.AccountCreated, a.ID, detail)
-		if s.accounts.NeedsSetUp(a) {
-			var to []account.Credential
-			if sendInvitation {
-				to = s.accounts.Contacts(a, account.Credential.Live)
-			}
-			invitation = s.accounts.Invite(tx, account.Origin{}, a, to)
-		}
-		return nil
-	})
-	return invitation, err
+		detail = roleOf(a).given() + ": " + detail
+	}
+	s.storeDraft(tx, a)
+	from.Record(tx, events.AccountCreated, a.ID, detail)
+	return nil
+}
+
+// firstInvitation returns "" for an account that needs none.
+func (s *Service) firstInvitation(tx *db.WriteTx, from account.Origin, a *account.Account, send bool) string {
+	if !s.accounts.NeedsSetUp(a) {
+		return ""
+	}
+	var to []account.Credential
+	if send {
+		to = s.accounts.Contacts(a, account.Credential.Live)
+	}
+	return s.accounts.Invite(tx, from, a, to)
 }
 
 // draftAccount checks and normalises a NewUser, but for its password. It stores nothing.
@@ -101,6 +128,9 @@ func (s *Service) draftAccount(u NewUser) (*account.Account, error) {
 	if err != nil {
 		return nil, err
 	}
+	if u.Admin && u.Support {
+		return nil, ErrTwoRoles
+	}
 	id := secret.NewID()
 	credentials, err := s.parseCredentials(u, id)
 	if err != nil {
@@ -112,6 +142,7 @@ func (s *Service) draftAccount(u NewUser) (*account.Account, error) {
 		Name:        name,
 		Groups:      groups,
 		Admin:       u.Admin,
+		Support:     u.Support,
 		Disabled:    u.Disabled,
 		Credentials: credentials,
 	}, nil

@@ -1,4 +1,4 @@
-// Package admin is what administrators do, in the console or by command.
+// Package admin is what administrators do, in the console, by command or through the API.
 //
 // Every operation takes an Actor, and checks its permission before any other work.
 // Every change needs a reason, which goes in the event log with the actor's name.
@@ -8,6 +8,7 @@ import (
 	"context"
 	"strings"
 
+	"holdfast/auth/apikey"
 	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
 )
@@ -25,9 +26,25 @@ const (
 	longestID     = 100
 )
 
-// administer runs fn in a write, if the actor has the permission and has said why.
-// Whatever fn records through its Origin carries who did it and why.
+// administer is write, done once however often a key repeats its request.
 func (s *Service) administer(
+	ctx context.Context, by Actor, needed Permission, reason string, fn func(*db.WriteTx, account.Origin) error,
+) error {
+	_, err := apikey.Once(ctx, by.caller, func(remember apikey.Remember[struct{}]) (done struct{}, err error) {
+		return done, s.write(ctx, by, needed, reason, func(tx *db.WriteTx, from account.Origin) error {
+			if err := fn(tx, from); err != nil {
+				return err
+			}
+			remember(tx, "", done)
+			return nil
+		})
+	})
+	return err
+}
+
+// write runs fn in a write, if the actor has the permission and has said why.
+// Whatever fn records through its Origin carries who did it and why.
+func (s *Service) write(
 	ctx context.Context, by Actor, needed Permission, reason string, fn func(*db.WriteTx, account.Origin) error,
 ) error {
 	if err := by.need(needed); err != nil {
@@ -90,7 +107,7 @@ func (s *Service) manage(
 	})
 }
 
-// checkPromotes asks for a fresh sign-in before an administrator is made: undoing the
+// checkPromotes asks for a fresh sign-in before anyone is let into the console: undoing the
 // takeover of one account would not undo that.
 func (s *Service) checkPromotes(tx db.ReadTx, by Actor) error {
 	if err := by.need(Administrators); err != nil {

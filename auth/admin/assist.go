@@ -30,7 +30,10 @@ func (s *Service) Reinvite(ctx context.Context, by Actor, id, reason string) (li
 		if err := s.checkInvitable(a); err != nil {
 			return err
 		}
-		link = s.newInvitation(tx, from, a)
+		if by.isKey() && len(s.accounts.Contacts(a, account.Credential.TakesLinks)) == 0 {
+			return ErrUnreachable
+		}
+		link = s.inviteAgain(tx, by, from, a)
 		return nil
 	})
 	return link, err
@@ -44,6 +47,15 @@ func (s *Service) checkInvitable(a *account.Account) error {
 		return ErrIsSetUp
 	}
 	return nil
+}
+
+// inviteAgain keeps the link from a key, which could otherwise take an account that is waiting for its owner.
+func (s *Service) inviteAgain(tx *db.WriteTx, by Actor, from account.Origin, a *account.Account) OwnerLink {
+	link := s.newInvitation(tx, from, a)
+	if by.isKey() {
+		return OwnerLink{}
+	}
+	return link
 }
 
 func (s *Service) newInvitation(tx *db.WriteTx, from account.Origin, a *account.Account) OwnerLink {
@@ -124,7 +136,7 @@ func (s *Service) UnfreezeUser(
 
 // RecoverUser starts a recovery for someone whose identity an administrator has checked.
 // It waits the quick period, and every contact can cancel it. It takes Override to skip
-// the wait, to replace a pending recovery, or to recover an administrator.
+// the wait, to replace a pending recovery, or to recover someone who may use the console.
 func (s *Service) RecoverUser(
 	ctx context.Context, by Actor, id string, skipWait bool, reason string,
 ) (link OwnerLink, err error) {
@@ -154,7 +166,7 @@ func checkRecovers(tx db.ReadTx, by Actor, a *account.Account, skipWait bool) er
 		return ErrIsDisabled
 	case by.May(Override):
 		return nil
-	case a.Admin || skipWait:
+	case a.Staff() || skipWait:
 		return ErrByCommand
 	case pending:
 		return account.ErrRecovering

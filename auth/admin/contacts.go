@@ -23,28 +23,50 @@ func (s *Service) CorrectContacts(
 		if err := s.checkInvitable(a); err != nil {
 			return err
 		}
-		wanted, err := s.parseCredentials(typed.over(a), a.ID)
-		if err != nil {
-			return err
-		}
-		had := a.Where(account.Credential.IsContact)
-		dropped, added := lacking(had, wanted), lacking(wanted, had)
-		if len(dropped)+len(added) == 0 {
-			return ErrNoChange
-		}
-		// They are told, or an imported account could be handed to someone else unseen.
-		told := s.accounts.Contacts(a, func(c account.Credential) bool { return c.IsAmong(dropped) })
-		s.accounts.Tell(tx, from, a, told, administered("confiscated").About(dropped...))
-		if err := swapContacts(tx, a, dropped, added); err != nil {
-			return err
-		}
-		from.Record(tx, events.AccountEdited, a.ID, "contacts corrected: "+from.Reason())
-		if s.accounts.NeedsSetUp(a) {
-			link = s.newInvitation(tx, from, a)
-		}
-		return nil
+		link, err = s.correctContacts(tx, by, from, a, typed)
+		return err
 	})
 	return link, err
+}
+
+func (s *Service) correctContacts(
+	tx *db.WriteTx, by Actor, from account.Origin, a *account.Account, typed Contacts,
+) (link OwnerLink, err error) {
+	wanted, err := s.parseCredentials(typed.over(a), a.ID)
+	if err != nil {
+		return link, err
+	}
+	had := a.Where(account.Credential.IsContact)
+	dropped, added := lacking(had, wanted), lacking(wanted, had)
+	if len(dropped)+len(added) == 0 {
+		return link, ErrNoChange
+	}
+	if err := s.checkCorrects(by, a); err != nil {
+		return link, err
+	}
+	// They are told, or an imported account could be handed to someone else unseen.
+	told := s.accounts.Contacts(a, func(c account.Credential) bool { return c.IsAmong(dropped) })
+	s.accounts.Tell(tx, from, a, told, administered("confiscated").About(dropped...))
+	if err := swapContacts(tx, a, dropped, added); err != nil {
+		return link, err
+	}
+	from.Record(tx, events.AccountEdited, a.ID, "contacts corrected: "+from.Reason())
+	if s.accounts.NeedsSetUp(a) {
+		return s.inviteAgain(tx, by, from, a), nil
+	}
+	a.InvitedByKey = false // a number was all that it lacked
+	a.Save(tx)
+	return link, nil
+}
+
+// checkCorrects keeps a key from the contacts of any account but a fresh one that a key invited.
+// An imported account is somebody's already, even if they have yet to set it up here.
+func (s *Service) checkCorrects(by Actor, a *account.Account) error {
+	isFresh := a.InvitedByKey && s.accounts.NeedsSetUp(a)
+	if by.isKey() && !isFresh {
+		return ErrKeyContacts
+	}
+	return s.checkInvitable(a)
 }
 
 // over fills in what was not typed from the account.

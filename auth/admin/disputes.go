@@ -107,7 +107,7 @@ func (s *Service) Settle(ctx context.Context, by Actor, id int64, stolen []strin
 		}
 		detail := from.Reason()
 		if len(stolen) > 0 {
-			if a.Admin && !by.May(Override) {
+			if a.Staff() && !by.May(Override) {
 				return ErrByCommand
 			}
 			kinds, err := s.confiscate(tx, from, a, stolen)

@@ -20,40 +20,49 @@ type Edit struct {
 	// Join and Leave add and remove groups, and leave the others as they are.
 	Join, Leave []string
 	Admin       *bool
+	Support     *bool
 	// Seen is the DetailsMark of the user that a form showed. The edit is refused if that is out of date.
 	Seen *string
 }
 
-// DetailsMark changes whenever the user's name, groups or administrator flag does.
+// DetailsMark changes whenever the user's name, groups or role does.
 func (u User) DetailsMark() string {
-	details := fmt.Appendf(nil, "%q %q %t", u.Name, u.Groups, u.Admin)
+	details := fmt.Appendf(nil, "%q %q %t %t", u.Name, u.Groups, u.Admin, u.Support)
 	return fmt.Sprintf("%x", sha256.Sum256(details))
 }
 
-// EditUser changes an account's name, groups or administrator flag.
+// EditUser changes an account's name, groups or role.
 func (s *Service) EditUser(ctx context.Context, by Actor, id string, e Edit, reason string) error {
 	return s.manage(ctx, by, Users, id, reason, func(tx *db.WriteTx, from account.Origin, a *account.Account) error {
-		if e.Seen != nil && *e.Seen != s.user(tx, a).DetailsMark() {
-			return ErrStaleDetails
-		}
-		changed, err := e.applyDetails(a)
+		return s.edit(tx, by, from, a, e)
+	})
+}
+
+func (s *Service) edit(tx *db.WriteTx, by Actor, from account.Origin, a *account.Account, e Edit) error {
+	if e.Seen != nil && *e.Seen != s.user(tx, a).DetailsMark() {
+		return ErrStaleDetails
+	}
+	changed, err := e.applyDetails(a)
+	if err != nil {
+		return err
+	}
+	newRole, err := e.roleAfter(a)
+	if err != nil {
+		return err
+	}
+	if newRole != roleOf(a) {
+		change, err := s.setRole(tx, by, from, a, newRole)
 		if err != nil {
 			return err
 		}
-		if e.Admin != nil && *e.Admin != a.Admin {
-			change, err := s.setAdmin(tx, by, from, a, *e.Admin)
-			if err != nil {
-				return err
-			}
-			changed = append(changed, change)
-		}
-		if len(changed) == 0 {
-			return ErrNoChange
-		}
-		a.Save(tx)
-		from.Record(tx, events.AccountEdited, a.ID, strings.Join(changed, "; ")+": "+from.Reason())
-		return nil
-	})
+		changed = append(changed, change)
+	}
+	if len(changed) == 0 {
+		return ErrNoChange
+	}
+	a.Save(tx)
+	from.Record(tx, events.AccountEdited, a.ID, strings.Join(changed, "; ")+": "+from.Reason())
+	return nil
 }
 
 // applyDetails sets the name and the groups, and says what changed. The caller saves the account.
@@ -91,23 +100,4 @@ func (e Edit) groupsOf(a *account.Account) ([]string, error) {
 	}
 	kept := slices.DeleteFunc(slices.Clone(groups), func(group string) bool { return slices.Contains(left, group) })
 	return parseGroups(append(kept, e.Join...))
-}
-
-// setAdmin makes or unmakes an administrator, and says which. The caller saves the account.
-func (s *Service) setAdmin(
-	tx *db.WriteTx, by Actor, from account.Origin, a *account.Account, admin bool,
-) (change string, err error) {
-	if !admin {
-		if s.accounts.IsLastAdmin(tx, a) {
-			return "", account.ErrLastAdmin
-		}
-		a.Admin = false
-		return "no longer an administrator", nil
-	}
-	if err := s.checkPromotes(tx, by); err != nil {
-		return "", err
-	}
-	a.Admin = true
-	s.accounts.StopRecovery(tx, from, a) // or waiting would be a way into the console
-	return "made an administrator", nil
 }

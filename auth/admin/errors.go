@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"fmt"
 	"net/http"
 
 	"holdfast/auth/internal/account"
@@ -9,7 +10,11 @@ import (
 
 // Problems with who is asking.
 var (
-	ErrForbidden  = problem.New(http.StatusForbidden, "forbidden", "you do not have permission to do that")
+	ErrForbidden   = problem.New(http.StatusForbidden, "forbidden", "you do not have permission to do that")
+	ErrStaff       = fmt.Errorf("%w: only an administrator can act on someone who may use the console", ErrForbidden)
+	ErrKeyContacts = fmt.Errorf("%w: a key can change the contacts only of an account that a key added, "+
+		"and only until it is set up", ErrForbidden)
+	ErrKeptOut    = fmt.Errorf("%w: an administrator disabled the account, so only one can enable it", ErrForbidden)
 	ErrNotAdmin   = problem.New(http.StatusForbidden, "not_administrator", "only administrators can do that")
 	ErrWeakSignIn = problem.New(http.StatusForbidden, "weak_sign_in",
 		"the console needs a sign-in with an authenticator app or a passkey")
@@ -25,6 +30,10 @@ var (
 	ErrGroup    = problem.Invalid(problem.Groups, "bad_groups",
 		"an account has up to 100 groups, each named by up to 100 characters and no comma")
 
+	ErrTwoRoles = problem.Invalid(problem.NoField, "two_roles", "choose administrator or support, not both")
+
+	ErrMisleadingName = problem.Taken(problem.Username, "misleading_username",
+		"that username is reserved or looks like another, so only an administrator can give it out")
 	ErrFormerUsername = account.ErrFormerUsername
 )
 
@@ -38,6 +47,8 @@ var (
 	ErrNeedsInvite   = problem.Conflict("needs_invitation", "the account is not set up yet: invite it again")
 	ErrNoPasswords   = problem.Conflict("no_passwords", "that account signs in without a password")
 	ErrNoRecovery    = problem.Conflict("no_recovery", "no recovery is under way")
+	ErrNoDeletion    = problem.Conflict("no_deletion", "no deletion is waiting")
+	ErrUnreachable   = problem.Conflict("unreachable", "the account has no contact that a message can be sent to")
 	ErrSettled       = problem.Conflict("already_settled", "that dispute is already settled")
 	ErrNoCredential  = problem.Conflict("no_credential", "the account has no such contact or factor")
 
@@ -48,7 +59,7 @@ var (
 	ErrNoFactor = problem.Conflict("no_factor",
 		"the account has no working factor, which a reset needs too: start a recovery")
 	ErrByCommand = problem.Conflict("only_by_command",
-		"for an administrator's account, that is done only by command on the server")
+		"for someone who may use the console, that is done only by command on the server")
 )
 
 // badSearch says what is wrong with a search, in words for whoever typed it.

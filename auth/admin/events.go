@@ -97,13 +97,13 @@ func (s *Service) eventFilter(tx db.ReadTx, q EventSearch) (events.Filter, error
 	}, nil
 }
 
-// loggedAccount is searchedAccount, but also knows the usernames of deleted accounts.
+// loggedAccount is searchedAccount, but also knows the usernames and ids of deleted accounts.
 func (s *Service) loggedAccount(tx db.ReadTx, typed string) (string, error) {
 	id, err := s.searchedAccount(tx, typed)
 	if err == nil {
 		return id, nil
 	}
-	const query = "SELECT id FROM deleted_accounts WHERE username = $1 ORDER BY at DESC LIMIT 1"
+	const query = "SELECT id FROM deleted_accounts WHERE username = $1 OR id = $1 ORDER BY at DESC LIMIT 1"
 	if found := tx.Row(query, s.accounts.Limits.Prefix(typed)).Scan(&id); !found {
 		return "", err
 	}

@@ -55,6 +55,9 @@ func (s *Service) recordOf(a *account.Account) (userfile.Record, error) {
 		Admin:        a.Admin,
 		Disabled:     a.Disabled || a.Frozen(),
 	}
+	if a.Support {
+		user.Notes = append(user.Notes, "the support role was left out")
+	}
 	if a.Frozen() {
 		user.Notes = append(user.Notes, "a frozen account was written as disabled")
 	}

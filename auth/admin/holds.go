@@ -3,6 +3,7 @@ package admin
 import (
 	"context"
 	"net/netip"
+	"slices"
 	"time"
 
 	"holdfast/auth/internal/account"
@@ -15,11 +16,15 @@ import (
 type Hold struct {
 	limits.Hold
 	Username string `json:"account,omitempty"`
+	OnStaff  bool   `json:"-"` // so that only an administrator can release it
 }
 
 func namedHolds(tx db.ReadTx, page db.Page[limits.Hold]) db.Page[Hold] {
 	nameOf := usernames(tx)
-	return db.Convert(page, func(h limits.Hold) Hold { return Hold{Hold: h, Username: nameOf(h.AccountID)} })
+	staff := staffIDs(tx)
+	return db.Convert(page, func(h limits.Hold) Hold {
+		return Hold{Hold: h, Username: nameOf(h.AccountID), OnStaff: slices.Contains(staff, h.AccountID)}
+	})
 }
 
 // HoldSearch is a search of the holds, as it was typed.
@@ -137,7 +142,7 @@ func (s *Service) Hold(ctx context.Context, by Actor, id int64) (story HoldStory
 		if !found {
 			return limits.ErrNoHold
 		}
-		story.Hold = Hold{Hold: h, Username: usernameOf(tx, h.AccountID)}
+		story.Hold = namedHolds(tx, db.Page[limits.Hold]{Items: []limits.Hold{h}}).Items[0]
 		story.Events = findEvents(tx, causesOf(h), db.Cursor{Most: account.LongestList}).Items
 		return nil
 	})
@@ -166,6 +171,11 @@ func (s *Service) ReleaseHold(ctx context.Context, by Actor, id int64, reason st
 		a, _ := account.Load(tx, h.AccountID) // empty for a hold that is on no account
 		if err := by.checkActsOn(a); err != nil {
 			return err
+		}
+		if by.isKey() && h.Live(tx.Now()) {
+			if err := s.accounts.Limits.ChargeKeyRelease(tx, h); err != nil {
+				return err
+			}
 		}
 		return s.accounts.Limits.Release(tx, id, by.name, from.Reason())
 	})

@@ -11,13 +11,15 @@ import (
 // DisableUser signs an account out and keeps it out.
 func (s *Service) DisableUser(ctx context.Context, by Actor, id, reason string) error {
 	return s.manage(ctx, by, Users, id, reason, func(tx *db.WriteTx, from account.Origin, a *account.Account) error {
-		if a.Disabled {
+		confirmsKey := a.DisabledByKey && !by.isKey() // after which no key can enable it
+		if a.Disabled && !confirmsKey {
 			return ErrNoChange
 		}
 		if s.accounts.IsLastAdmin(tx, a) {
 			return account.ErrLastAdmin
 		}
 		a.Disabled = true
+		a.DisabledByKey = by.isKey()
 		a.Save(tx)
 		account.SignOutEverywhere(tx, a.ID)
 		// Each may be an intruder's, and the owner could no longer cancel it.
@@ -35,7 +37,11 @@ func (s *Service) EnableUser(ctx context.Context, by Actor, id, reason string) e
 		if !a.Disabled {
 			return ErrNoChange
 		}
+		if by.isKey() && !a.DisabledByKey { // it may be keeping an intruder out
+			return ErrKeptOut
+		}
 		a.Disabled = false
+		a.DisabledByKey = false
 		a.Save(tx)
 		from.Record(tx, events.AccountEnabled, a.ID, "")
 		return nil
@@ -67,8 +73,11 @@ func (s *Service) FreezeUser(ctx context.Context, by Actor, id, reason string) e
 }
 
 // DeleteUser deletes an account at once. Its contacts are told, since apps may trust
-// whoever is given its username next.
+// whoever is given its username next. A key can only schedule a deletion.
 func (s *Service) DeleteUser(ctx context.Context, by Actor, id, reason string) error {
+	if by.isKey() {
+		return ErrForbidden
+	}
 	return s.manage(ctx, by, Users, id, reason, func(tx *db.WriteTx, from account.Origin, a *account.Account) error {
 		if s.accounts.IsLastAdmin(tx, a) {
 			return account.ErrLastAdmin

@@ -20,7 +20,9 @@ type User struct {
 	Phone         string    `json:"phone,omitempty"`
 	Groups        []string  `json:"groups"`
 	Admin         bool      `json:"administrator"`
+	Support       bool      `json:"support_staff"`
 	Disabled      bool      `json:"disabled"`
+	DisabledByKey bool      `json:"disabled_by_key,omitempty"`
 	Frozen        bool      `json:"frozen"`
 	NeedsSetUp    bool      `json:"needs_set_up"`
 	NoFactor      bool      `json:"no_working_factor"` // so that only a recovery lets anyone in
@@ -32,6 +34,9 @@ type User struct {
 	DeleteAt      time.Time `json:"delete_at,omitzero"`
 }
 
+// Staff reports whether the user may use the console, in either role.
+func (u User) Staff() bool { return u.Admin || u.Support }
+
 // States names, in a word or two each, whatever is out of the ordinary about a user.
 func (u User) States() (states []string) {
 	all := []struct {
@@ -39,6 +44,7 @@ func (u User) States() (states []string) {
 		is   bool
 	}{
 		{"administrator", u.Admin},
+		{"support", u.Support},
 		{"disabled", u.Disabled},
 		{"frozen", u.Frozen},
 		{"freeze being lifted", !u.LiftingReady.IsZero()},
@@ -66,6 +72,8 @@ func (s *Service) user(tx db.ReadTx, a *account.Account) User {
 		Phone:         string(a.Phone()),
 		Groups:        append([]string{}, a.Groups...), // never null in JSON
 		Admin:         a.Admin,
+		Support:       a.Support,
+		DisabledByKey: a.DisabledByKey,
 		UsesPassword:  s.accounts.UsesPassword(a),
 		Disabled:      a.Disabled,
 		Frozen:        a.Frozen(),
@@ -141,12 +149,13 @@ func credentialsOf(a *account.Account) []Credential {
 // Profile is everything that the console shows of one account.
 type Profile struct {
 	User
-	Credentials []Credential           `json:"contacts_and_factors"`
-	Changes     []account.Change       `json:"undoable_changes,omitempty"`
-	Sessions    []account.SessionEntry `json:"sessions,omitempty"`
-	Holds       []Hold                 `json:"live_holds"`
-	Disputes    []Dispute              `json:"open_disputes"`
-	Events      []Event                `json:"timeline"`
+	Credentials  []Credential           `json:"contacts_and_factors"`
+	Changes      []account.Change       `json:"undoable_changes,omitempty"`
+	Sessions     []account.SessionEntry `json:"sessions,omitempty"`
+	AppPasswords []account.AppPassword  `json:"app_passwords,omitempty"`
+	Holds        []Hold                 `json:"live_holds"`
+	Disputes     []Dispute              `json:"open_disputes"`
+	Events       []Event                `json:"timeline"`
 }
 
 const timelineLength = 20
@@ -174,12 +183,13 @@ func (s *Service) profile(tx db.ReadTx, id string) (Profile, error) {
 	wholeList := db.Cursor{Most: account.LongestList}
 	met := limits.HoldFilter{AccountID: id, Used: usedAddresses(tx, id)}
 	return Profile{
-		User:        s.user(tx, a),
-		Credentials: credentialsOf(a),
-		Changes:     s.accounts.Undoable(tx, a),
-		Sessions:    s.accounts.SessionsOf(tx, id),
-		Holds:       namedHolds(tx, limits.LiveHolds(tx, met, wholeList)).Items,
-		Disputes:    findDisputes(tx, db.Where{}.And("account_id = ? AND settled = 0", id), wholeList).Items,
-		Events:      findEvents(tx, events.Filter{AccountID: id}, db.Cursor{Most: timelineLength}).Items,
+		User:         s.user(tx, a),
+		Credentials:  credentialsOf(a),
+		Changes:      s.accounts.Undoable(tx, a),
+		Sessions:     s.accounts.SessionsOf(tx, id),
+		AppPasswords: s.accounts.AppPasswordsOf(tx, id),
+		Holds:        namedHolds(tx, limits.LiveHolds(tx, met, wholeList)).Items,
+		Disputes:     findDisputes(tx, db.Where{}.And("account_id = ? AND settled = 0", id), wholeList).Items,
+		Events:       findEvents(tx, events.Filter{AccountID: id}, db.Cursor{Most: timelineLength}).Items,
 	}, nil
 }

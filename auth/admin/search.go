@@ -39,8 +39,14 @@ func parseSource(typed string) (netip.Prefix, bool) {
 	return network, err == nil && network.Addr().Is6()
 }
 
-// ownerOf is the id of the account with a username, email address or phone number, or "".
+func isID(tx db.ReadTx, typed string) bool { return usernameOf(tx, typed) != "" }
+
+// ownerOf is the id of the account with an id, username, email address or phone number, or "".
+// An id comes first, so that nobody can pass for another by taking their id as a username.
 func (s *Service) ownerOf(tx db.ReadTx, typed string) string {
+	if id := strings.TrimSpace(typed); isID(tx, id) {
+		return id
+	}
 	identifier, err := s.accounts.Limits.Parse(typed)
 	if err != nil {
 		return ""

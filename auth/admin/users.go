@@ -27,6 +27,7 @@ var userStates = map[UserState]struct {
 	timed             bool
 }{
 	"admin":      {condition: "is_admin = 1", byName: "username || ''"},
+	"support":    {condition: "is_support = 1", byName: "username || ''"},
 	"cooling":    {condition: "cooling_until > 0 AND cooling_until > ?", byName: "username || ''", timed: true},
 	"recovering": {condition: "id IN (SELECT account_id FROM recoveries)", byName: "username || ''"},
 	"leaving":    {condition: "delete_at > 0", byName: "username || ''"},
@@ -98,6 +99,9 @@ func (s *Service) criteriaOf(tx db.ReadTx, q UserSearch) (all []criterion, err e
 // matching reads what was typed in the first way that could find something: as the start of
 // a username or contact, as the starts of words, or else as any part of a contact.
 func (s *Service) matching(tx db.ReadTx, typed string) ([]criterion, error) {
+	if isID(tx, typed) {
+		return []criterion{{table: "accounts", id: "id", key: "username", indexed: clause{"id = ?", []any{typed}}}}, nil
+	}
 	spelt := s.accounts.Limits.Prefix(typed)
 	words := distinctWords(typed)
 	isOneWord := len(words) == 1 && words[0] == spelt // whose matches include the usernames that start so
@@ -172,7 +176,7 @@ func isIn(tx db.ReadTx, name UserState) criterion {
 	return c
 }
 
-// UserID returns the id of the account with a username, email address or phone number.
+// UserID returns the id of the account with an id, username, email address or phone number.
 func (s *Service) UserID(ctx context.Context, by Actor, typed string) (id string, err error) {
 	if err := by.need(Read); err != nil {
 		return "", err

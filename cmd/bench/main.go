@@ -43,6 +43,7 @@ var scenarios = []scenario{
 	{"shares", (*run).fairShares},
 	{"account", (*run).accountPages},
 	{"oidc", (*run).oidc},
+	{"api-user", (*run).readUser},
 	{"console", (*run).console},
 	{"import", (*run).importUsers},
 	{"memory", (*run).memoryCeiling},

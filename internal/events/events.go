@@ -29,6 +29,7 @@ const (
 	APIKeyRevoked     Kind = "api_key_revoked"
 	AccountSetUp      Kind = "account_set_up"
 	AccountDeleted    Kind = "account_deleted"
+	DeletionScheduled Kind = "deletion_scheduled"
 	DeletionCancelled Kind = "deletion_cancelled"
 	Added             Kind = "added"
 	Changed           Kind = "changed"
@@ -58,7 +59,7 @@ const (
 var AllKinds = []Kind{
 	SignedIn, SignedOut, WrongCode, PasswordGuessing, HoldStarted, HoldReleased, BrowserVouched, BrowserRevoked,
 	AccountCreated, UsersImported, UsersExported, KeyRotated, AccountSetUp, AccountDeleted, DeletionCancelled,
-	APIKeyMade, APIKeyRevoked,
+	DeletionScheduled, APIKeyMade, APIKeyRevoked,
 	Added, Changed, Undone, Frozen, LiftingStarted, LiftingCancelled,
 	AppSignedIn, AppRevoked, AppTokenReused, AppPasswordMade, AppPasswordEnded,
 	SigningKeyRotated, Restored, RecoveryStarted, RecoveryCancelled, Invited,

@@ -13,6 +13,23 @@ func (w writer) deletionCancelled() (letter, error) {
 	}, nil
 }
 
+// deletionScheduled tells of a deletion that an API key asked for.
+func (w writer) deletionScheduled() (letter, error) {
+	news := w.T("Your account will be deleted in %s.", w.duration("deletion_wait"))
+	advice := w.T("To keep it, sign in before then and say so.")
+	if w.vars["cause"] == "cannot_sign_in" {
+		advice = w.T("Unexpected? Tell your administrator.")
+	}
+	return letter{
+		notice:  true,
+		subject: w.T("Your %s account will be deleted", w.site.Name),
+		body:    []string{news, advice},
+		button:  w.T("Sign in"),
+		news:    news,
+		advice:  advice,
+	}, nil
+}
+
 func (w writer) deleted() (letter, error) {
 	news := w.T("Your account is deleted, as was requested.")
 	return letter{

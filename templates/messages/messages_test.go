@@ -26,13 +26,18 @@ func each(visit func(kind string, vars map[string]string)) {
 	changes := "change=" + strings.Join(names, " change=")
 	variants := map[string]string{
 		"code": "code=1234567890", "hold": "cause=password cause=attempts", "change": changes, "added": changes,
-		"administered":   "change=reset_link change=confiscated change=deleted change=recovery_ready",
+		"administered": "change=reset_link change=confiscated change=deleted change=recovery_ready " +
+			"change=deletion_scheduled",
 		"recovery_ready": "ready=yes ready=", "alert": "alert=long_hold alert=budget alert=delivery",
 	}
 	for kind := range kinds {
 		for variant := range strings.SplitSeq(variants[kind], " ") {
 			name, value, _ := strings.Cut(variant, "=")
-			visit(kind, map[string]string{name: value})
+			vars := map[string]string{name: value}
+			if value == "deletion_scheduled" {
+				vars["deletion_wait"] = "168h"
+			}
+			visit(kind, vars)
 		}
 	}
 }

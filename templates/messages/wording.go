@@ -385,6 +385,8 @@ func (w writer) administered() (letter, error) {
 		news = w.T("An administrator removed a contact or sign-in method.")
 	case "recovery_ready":
 		news = w.T("The link from your administrator can now finish your recovery.")
+	case "deletion_scheduled":
+		return w.deletionScheduled()
 	case "deleted":
 		news = w.T("An administrator deleted your account.")
 	default:

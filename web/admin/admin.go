@@ -2,6 +2,7 @@
 package admin
 
 import (
+	"errors"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -44,7 +45,7 @@ func Routes(s *site.Site, service *admin.Service) (routes []site.Route) {
 	get("/holds/:id", c.showHold)
 	post("/holds/:id/release", c.releaseHold)
 	get("/users", c.showUsers)
-	get("/users/new", c.showInvite)
+	get("/users/new", needing(admin.Users, c.showInvite))
 	post("/users/new", c.invite)
 	get("/users/:id", c.showUser)
 	get("/users/:id/link", c.showLink)
@@ -57,6 +58,11 @@ func Routes(s *site.Site, service *admin.Service) (routes []site.Route) {
 	post("/disputes/:id", c.settle)
 	get("/events", c.showEvents)
 	get("/events/export", c.exportEvents)
+	get("/keys", c.showKeys)
+	get("/keys/new", needing(admin.Keys, c.showNewKey))
+	post("/keys/new", c.makeKey)
+	get("/keys/:name/revoke", c.showRevokeKey)
+	post("/keys/:name/revoke", c.revokeKey)
 	return routes
 }
 
@@ -68,8 +74,22 @@ func (c console) guarded(h handler) site.Handler {
 		}
 		r.Page.Printer = c.site.Languages.Match() // the console is in English only
 		r.Page.UTC = true                         // as its charts, filters and exports are
-		return h(&request{Request: r, actor: actor})
+		err = h(&request{Request: r, actor: actor})
+		if errors.Is(err, admin.ErrForbidden) {
+			return r.Show(http.StatusForbidden, templates.AdminForbiddenPage())
+		}
+		return err
 	})
+}
+
+// needing keeps a form from someone whom its operation would refuse.
+func needing(p admin.Permission, h handler) handler {
+	return func(r *request) error {
+		if !r.actor.May(p) {
+			return admin.ErrForbidden
+		}
+		return h(r)
+	}
 }
 
 // show renders a page, along with err if the administrator can put that right.

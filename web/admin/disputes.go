@@ -23,17 +23,17 @@ func (c console) showDisputes(r *request) error {
 	return show(r, err, templates.AdminDisputesPage(views(page.Items, disputeView), settled, paging(r, page)))
 }
 
-func (c console) disputePage(details admin.DisputeDetails, form url.Values) templ.Component {
+func (c console) disputePage(r *request, details admin.DisputeDetails, form url.Values) templ.Component {
 	view := disputeView(details.Dispute)
 	for _, v := range details.Values {
 		view.Values = append(view.Values, templates.AdminDisputed{Role: string(v.Role), Kind: v.Kind, Value: v.Value})
 	}
-	return templates.AdminDisputePage(view, c.profileView(details.Profile), form)
+	return templates.AdminDisputePage(view, c.profileView(r, details.Profile), form)
 }
 
 func (c console) showDispute(r *request) error {
 	details, err := c.admin.Dispute(r.Ctx(), r.actor, number(r.Param("id")))
-	return show(r, err, c.disputePage(details, nil))
+	return show(r, err, c.disputePage(r, details, nil))
 }
 
 func (c console) settle(r *request) error {
@@ -43,7 +43,7 @@ func (c console) settle(r *request) error {
 	}
 	form := r.HTTP().PostForm
 	if err := c.admin.Settle(r.Ctx(), r.actor, details.ID, form["stolen"], form.Get("reason")); err != nil {
-		return show(r, err, c.disputePage(details, form))
+		return show(r, err, c.disputePage(r, details, form))
 	}
 	return r.GoDone("/admin/users/"+details.AccountID, "The dispute is settled.")
 }

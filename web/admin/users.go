@@ -12,7 +12,7 @@ import (
 func userView(u admin.User) templates.AdminUser {
 	return templates.AdminUser{
 		ID: u.ID, Username: u.Username, Name: u.Name, Email: u.Email, Phone: u.Phone,
-		Groups: u.Groups, States: u.States(), Frozen: u.Frozen, NoFactor: u.NoFactor, Admin: u.Admin,
+		Groups: u.Groups, States: u.States(), Frozen: u.Frozen, NoFactor: u.NoFactor, Staff: u.Staff(),
 		Created: u.Created, CoolingUntil: u.CoolingUntil, RecoveryReady: u.RecoveryReady, DeleteAt: u.DeleteAt,
 		LiftingReady: u.LiftingReady,
 	}
@@ -29,7 +29,7 @@ func sessionView(s auth.SessionEntry) templates.Browser {
 	return templates.Browser{Name: s.Browser, Address: s.Address, Seen: s.Seen}
 }
 
-func (c console) profileView(p admin.Profile) templates.AdminProfile {
+func (c console) profileView(r *request, p admin.Profile) templates.AdminProfile {
 	view := templates.AdminProfile{
 		AdminUser:   userView(p.User),
 		Holds:       views(p.Holds, c.holdView),
@@ -39,7 +39,8 @@ func (c console) profileView(p admin.Profile) templates.AdminProfile {
 		Sessions:    views(p.Sessions, sessionView),
 	}
 	for _, a := range c.actions() {
-		if a.suits == nil || a.suits(p.User) {
+		suits := a.suits == nil || a.suits(p.User)
+		if suits && a.permits(r.actor, p.User) {
 			view.Actions = append(view.Actions, a.AdminAction)
 		}
 	}
@@ -68,7 +69,7 @@ func (c console) showUsers(r *request) error {
 
 func (c console) showUser(r *request) error {
 	p, err := c.admin.Profile(r.Ctx(), r.actor, r.Param("id"))
-	return show(r, err, templates.AdminUserPage(c.profileView(p), r.Done()))
+	return show(r, err, templates.AdminUserPage(c.profileView(r, p), r.Done()))
 }
 
 func (c console) showInvite(r *request) error {
@@ -79,22 +80,18 @@ func (c console) invite(r *request) error {
 	u := admin.NewUser{
 		Username: r.Field("username"), Name: r.Field("name"), Email: r.Field("email"), Phone: r.Field("phone"),
 		Groups: strings.Split(r.Field("groups"), ","), Admin: r.Field("admin") != "", Reason: r.Field("reason"),
-		ReuseUsername: r.Field("reuse_username") != "",
+		Support: r.Field("support") != "", ReuseUsername: r.Field("reuse_username") != "",
 	}
-	link, err := c.admin.AddUser(r.Ctx(), r.actor, u, true)
+	added, err := c.admin.AddUser(r.Ctx(), r.actor, u, true)
 	if errors.Is(err, auth.ErrStale) {
 		return c.signInAndReturn(r)
 	}
 	if err != nil {
 		return show(r, err, templates.AdminInvitePage(r.HTTP().PostForm))
 	}
-	id, err := c.admin.UserID(r.Ctx(), r.actor, u.Username)
-	if err != nil {
-		return err
-	}
-	if link == "" { // a phone number is all that a server without passwords needs
-		return r.GoDone("/admin/users/"+id, "The account is ready. They sign in with their mobile number.")
+	if added.Invitation == "" { // a phone number is all that a server without passwords needs
+		return r.GoDone("/admin/users/"+added.ID, "The account is ready. They sign in with their mobile number.")
 	}
 	until := c.site.Clock().Add(c.site.Auth.Policy().InviteLinkLife)
-	return c.goToLink(r, id, invited, admin.OwnerLink{Link: link, Until: until})
+	return c.goToLink(r, added.ID, invited, admin.OwnerLink{Link: added.Invitation, Until: until})
 }

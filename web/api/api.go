@@ -5,6 +5,7 @@ package api
 import (
 	"encoding/json"
 	"net/http"
+	"reflect"
 	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -42,6 +43,9 @@ func Routes(s *site.Site, o Options) []site.Route {
 	a := &api{site: s, auth: s.Auth, keys: o.Keys, admin: o.Admin}
 	a.startHuma()
 	a.addUsers()
+	a.addUserActions()
+	a.addHolds()
+	a.addRecords()
 	a.addDescription()
 	s.AnswerErrorsUnder("/api/", a.fail)
 	return a.routes
@@ -59,7 +63,7 @@ func (a *api) startHuma() {
 			Info:    &huma.Info{Title: "Holdfast API", Version: "1"},
 			Servers: []*huma.Server{{URL: a.auth.BaseURL.String() + Prefix}},
 			Components: &huma.Components{
-				Schemas:         huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer),
+				Schemas:         huma.NewMapRegistry("#/components/schemas/", schemaName),
 				SecuritySchemes: map[string]*huma.SecurityScheme{securityScheme: {Type: "http", Scheme: "bearer"}},
 			},
 		},
@@ -77,6 +81,14 @@ var adaptHuma = sync.OnceFunc(func() {
 })
 
 const securityScheme = "key"
+
+// schemaName is a type's name in the description, where no two may share one.
+func schemaName(t reflect.Type, hint string) string {
+	if t == reflect.TypeFor[admin.DeliveryProblem]() {
+		return "DeliveryProblem"
+	}
+	return huma.DefaultSchemaNamer(t, hint)
+}
 
 // addDescription serves the OpenAPI description. It holds no secret, so it needs no key.
 func (a *api) addDescription() {

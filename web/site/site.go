@@ -109,6 +109,7 @@ func SignedIn(h Handler) Handler {
 		r.Page.CSRF = r.Session.CSRF
 		r.Page.Username = r.Session.Username
 		r.Page.Admin = r.Session.Admin
+		r.Page.Support = r.Session.Support
 		r.Page.ViewOnly = r.Session.BrowserCooling(r.site.Clock())
 		return h(r)
 	}

@@ -19,6 +19,7 @@ type Account struct {
 	Name         string
 	Groups       []string
 	Admin        bool
+	Support      bool // it may use a part of the console; never set with Admin
 	Disabled     bool
 	SelfMade     bool // it signed itself up
 	Language     string
@@ -26,6 +27,8 @@ type Account struct {
 	CoolingUntil time.Time
 	DeleteAt     time.Time
 	PasswordHash string `json:"-"`
+	// InvitedByKey and DisabledByKey say that an API key did so, and that one may therefore change it.
+	InvitedByKey, DisabledByKey bool
 	// Credentials includes removed ones, for as long as an undo could bring them back.
 	Credentials []Credential
 
@@ -48,6 +51,9 @@ type Account struct {
 	wordsPutOff bool
 }
 
+// Staff reports whether the account may use the console, in either role.
+func (a *Account) Staff() bool { return a.Admin || a.Support }
+
 // Frozen reports whether the account is frozen.
 func (a *Account) Frozen() bool { return a.frozenFrom > 0 }
 
@@ -63,10 +69,12 @@ func Load(tx db.ReadTx, id string) (a *Account, found bool) {
 	var groups string
 	found = tx.Row(`SELECT username, name, group_names, is_admin, disabled, language, created, cooling_until,
 		delete_at, password_hash, setup_until, version, cooling_from, frozen_from, former_languages, former_until,
-		former_name, renamed_by, renamed, self_made, password_void FROM accounts WHERE id = $1`, id).Scan(
+		former_name, renamed_by, renamed, self_made, password_void,
+		is_support, invited_by_key, disabled_by_key FROM accounts WHERE id = $1`, id).Scan(
 		&a.Username, &a.Name, &groups, &a.Admin, &a.Disabled, &a.Language, &a.Created, &a.CoolingUntil,
 		&a.DeleteAt, &a.PasswordHash, &a.setUpUntil, &a.version, &a.coolingFrom, &a.frozenFrom,
-		&a.formerLanguages, &a.formerUntil, &a.formerName, &a.renamedBy, &a.renamed, &a.SelfMade, &a.passwordVoid)
+		&a.formerLanguages, &a.formerUntil, &a.formerName, &a.renamedBy, &a.renamed, &a.SelfMade, &a.passwordVoid,
+		&a.Support, &a.InvitedByKey, &a.DisabledByKey)
 	if !found {
 		return a, false
 	}
@@ -83,10 +91,11 @@ func Load(tx db.ReadTx, id string) (a *Account, found bool) {
 func (s *Store) Insert(tx *db.WriteTx, a *Account) {
 	a.Created = tx.Now()
 	tx.Exec(`INSERT INTO accounts
-		(id, username, name, group_names, is_admin, disabled, language, created, password_hash, self_made, likeness)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
+		(id, username, name, group_names, is_admin, disabled, language, created, password_hash, self_made, likeness,
+		is_support, invited_by_key)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`,
 		a.ID, a.Username, a.Name, strings.Join(a.Groups, ","), a.Admin, a.Disabled, a.Language, a.Created,
-		a.PasswordHash, a.SelfMade, s.likeness(a.Username))
+		a.PasswordHash, a.SelfMade, s.likeness(a.Username), a.Support, a.InvitedByKey)
 	a.updateWords(tx)
 }
 
@@ -95,10 +104,11 @@ func (a *Account) Save(tx *db.WriteTx) {
 	tx.Exec(`UPDATE accounts SET name = $2, group_names = $3, is_admin = $4, disabled = $5, language = $6,
 		cooling_until = $7, delete_at = $8, password_hash = $9, setup_until = $10, version = $11,
 		cooling_from = $12, frozen_from = $13, former_languages = $14, former_until = $15,
-		password_void = $16 WHERE id = $1`,
+		password_void = $16, is_support = $17, invited_by_key = $18, disabled_by_key = $19 WHERE id = $1`,
 		a.ID, a.Name, strings.Join(a.Groups, ","), a.Admin, a.Disabled, a.Language,
 		a.CoolingUntil, a.DeleteAt, a.PasswordHash, a.setUpUntil, a.version,
-		a.coolingFrom, a.frozenFrom, a.formerLanguages, a.formerUntil, a.passwordVoid)
+		a.coolingFrom, a.frozenFrom, a.formerLanguages, a.formerUntil, a.passwordVoid,
+		a.Support, a.InvitedByKey, a.DisabledByKey)
 	a.updateWords(tx)
 	judgeAppSessionsAgain(tx, a.ID)
 	tx.Signal(a.ID)

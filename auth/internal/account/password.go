@@ -53,7 +53,7 @@ func (s *Store) HashNewPassword(ctx context.Context, lane limits.Lane, plain str
 // UsesPassword reports whether an account has a password, or is to be asked for one. In code
 // mode that is staff: whoever may use the console, or was given a password.
 func (s *Store) UsesPassword(a *Account) bool {
-	return s.Mode == PasswordMode || a.Admin || a.HasPassword() || a.passwordVoid
+	return s.Mode == PasswordMode || a.Staff() || a.HasPassword() || a.passwordVoid
 }
 
 // IsPresentPassword reports whether a new password is the one that the account has. It is only

@@ -31,7 +31,7 @@ type Session struct {
 
 	Username, Name, Email, Language string
 	Groups                          []string
-	Admin, UsesPassword             bool
+	Admin, Support, UsesPassword    bool
 	CoolingUntil                    time.Time // the later of the account's and the browser's own
 
 	seen   atomic.Int64 // Unix milliseconds
@@ -43,7 +43,10 @@ func (s *Session) Used(factor limits.Factor) bool { return slices.Contains(s.Met
 
 // LacksSecondFactor reports whether someone who may use the console has shown only one factor. They
 // must add and replace nothing, or its thief could give themselves the second.
-func (s *Session) LacksSecondFactor() bool { return s.Admin && s.OneFactor }
+func (s *Session) LacksSecondFactor() bool { return s.Staff() && s.OneFactor }
+
+// Staff reports whether the account may use the console, in either role.
+func (s *Session) Staff() bool { return s.Admin || s.Support }
 
 // BrowserCooling reports whether the browser is in a cooling-off of its own.
 func (s *Session) BrowserCooling(now time.Time) bool { return now.Before(s.BrowserCoolingUntil) }
@@ -149,6 +152,7 @@ func (s *Store) LoadSession(tx db.ReadTx, id string) (*Session, *Account, bool) 
 	session.Language = a.Language
 	session.Groups = a.Groups
 	session.Admin = a.Admin
+	session.Support = a.Support
 	session.UsesPassword = s.UsesPassword(a)
 	session.CoolingUntil = a.CoolingUntilFor(session.BrowserCoolingUntil)
 	return session, a, true

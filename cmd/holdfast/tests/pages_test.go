@@ -35,6 +35,7 @@ func TestEveryPage(t *testing.T) {
 		{"one-screen", walkOneScreen},
 		{"second-gateway", walkSecondGateway},
 		{"blind", walkBlindSignIn}, {"shares", walkSpentShares}, {"console", walkConsole}, {"demo", walkDemo},
+		{"api-keys", walkAPIKeys}, {"support", walkSupport},
 	}
 	finished := 0
 	for _, journey := range journeys {

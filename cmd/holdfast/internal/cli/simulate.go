@@ -12,6 +12,7 @@ import (
 	"holdfast/cmd/holdfast/internal/simulate"
 	"holdfast/internal/fair"
 	"holdfast/internal/send"
+	"holdfast/web/site"
 )
 
 func simulateCommand(w *World) *cobra.Command {
@@ -90,16 +91,18 @@ func OpenScratch(ctx context.Context, setup simulate.Setup) (*simulate.Installat
 	}
 	p.outbox.Senders[send.SMS] = []send.Sender{setup.Gateway}
 	p.outbox.Senders[send.Email] = []send.Sender{setup.Gateway}
-	site, err := p.Site()
+	router, err := p.Site()
 	if err != nil {
 		return nil, errors.Join(err, closeAndDiscard())
 	}
 	var routes []simulate.Route
-	for _, r := range site.Routes() {
-		routes = append(routes, simulate.Route{Methods: r.Methods, Path: r.Path, Costly: r.Cost != fair.Reads})
+	for _, r := range router.Routes() {
+		routes = append(routes, simulate.Route{
+			Methods: r.Methods, Path: r.Path, Costly: r.Cost != fair.Reads, TakesKey: r.Payer == site.ByKey,
+		})
 	}
 	return &simulate.Installation{
-		Site: site, Routes: routes, Admin: p.admin, DB: p.DB, Outbox: p.outbox,
+		Site: router, Routes: routes, Admin: p.admin, DB: p.DB, Outbox: p.outbox,
 		Upkeep: p.accounts.Upkeep, Close: closeAndDiscard,
 	}, nil
 }

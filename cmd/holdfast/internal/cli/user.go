@@ -23,6 +23,7 @@ func userCommand(w *World) *cobra.Command {
 
 func userAddCommand(w *World) *cobra.Command {
 	var u admin.NewUser
+	out := &printer{World: w}
 	var passwordOnStdin, send bool
 	var command *cobra.Command
 	command = &cobra.Command{
@@ -45,18 +46,21 @@ func userAddCommand(w *World) *cobra.Command {
 			if !command.Flags().Changed("send") {
 				send = p.settings.SignIn == auth.CodeMode
 			}
-			invitation, err := p.admin.AddUser(ctx, actor(), u, send)
+			added, err := p.admin.AddUser(ctx, actor(), u, send)
 			if errors.Is(err, admin.ErrFormerUsername) {
 				return fmt.Errorf("%w: choose another, or add --reuse-username", err)
 			}
 			if err != nil {
 				return err
 			}
-			p.reportReach(ctx, u, send && invitation != "")
+			p.reportReach(ctx, u, send && added.Invitation != "")
+			if out.asJSON {
+				return out.print(added, nil)
+			}
 			fmt.Fprintf(w.Stdout, "Added %s.\n", u.Username)
-			if invitation != "" {
+			if added.Invitation != "" {
 				linkLife := p.languages.Match().Duration(p.settings.Limits.InviteLinkLife)
-				fmt.Fprintf(w.Stdout, "Give them this link, which works for %s:\n\n  %s\n", linkLife, invitation)
+				fmt.Fprintf(w.Stdout, "Give them this link, which works for %s:\n\n  %s\n", linkLife, added.Invitation)
 			}
 			return nil
 		}),
@@ -69,9 +73,10 @@ func userAddCommand(w *World) *cobra.Command {
 	flags.StringSliceVar(&u.Groups, "group", nil, "a `group` to join; repeat it for more")
 	flags.StringVar(&u.Reason, "reason", "", "why, for the event log")
 	flags.BoolVar(&u.Admin, "admin", false, "make an administrator")
+	flags.BoolVar(&u.Support, "support", false, "make support staff, who may use a part of the console")
 	flags.BoolVar(&u.ReuseUsername, "reuse-username", false,
 		"allow a deleted account's username, and so whatever apps keep under it")
 	flags.BoolVar(&send, "send", false, `also send the invitation by mail and text; the default if sign_in is "code"`)
 	flags.BoolVar(&passwordOnStdin, "password-stdin", false, "read the password from standard input")
-	return command
+	return out.addFlags(command)
 }

@@ -42,7 +42,7 @@ func userListCommand(w *World) *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&q.Group, "group", "", "only the members of this `group`")
 	flags.StringVar(&q.State, "state", "",
-		"only those that are admin, cooling, disabled, frozen, leaving or recovering")
+		"only those that are admin, support, cooling, disabled, frozen, leaving or recovering")
 	flags.StringVar(&q.After, "after", "", "go on from this `value`, which the page before names")
 	flags.Var((*pageSize)(&q.Most), "limit", "list at most this many")
 	return out.addFlags(command)
@@ -77,6 +77,7 @@ func userShowCommand(w *World) *cobra.Command {
 }
 
 func printProfile(s sheet, p admin.Profile) {
+	s.row("ID", p.ID)
 	s.row("Username", p.Username)
 	s.row("Name", p.Name)
 	s.row("Groups", strings.Join(p.Groups, ", "))
@@ -106,6 +107,12 @@ func printProfile(s sheet, p admin.Profile) {
 		s.row("BROWSER", "ADDRESS", "SIGNED IN", "LAST USED")
 		for _, e := range sessions {
 			s.row(e.Browser, e.Address, e.Started, e.Seen)
+		}
+	})
+	section(s, "App passwords", p.AppPasswords, func(s sheet, passwords []auth.AppPassword) {
+		s.row("HOST", "NAME", "MADE", "LAST USED")
+		for _, password := range passwords {
+			s.row(password.Host, password.Label, password.Created, password.Used)
 		}
 	})
 	section(s, "Timeline", p.Events, eventTable)

@@ -104,6 +104,12 @@ func userActionCommands(w *World) []*cobra.Command {
 			done:    "Cancelled the recovery.",
 		}.command(w, linkless((*admin.Service).CancelUserRecovery)),
 		userAction{
+			name:    "cancel-deletion",
+			short:   "Keep an account whose deletion is waiting",
+			example: `owner --reason "a leaked key asked for it"`,
+			done:    "Cancelled the deletion.",
+		}.command(w, linkless((*admin.Service).CancelUserDeletion)),
+		userAction{
 			name:    "delete",
 			short:   "Delete an account, at once and for good",
 			example: `owner --reason "asked to be erased"`,
@@ -115,10 +121,10 @@ func userActionCommands(w *World) []*cobra.Command {
 func userEditCommand(w *World) (command *cobra.Command) {
 	var name string
 	var groups, join, leave []string
-	var isAdmin bool
+	var isAdmin, isSupport bool
 	command = userAction{
 		name:  "edit",
-		short: "Change an account's name, groups or administrator flag",
+		short: "Change an account's name, groups or role",
 		done:  "Saved.",
 		example: "owner --group staff --group finance --reason \"moved teams\"\n" +
 			"  holdfast user edit owner --admin=false --reason \"handed over\"",
@@ -133,6 +139,9 @@ func userEditCommand(w *World) (command *cobra.Command) {
 		if command.Flags().Changed("admin") {
 			e.Admin = &isAdmin
 		}
+		if command.Flags().Changed("support") {
+			e.Support = &isSupport
+		}
 		return s.EditUser(ctx, by, id, e, reason)
 	}))
 	flags := command.Flags()
@@ -141,7 +150,8 @@ func userEditCommand(w *World) (command *cobra.Command) {
 	flags.StringSliceVar(&join, "add-group", nil, "join a `group`, and keep the others")
 	flags.StringSliceVar(&leave, "remove-group", nil, "leave a `group`, and keep the others")
 	flags.BoolVar(&isAdmin, "admin", false, "make an administrator; --admin=false takes that away")
-	command.MarkFlagsOneRequired("name", "group", "add-group", "remove-group", "admin")
+	flags.BoolVar(&isSupport, "support", false, "make support staff; --support=false takes that away")
+	command.MarkFlagsOneRequired("name", "group", "add-group", "remove-group", "admin", "support")
 	return command
 }
 

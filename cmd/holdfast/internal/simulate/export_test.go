@@ -8,7 +8,8 @@ type Scenario = scenario
 var Brief = sizes{
 	days: 3, hardDays: 3, accounts: 4, codeAttempts: 92, siegeHours: 4, signUps: 60,
 	numbers: 400, names: 1100, users: 16, stuffingHours: 3,
-	floodRequests: 150, floodedPaths: []string{"/login/link", "/signup", "/account/password", "/new"},
+	floodRequests: 150,
+	floodedPaths:  []string{"/login/link", "/signup", "/account/password", "/new", "/api/v1/users"},
 }
 
 var (
@@ -27,5 +28,6 @@ var (
 	PhoneFlood       = phoneFlood
 	Spraying         = spraying
 	RouteFloods      = routeFloods
+	KeyFloods        = keyFloods
 	HonestUsers      = honestUsers
 )

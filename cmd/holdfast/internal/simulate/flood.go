@@ -24,11 +24,12 @@ const (
 	mostPageKiB = 64
 )
 
-// flood is one route under attack, from one address or by one account.
+// flood is one route under attack, from one address, by one account or by one API key.
 type flood struct {
 	method, path string
 	costly       bool
 	byAccount    bool
+	byKey        bool
 
 	failed    int // bystanders' visits
 	late      int // bystanders' messages
@@ -38,6 +39,9 @@ type flood struct {
 }
 
 func (f *flood) String() string {
+	if f.byKey {
+		return f.method + " " + f.path + " by one key"
+	}
 	if f.byAccount {
 		return f.method + " " + f.path + " by one account"
 	}
@@ -62,18 +66,23 @@ func routeFloods(s *study) []Row {
 	s.play(stories...)
 	floods := slices.Concat(shares...)
 	title := fmt.Sprintf("Each of %d routes flooded from one address, then by one account", len(floods)/2)
-	return under(title,
-		noFlood("floods_that_shut_out", "floods that kept someone else out", floods,
+	grown := noFlood("floods_of_pages", fmt.Sprintf("floods that grew a page past %d KiB", mostPageKiB), floods,
+		func(f *flood) bool { return f.pageBytes > mostPageKiB<<10 })
+	return under(title, append(s.harmsOf("", floods), grown)...)
+}
+
+// harmsOf has a row for each harm that any flood could do. prefix starts their names.
+func (s *study) harmsOf(prefix string, floods []*flood) []Row {
+	return []Row{
+		noFlood(prefix+"floods_that_shut_out", "floods that kept someone else out", floods,
 			func(f *flood) bool { return f.failed > 0 }),
-		noFlood("floods_that_delay", "floods that held a message over 10 s", floods,
+		noFlood(prefix+"floods_that_delay", "floods that held a message over 10 s", floods,
 			func(f *flood) bool { return f.late > 0 }),
-		noFlood("floods_of_texts", "floods that spent over half the texts", floods,
+		noFlood(prefix+"floods_of_texts", "floods that spent over half the texts", floods,
 			func(f *flood) bool { return f.texts > s.DailyTexts/2 }),
-		noFlood("floods_of_mail", fmt.Sprintf("floods of over %d mails to one mailbox", mostMailToOne), floods,
+		noFlood(prefix+"floods_of_mail", fmt.Sprintf("floods of over %d mails to one mailbox", mostMailToOne), floods,
 			func(f *flood) bool { return f.mailToOne > mostMailToOne }),
-		noFlood("floods_of_pages", fmt.Sprintf("floods that grew a page past %d KiB", mostPageKiB), floods,
-			func(f *flood) bool { return f.pageBytes > mostPageKiB<<10 }),
-	)
+	}
 }
 
 // noFlood is a row that names the floods that did some harm.
@@ -133,18 +142,33 @@ func (w *world) floodInTurn(floods []*flood, requests int) {
 		residents = append(residents, w.newAccount())
 	}
 	for _, f := range floods {
-		w.flood(f, requests, residents)
+		var x *flooder
+		w.flood(f, requests, func() attacker {
+			x = w.newFlooder(f, residents)
+			return x
+		})
+		if f.byAccount {
+			x.signIn()
+			f.pageBytes = len(x.get(accountPath).page)
+		}
 		w.sleep(2 * day)
 	}
 }
 
+// attacker sends a flood's requests.
+type attacker interface {
+	volley(requests int, meanwhile func())
+	burst(requests int)
+	renew()
+}
+
 // flood sends one volley of requests all at once. It goes on in bursts, as fast as it is let, for as long
 // as they cause messages. Bystanders come during the volley and, if the flood has sent anything, at its end.
-func (w *world) flood(f *flood, requests int, residents []*account) {
+func (w *world) flood(f *flood, requests int, begin func() attacker) {
 	early := w.newBystanders()
 	late := w.newBystanders()
 	w.sleep(2 * time.Hour)
-	attacker := w.newFlooder(f, residents)
+	attacker := begin()
 	firstMessage := len(w.gateway.sent)
 	caused := func() []message {
 		return slices.DeleteFunc(slices.Clone(w.gateway.sent[firstMessage:]), func(m message) bool {
@@ -175,10 +199,6 @@ func (w *world) flood(f *flood, requests int, residents []*account) {
 
 	w.sleep(time.Hour) // for the queue to empty
 	f.count(caused())
-	if f.byAccount {
-		attacker.signIn()
-		f.pageBytes = len(attacker.get(accountPath).page)
-	}
 }
 
 func (f *flood) count(caused []message) {

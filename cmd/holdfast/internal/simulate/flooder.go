@@ -2,6 +2,7 @@ package simulate
 
 import (
 	"fmt"
+	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
@@ -39,23 +40,28 @@ func (w *world) newFlooder(f *flood, residents []*account) *flooder {
 	return x
 }
 
-// volley sends many requests at once, each from a goroutine, and runs meanwhile in the thick of them.
 func (x *flooder) volley(requests int, meanwhile func()) {
+	next := func() *http.Request { return x.request(x.flood.method, x.path(), x.nextForm()) }
+	x.sendAtOnce(x.flood.String(), requests, next, meanwhile)
+}
+
+// sendAtOnce sends many requests, each from a goroutine, and runs meanwhile in the thick of them.
+func (b *browser) sendAtOnce(asked string, requests int, next func() *http.Request, meanwhile func()) {
 	answers := make([]*recorder, requests)
 	var begun, ended sync.WaitGroup
 	begun.Add(requests)
 	for i := range answers {
-		request := x.request(x.flood.method, x.path(), x.nextForm())
+		request := next()
 		ended.Go(func() {
 			begun.Done()
-			answers[i] = serve(x.w.server.Site, request)
+			answers[i] = serve(b.w.server.Site, request)
 		})
 	}
 	begun.Wait()
 	meanwhile()
 	ended.Wait()
 	for _, answer := range answers {
-		x.receive(x.flood.String(), answer)
+		b.receive(asked, answer)
 	}
 }
 

@@ -42,7 +42,8 @@ type Installation struct {
 
 // Route is a row of the site's route table.
 type Route struct {
-	Methods []string
-	Path    string
-	Costly  bool // it is declared to cause a hash, a message or a stored row
+	Methods  []string
+	Path     string
+	Costly   bool // it is declared to cause a hash, a message or a stored row
+	TakesKey bool
 }

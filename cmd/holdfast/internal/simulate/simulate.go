@@ -33,7 +33,7 @@ type scenario func(*study) []Row
 
 var scenarios = []scenario{
 	codeGuessing, blindGuessing, proxyPool, passwordGuessing, stuffing, spraying,
-	lockOut, routeFloods, pumping, phoneFlood, crowd, honestUsers,
+	lockOut, routeFloods, keyFloods, pumping, phoneFlood, crowd, honestUsers,
 }
 
 // sizes are how big the scenarios are.

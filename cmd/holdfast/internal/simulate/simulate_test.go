@@ -118,6 +118,7 @@ func TestWeakenedSettingsFail(t *testing.T) {
 		{"source_wide_times = 20", simulate.Spraying, "spray_until_held"},
 		{`source_hold = "1m"`, simulate.Spraying, "spray_rate"},
 		{"short_hold_after = 1", simulate.HonestUsers, "honest_held"},
+		{"key_notices_a_day = 500", simulate.KeyFloods, "key_floods_of_mail"},
 		{"browser_changes = 500\naccount_changes = 500", simulate.RouteFloods, "floods_of_mail"},
 	} {
 		t.Run(c.settings, func(t *testing.T) {
