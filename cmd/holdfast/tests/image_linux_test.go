@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -32,8 +33,11 @@ func newImage(t *testing.T) image {
 	fixtureDone(t, err)
 	root := t.TempDir()
 	data := filepath.Join(root, instruction("VOLUME"))
-	shell(t, ".", `go build -buildvcs=false -o "$ROOT/holdfast" .. && mkdir "$DATA" && chmod 555 "$ROOT" "$ROOT/holdfast"`,
-		"ROOT="+root, "DATA="+data, "CGO_ENABLED=0")
+	// A container's engine adds /etc/hosts.
+	shell(t, ".", `go build -buildvcs=false -o "$ROOT/holdfast" ..
+		mkdir "$DATA" "$ROOT/etc"
+		echo 127.0.0.1 localhost >"$ROOT/etc/hosts"
+		chmod -R a+rX "$ROOT" && chmod a-w "$ROOT"`, "ROOT="+root, "DATA="+data, "CGO_ENABLED=0")
 	t.Cleanup(func() { _ = os.Chmod(root, 0o700) }) // so that it can be removed
 
 	jail := &syscall.SysProcAttr{Chroot: root}
@@ -93,9 +97,7 @@ func TestShippedProgramsWorkInAnEmptyRoot(t *testing.T) {
 	im := newImage(t)
 	s := install(t, onlySQLite)
 	s.Clock.Set(time.Now())
-	// The test's own settings keep the server on loopback, and give it an inbox.
-	settings := append(s.environ, im.environ...)
-	settings = append(settings, "HOLDFAST_LISTEN=127.0.0.1:"+s.port())
+	var settings []string // at first, none but the image's
 	run := func(stdin, want string, args ...string) {
 		t.Helper()
 		command := im.command(settings, args...)
@@ -108,6 +110,9 @@ func TestShippedProgramsWorkInAnEmptyRoot(t *testing.T) {
 	putFile(t, filepath.Join(im.jail.Chroot, "data", "users.csv"), []byte("username\nguest\n"))
 	fixtureDone(t, os.Chmod(filepath.Join(im.jail.Chroot, "data", "users.csv"), 0o644))
 	run("", "1", "user", "import", "--dry-run", "/data/users.csv")
+
+	// The test's own settings give the server an inbox, and keep it on loopback.
+	settings = slices.Concat(s.environ, im.environ, []string{"HOLDFAST_LISTEN=127.0.0.1:" + s.port()})
 	run(ownerPassword+"\n", "owner", "user", "add", "owner", "--phone", ownerPhone, "--password-stdin")
 	run("", "Backed up", "backup", "/data/backup.db")
 	run("", "Restored", "restore", "/data/backup.db")
@@ -116,8 +121,11 @@ func TestShippedProgramsWorkInAnEmptyRoot(t *testing.T) {
 	s.GivePassword(s.Visitor(), "owner").Press("Continue", "code", s.textedCode()).WantPath("/account")
 	run("", "ok    server and proxy", "check")
 
-	_, stop := im.background(nil, "simulate") // it takes a minute, so only its start is checked
+	printed, stop := im.background(nil, "simulate") // it takes a minute, so only its start is checked
 	rig.Eventually(t, "the simulator's scratch database", func() bool {
+		if strings.Contains(printed.String(), "holdfast: ") {
+			t.Fatal(printed)
+		}
 		made, _ := filepath.Glob(filepath.Join(im.jail.Chroot, "data", "holdfast-*", "holdfast.db"))
 		return len(made) > 0
 	})

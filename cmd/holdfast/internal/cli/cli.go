@@ -27,6 +27,8 @@ type World struct {
 	configPath string
 	// mustExist keeps a command that is pointed at the wrong place from starting an empty installation there.
 	mustExist bool
+	// ignoresListen is set for the commands that neither serve nor check the server.
+	ignoresListen bool
 	// cheapHashing is set only in the worlds that the simulator makes for itself.
 	cheapHashing bool
 }
@@ -40,6 +42,8 @@ const (
 // installingCommands may start a new installation. The others need one that exists.
 var installingCommands = []string{"holdfast serve", "holdfast user add", "holdfast user import"}
 
+var listeningCommands = []string{"holdfast serve", "holdfast check"}
+
 // Run carries out the command that w.Args names, and returns the exit code.
 func Run(ctx context.Context, w *World) int {
 	root := &cobra.Command{
@@ -50,6 +54,7 @@ func Run(ctx context.Context, w *World) int {
 		SilenceUsage:  true,
 		PersistentPreRun: func(command *cobra.Command, _ []string) {
 			w.mustExist = !slices.Contains(installingCommands, command.CommandPath())
+			w.ignoresListen = !slices.Contains(listeningCommands, command.CommandPath())
 		},
 	}
 	root.PersistentFlags().StringVar(&w.configPath, "config", "",

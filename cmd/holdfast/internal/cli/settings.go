@@ -55,10 +55,11 @@ type settings struct {
 	Webhook   webhookSettings    `toml:"webhook"`
 	Apps      []apps.App         `toml:"app" doc:"The apps to protect, one [[app]] block each."`
 
-	base         *url.URL
-	databaseFile string // unless empty, the SQLite file to open in place of the usual one
-	scratch      bool   // the installation is thrown away afterwards
-	apps         *apps.List
+	base          *url.URL
+	databaseFile  string // unless empty, the SQLite file to open in place of the usual one
+	ignoresListen bool   // so the image's 0.0.0.0 stops no command that opens no port
+	scratch       bool   // the installation is thrown away afterwards
+	apps          *apps.List
 }
 
 type smsSettings struct {
@@ -90,7 +91,7 @@ func (n *network) UnmarshalText(text []byte) (err error) {
 
 // settings loads and checks the settings.
 func (w *World) settings() (*settings, error) {
-	s := &settings{}
+	s := &settings{ignoresListen: w.ignoresListen}
 	if err := config.Load(s, w.settingsFile(), w.Environ); err != nil {
 		return nil, err
 	}

@@ -91,7 +91,7 @@ func (s *settings) checkTransport(listenHost string) error {
 	case plain && !apps.IsLoopback(s.base.Hostname()):
 		return errors.New("base_url uses plain http off loopback: " +
 			"use https, with tls_acme, with tls_cert and tls_key or behind a proxy listed in trusted_proxies")
-	case plain && !apps.IsLoopback(listenHost):
+	case plain && !apps.IsLoopback(listenHost) && !s.ignoresListen:
 		return fmt.Errorf("listen is %q, which would serve plain http off loopback: "+
 			"listen on 127.0.0.1, or set an https base_url", s.Listen)
 	case plain && servesTLS:
