@@ -54,6 +54,7 @@ func New(accounts *Accounts) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
+	accounts.Limits.Hooks.RevokeVerified = revokeFailingToken
 	return &Service{
 		Options:        accounts.Options,
 		accounts:       accounts,

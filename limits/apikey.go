@@ -75,8 +75,10 @@ func (l *Limiter) KeyTextsADay() int {
 
 // ChargeKeyText charges a text to a key's day, or charges nothing and refuses.
 func (l *Limiter) ChargeKeyText(tx *db.WriteTx, keyID string) error {
-	return l.chargeKeyDay(tx, l.keys.Hash("texts of key", keyID), l.KeyTextsADay(), ErrKeyTexts)
+	return l.chargeKeyDay(tx, l.keyTextsID(keyID), l.KeyTextsADay(), ErrKeyTexts)
 }
+
+func (l *Limiter) keyTextsID(keyID string) string { return l.keys.Hash("texts of key", keyID) }
 
 // ChargeKeyNotice charges a notice or an invitation to a key's day. After a refusal the write must be undone.
 func (l *Limiter) ChargeKeyNotice(tx *db.WriteTx, keyID string, to Identifier) error {

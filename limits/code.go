@@ -18,6 +18,9 @@ func (v Visitor) subject() string {
 
 // CodeKey names the counter of a visitor's wrong codes.
 func (l *Limiter) CodeKey(v Visitor, f Factor) string {
+	if v.Verifies() {
+		return l.keys.Hash("codes of number", string(v.Typed), string(v.Lane))
+	}
 	return l.keys.Hash("codes", v.subject(), string(v.Lane), string(f))
 }
 
@@ -74,7 +77,7 @@ func (l *Limiter) TryCode(
 	}
 	t := &CodeTry{
 		try:    try{l: l, visitor: v, at: now, delayID: codeDelayID(flow), sources: l.sources(v)},
-		factor: f, key: key, flow: tagOf(flow),
+		factor: f, key: key, flow: v.guessTag(flow),
 	}
 	return t.attempt(ctx, func() error {
 		return l.Write(ctx, v, func(tx *db.WriteTx) error { return fn(tx, t) })
@@ -171,7 +174,7 @@ func (t *CodeTry) refusal(tx db.ReadTx, counts codeCounts, challenge *Challenge)
 		return ErrDead
 	}
 	// Unless all strangers need long codes, saying that this one does would show that the account exists.
-	maySaySo := v.Lane != Stranger || v.alwaysLong(t.factor)
+	maySaySo := v.mayKnowOfLongCodes() || v.alwaysLong(t.factor)
 	if counts.tooShort && maySaySo {
 		return ErrNeedsLong
 	}
@@ -219,12 +222,12 @@ func (t *CodeTry) countWrong(tx *db.WriteTx, counts *codeCounts, challenge *Chal
 	l, v := t.l, t.visitor
 	tx.CommitDespiteError()
 	madeLong := counts.short && l.areLong(counts.longs, tx.Now())
-	wrong := &Wrong{Long: madeLong && v.Lane != Stranger}
+	wrong := &Wrong{Long: madeLong && v.mayKnowOfLongCodes()}
 	if guessable(t.factor) {
 		challenge.Tries--
 	}
 	if counts.lastFailure {
-		l.Hooks.Revoke(tx, v)
+		l.revoke(tx, v)
 	}
 	if hold, isDue := t.holdAfter(tx, counts.codes); isDue {
 		wrong.Next = l.startHold(tx, v, &counts.codes, hold)

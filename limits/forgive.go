@@ -7,12 +7,11 @@ import (
 // SignedIn forgives the wrong codes of the one sign-in named by flow, and resets
 // that browser's own failures and its wait between sends to phone.
 func (l *Limiter) SignedIn(tx *db.WriteTx, v Visitor, flow string, phone Identifier) {
-	mine := tagOf(flow)
-	l.forgiveCodes(tx, v, mine)
+	l.forgiveCodes(tx, v, v.guessTag(flow))
 	if v.Lane == Known {
 		drop(tx, l.failuresID(v.Browser))
 	}
-	l.resetCooldown(tx, v, mine, phone)
+	l.resetCooldown(tx, v, tagOf(flow), phone)
 }
 
 func (l *Limiter) forgiveCodes(tx *db.WriteTx, v Visitor, flow tag) {

@@ -29,7 +29,9 @@ type Hold struct {
 	Reason     Reason    `json:"reason"`
 	Lane       Lane      `json:"lane"`
 	Factor     Factor    `json:"factor,omitempty"`
-	Source     string    `json:"source,omitempty"` // the one held, or that of the last try
+	Source     string    `json:"source,omitempty"`     // the one held, or that of the last try
+	APIKey     string    `json:"api_key,omitempty"`    // the one whose verification began it
+	NumberEnd  string    `json:"number_end,omitempty"` // of that verification's number
 	Since      time.Time `json:"counted_since"`
 	Started    time.Time `json:"started"`
 	Ends       time.Time `json:"ends"`
@@ -37,6 +39,14 @@ type Hold struct {
 	Released   time.Time `json:"released,omitzero"`
 	ReleasedBy string    `json:"released_by,omitempty"`
 	ReleaseWhy string    `json:"release_reason,omitempty"`
+}
+
+// Verification describes the one that began the hold, or is "" if none did.
+func (h Hold) Verification() string {
+	if h.APIKey == "" {
+		return ""
+	}
+	return "number ending " + h.NumberEnd + ", key " + h.APIKey
 }
 
 // Live reports whether the hold still refuses.
@@ -57,10 +67,16 @@ func (l *Limiter) startHold(tx *db.WriteTx, v Visitor, c *counter, h Hold) Refus
 	if v.Source.IsValid() {
 		h.Source = v.Source.String()
 	}
+	var numberID string
+	if v.Verifies() {
+		h.APIKey, h.NumberEnd, numberID = v.Verifier, v.Typed.End(), l.NumberID(v.Typed)
+	}
 	c.until = h.Ends.UnixMilli()
-	tx.Row(`INSERT INTO holds (counter_id, account_id, reason, lane, factor, source, since, started, ends)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) RETURNING id`,
-		h.Key, h.AccountID, h.Reason, h.Lane, h.Factor, h.Source, h.Since, h.Started, h.Ends).Scan(&h.ID)
+	tx.Row(`INSERT INTO holds
+		(counter_id, account_id, reason, lane, factor, source, since, started, ends, api_key, number_id, number_end)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12) RETURNING id`,
+		h.Key, h.AccountID, h.Reason, h.Lane, h.Factor, h.Source, h.Since, h.Started, h.Ends,
+		h.APIKey, numberID, h.NumberEnd).Scan(&h.ID)
 	countHold(tx, h)
 	events.Record(tx, events.Event{
 		Kind: events.HoldStarted, AccountID: h.AccountID, Address: h.Source, Key: h.Key, Detail: string(h.Reason),
@@ -100,10 +116,10 @@ func HoldByID(tx db.ReadTx, id int64) (Hold, bool) {
 
 func holds(tx db.ReadTx, clauses string, args ...any) []Hold {
 	var all []Hold
-	for row := range tx.Rows(`SELECT id, counter_id, account_id, reason, lane, factor, source,
+	for row := range tx.Rows(`SELECT id, counter_id, account_id, reason, lane, factor, source, api_key, number_end,
 		since, started, ends, followed, released, released_by, release_why FROM holds `+clauses, args...) {
 		var h Hold
-		row.Scan(&h.ID, &h.Key, &h.AccountID, &h.Reason, &h.Lane, &h.Factor, &h.Source,
+		row.Scan(&h.ID, &h.Key, &h.AccountID, &h.Reason, &h.Lane, &h.Factor, &h.Source, &h.APIKey, &h.NumberEnd,
 			&h.Since, &h.Started, &h.Ends, &h.Followed, &h.Released, &h.ReleasedBy, &h.ReleaseWhy)
 		all = append(all, h)
 	}

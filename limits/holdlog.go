@@ -20,7 +20,9 @@ var (
 type HoldFilter struct {
 	AccountID string
 	// Used are addresses of the account's. The holds on the first few of them are found with its own.
-	Used   []netip.Addr
+	Used []netip.Addr
+	// Number is a NumberID. The holds of its verifications are found with the account's, or else alone.
+	Number string
 	Source netip.Prefix // an address also finds the holds on its IPv6 networks
 	Reason Reason
 	Lane   Lane
@@ -51,15 +53,31 @@ func (f HoldFilter) usedSources() []any {
 func (f HoldFilter) indexed() (w db.Where) {
 	address := f.Source.Addr()
 	switch {
-	case f.AccountID != "" && len(f.Used) > 0:
-		condition := "(account_id = ? OR reason = ? AND source IN (?" + strings.Repeat(", ?", mostUsedSources-1) + "))"
-		return w.And(condition, append([]any{f.AccountID, SourceFailures}, f.usedSources()...)...)
-	case f.AccountID != "":
-		return w.And("account_id = ?", f.AccountID)
+	case f.AccountID != "" || f.Number != "":
+		return f.ofPerson()
 	case address.Is6():
 		return w.And("source IN (?, ?, ?)", address.String(), networkOf(address, 64), networkOf(address, 48))
 	}
 	return w.AndIf(address.IsValid(), "source = ?", address.String())
+}
+
+// ofPerson finds the holds on an account, on the addresses that it has used and on a number.
+func (f HoldFilter) ofPerson() (w db.Where) {
+	var either []string
+	var args []any
+	if f.AccountID != "" {
+		either = append(either, "account_id = ?")
+		args = append(args, f.AccountID)
+	}
+	if len(f.Used) > 0 {
+		either = append(either, "reason = ? AND source IN (?"+strings.Repeat(", ?", mostUsedSources-1)+")")
+		args = append(append(args, SourceFailures), f.usedSources()...)
+	}
+	if f.Number != "" {
+		either = append(either, "number_id = ? AND number_id <> ''") // the second names the index
+		args = append(args, f.Number)
+	}
+	return w.And("("+strings.Join(either, " OR ")+")", args...)
 }
 
 // narrowed adds the rest of the filter.

@@ -53,6 +53,8 @@ type Visitor struct {
 	Source  netip.Addr `json:"-"`
 	// NewContact says that Typed is being proved, which is no attempt on the account that has it.
 	NewContact bool `json:",omitempty"`
+	// Verifier names the API key that is verifying Typed. See verification.go.
+	Verifier string `json:"-"`
 }
 
 // TextSender is who a visitor's texts are charged to. A source pays unless the visitor is trusted.
@@ -110,6 +112,8 @@ type Hooks struct {
 	WentBlind func(tx *db.WriteTx, v Visitor)
 	// Revoke is called when a known browser has failed too often.
 	Revoke func(tx *db.WriteTx, v Visitor)
+	// RevokeVerified is Revoke for a verification's device.
+	RevokeVerified func(tx *db.WriteTx, v Visitor)
 }
 
 // Options are the operator's choices.
@@ -149,9 +153,10 @@ func New(store *db.DB, keys *secret.Keys, o Options) *Limiter {
 	l := &Limiter{
 		Policy: o.Policy, options: o, db: store, keys: keys, transient: o.Transient,
 		Hooks: Hooks{
-			Held:      func(*db.WriteTx, Visitor, Hold) {},
-			WentBlind: func(*db.WriteTx, Visitor) {},
-			Revoke:    func(*db.WriteTx, Visitor) {},
+			Held:           func(*db.WriteTx, Visitor, Hold) {},
+			WentBlind:      func(*db.WriteTx, Visitor) {},
+			Revoke:         func(*db.WriteTx, Visitor) {},
+			RevokeVerified: func(*db.WriteTx, Visitor) {},
 		},
 		local:   NewMemory(localCounts),
 		waits:   db.NewCache[rememberedRefusal](store, cachedWaits),

@@ -10,6 +10,9 @@ import (
 func (v Visitor) guardsAccount() bool { return v.Account != "" && !v.NewContact }
 
 func (l *Limiter) longID(v Visitor) string {
+	if v.Verifies() {
+		return l.keys.Hash("long codes of number", string(v.Typed))
+	}
 	if !v.guardsAccount() {
 		return l.keys.Hash("long codes of nobody", string(v.Typed))
 	}
@@ -41,7 +44,7 @@ func (l *Limiter) areLong(counters []counter, now time.Time) bool {
 
 func (l *Limiter) saveLong(tx *db.WriteTx, v Visitor, c counter) {
 	window := l.Policy.LongCodesWindow
-	if !v.guardsAccount() {
+	if !v.guardsAccount() && !v.Verifies() {
 		window = day // guards nothing, and is kept so that the work looks the same
 	}
 	c.Tally = l.Policy.trimLong(c.Tally, tx.TrustedNow())
@@ -55,3 +58,6 @@ func (l *Limiter) LongCodes(tx db.ReadTx, v Visitor, f Factor) bool {
 }
 
 func (v Visitor) alwaysLong(f Factor) bool { return v.Lane == Stranger && f == TOTP }
+
+// mayKnowOfLongCodes is false where being told would show that an account exists.
+func (v Visitor) mayKnowOfLongCodes() bool { return v.Lane != Stranger || v.Verifies() }

@@ -98,6 +98,9 @@ func (s *Send) write(ctx context.Context, fn func(*db.WriteTx, *Send) error) err
 	return err
 }
 
+// Concerns names the account, if any, that has the destination, where the visitor did not.
+func (s *Send) Concerns(accountID string) { s.visitor.Account = accountID }
+
 // Charge counts the send for the sign-in named by flow, or returns a *Refusal.
 func (s *Send) Charge(tx *db.WriteTx, flow string) (Receipt, error) {
 	l, v := s.l, s.visitor

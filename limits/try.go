@@ -127,11 +127,19 @@ func (l *Limiter) failuresID(device string) string { return l.keys.Hash("failure
 func (l *Limiter) chargeKnown(tx *db.WriteTx, v Visitor) (c counter, last bool, err error) {
 	c = l.load(tx, l.failuresID(v.Browser))
 	if c.count() >= l.Policy.KnownFailures {
-		l.Hooks.Revoke(tx, v)
+		l.revoke(tx, v)
 		tx.CommitDespiteError()
 		return c, true, &Refusal{Until: tx.Now().Add(l.Policy.DelayFirst)}
 	}
 	c.add(tx.Now(), untagged)
 	c.save(tx, l.Policy.DeviceLife)
 	return c, c.count() >= l.Policy.KnownFailures, tx.Err()
+}
+
+func (l *Limiter) revoke(tx *db.WriteTx, v Visitor) {
+	if v.Verifies() {
+		l.Hooks.RevokeVerified(tx, v)
+		return
+	}
+	l.Hooks.Revoke(tx, v)
 }

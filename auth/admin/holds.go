@@ -29,7 +29,7 @@ func namedHolds(tx db.ReadTx, page db.Page[limits.Hold]) db.Page[Hold] {
 
 // HoldSearch is a search of the holds, as it was typed.
 type HoldSearch struct {
-	For          string // an account, an address or an IPv6 network
+	For          string // an account, a phone number, an address or an IPv6 network
 	Reason, Lane string
 	Period       string // in which they began, as for Status; empty for any time
 	Past         bool   // those that have ended, instead of the live ones
@@ -104,6 +104,10 @@ func (s *Service) holdFilter(tx db.ReadTx, q HoldSearch) (f limits.HoldFilter, e
 	f.AccountID, err = s.searchedAccount(tx, q.For)
 	if f.AccountID != "" {
 		f.Used = usedAddresses(tx, f.AccountID)
+	}
+	if phone, notPhone := s.accounts.Limits.ParsePhone(q.For); notPhone == nil { // it need have no account
+		f.Number = s.accounts.Limits.NumberID(phone)
+		return f, nil
 	}
 	return f, err
 }

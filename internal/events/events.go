@@ -55,11 +55,19 @@ const (
 	DisputeSettled    Kind = "dispute_settled"
 )
 
+// The kinds that verifications of phone numbers cause.
+const (
+	VerificationSent    Kind = "verification_sent"
+	NumberVerified      Kind = "number_verified"
+	DeviceTokensRevoked Kind = "device_tokens_revoked"
+)
+
 // AllKinds lists them, for settings that choose among them.
 var AllKinds = []Kind{
 	SignedIn, SignedOut, WrongCode, PasswordGuessing, HoldStarted, HoldReleased, BrowserVouched, BrowserRevoked,
 	AccountCreated, UsersImported, UsersExported, KeyRotated, AccountSetUp, AccountDeleted, DeletionCancelled,
 	DeletionScheduled, APIKeyMade, APIKeyRevoked,
+	VerificationSent, NumberVerified, DeviceTokensRevoked,
 	Added, Changed, Undone, Frozen, LiftingStarted, LiftingCancelled,
 	AppSignedIn, AppRevoked, AppTokenReused, AppPasswordMade, AppPasswordEnded,
 	SigningKeyRotated, Restored, RecoveryStarted, RecoveryCancelled, Invited,

@@ -39,6 +39,11 @@ func ProgressOf(tx db.ReadTx, id int64, secretShare string) Progress {
 	return Fine
 }
 
+// IsQueued reports whether a message has yet to be sent or given up on.
+func IsQueued(tx db.ReadTx, id int64) bool {
+	return tx.Exists("SELECT 1 FROM outbox WHERE id = $1 AND state = 'queued'", id)
+}
+
 // WasRefused reports whether a gateway has failed to take a message, and none has taken it since.
 func WasRefused(tx db.ReadTx, id int64) bool {
 	return tx.Exists("SELECT 1 FROM outbox WHERE id = $1 AND state <> 'sent' AND attempts > 0 AND problem <> ''", id)

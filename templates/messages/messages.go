@@ -30,6 +30,7 @@ type letter struct {
 	heading string   // where the subject, which names the product, would repeat the line above it
 	body    []string // paragraphs before the facts and the link
 	code    string
+	forApp  bool     // the code is not typed at this site
 	lead    string   // says, just before the link, who should open it
 	button  string   // names the link
 	closing []string // paragraphs after them

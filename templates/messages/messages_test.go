@@ -28,7 +28,9 @@ func each(visit func(kind string, vars map[string]string)) {
 		"code": "code=1234567890", "hold": "cause=password cause=attempts", "change": changes, "added": changes,
 		"administered": "change=reset_link change=confiscated change=deleted change=recovery_ready " +
 			"change=deletion_scheduled",
-		"recovery_ready": "ready=yes ready=", "alert": "alert=long_hold alert=budget alert=delivery",
+		"recovery_ready": "ready=yes ready=",
+		"alert":          "alert=long_hold alert=budget alert=delivery alert=long_hold_on_number",
+		"verification":   "code=1234567890",
 	}
 	for kind := range kinds {
 		for variant := range strings.SplitSeq(variants[kind], " ") {
@@ -68,7 +70,7 @@ func TestAbsentVariablesLeaveNoGaps(t *testing.T) {
 func TestEveryFormCarriesTheLink(t *testing.T) {
 	const link = "https://login.example.com/link/abc"
 	each(func(kind string, vars map[string]string) {
-		if kind == "code" {
+		if vars["code"] != "" {
 			return
 		}
 		vars["link"] = link
@@ -165,6 +167,16 @@ func TestBadRequestsAreErrors(t *testing.T) {
 	for kind, vars := range cases {
 		if _, err := Render(site, kind, vars, translate.English()); err == nil {
 			t.Errorf("%s with %v was rendered", kind, vars)
+		}
+	}
+}
+
+func TestVerificationHasOneRegisteredWording(t *testing.T) {
+	for text, want := range map[string]string{"{#var#}": "{#var#}", "": "your number"} {
+		got, err := Registered(site, "verification", Variables{Code: "123456", Text: text}, translate.English())
+		want = `123456 is your Holdfast verification code for "` + want + `". Never share it: we will not ask for it.`
+		if err != nil || got != want {
+			t.Errorf("got %q, %v", got, err)
 		}
 	}
 }

@@ -54,6 +54,9 @@ func Registered(site Site, kind string, v Variables, p *translate.Printer) (stri
 	if slices.Contains(linkless, kind) {
 		v.Link = ""
 	}
+	if kind == "verification" && v.Text == "" { // its one wording has a place for the app's line
+		v.Text = p.T("your number")
+	}
 	words := writer{Printer: p, site: site}.general(kind)
 	if words == "" {
 		vars := map[string]string{"code": v.Code, "text": v.Text, "link": v.Link}

@@ -34,6 +34,9 @@ func codeSMS(v version) string {
 	host := (&url.URL{Host: v.site.Host}).Hostname()
 	// Browsers offer the code only to the host on this last line.
 	last := "\n\n@" + host + " #" + l.code
+	if l.forApp {
+		last = ""
+	}
 	short := join(" ", l.news, l.advice) + last
 	full := join(" ", l.news, l.advice, l.expiry) + last
 	if segments(full) > segments(short) {

@@ -16,6 +16,7 @@ var kinds = map[string]func(writer) (letter, error){
 	"code":               writer.code,
 	"hold":               writer.hold,
 	"link":               writer.askedLink,
+	"verification":       writer.verification,
 	"invite":             writer.invite,
 	"confirm":            writer.confirm,
 	"reset":              writer.reset,
@@ -514,6 +515,9 @@ func (w writer) alert() (letter, error) {
 	case "long_hold":
 		news = "An account is on a long hold"
 		advice = "Someone keeps giving wrong codes for it. Check with its owner before you release the hold."
+	case "long_hold_on_number":
+		news = "A phone number is on a long hold"
+		advice = "Someone keeps giving wrong codes for it in an app. Check with its owner before you release the hold."
 	case "budget":
 		news = "The daily SMS budget is running out"
 		advice = "Some texts may not be sent. Look for abuse before you raise the limit."

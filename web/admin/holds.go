@@ -16,6 +16,7 @@ func (c console) holdView(h admin.Hold) templates.AdminHold {
 		Reason: string(h.Reason), Lane: string(h.Lane), Factor: string(h.Factor), Source: h.Source, Key: h.Key,
 		Started: h.Started, Ends: h.Ends, Followed: h.Followed, Live: h.Live(c.site.Clock()),
 		Released: h.Released, ReleasedBy: h.ReleasedBy, ReleaseWhy: h.ReleaseWhy, OnStaff: h.OnStaff,
+		Verification: h.Verification(),
 	}
 }
 

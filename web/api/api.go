@@ -46,6 +46,7 @@ func Routes(s *site.Site, o Options) []site.Route {
 	a.addUserActions()
 	a.addHolds()
 	a.addRecords()
+	a.addVerifications()
 	a.addDescription()
 	s.AnswerErrorsUnder("/api/", a.fail)
 	return a.routes

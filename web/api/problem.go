@@ -54,7 +54,10 @@ func (a *api) problemOf(c echo.Context, err error) *Problem {
 	}
 	header := c.Response().Header()
 	refusal, refused := errors.AsType[*limits.Refusal](err)
+	wrong, isWrong := errors.AsType[*limits.Wrong](err)
 	switch {
+	case isWrong:
+		site.RetryAfter(header, wrong.Next.Until.Sub(a.site.Clock()))
 	case p.Status == http.StatusUnauthorized:
 		header.Set(echo.HeaderWWWAuthenticate, "Bearer")
 	case p.Status == http.StatusServiceUnavailable:

@@ -16,6 +16,7 @@ var endedByRestore = []struct{ table, key, which string }{
 	{table: "api_keys", key: "id"},
 	{table: "api_results", key: "id"},
 	{table: "flows", key: "id"},
+	{table: "verifications", key: "id"},
 	{table: "links", key: "id"},
 	{table: "recoveries", key: "account_id"},
 	{table: "liftings", key: "account_id", which: "WHERE ready > 0"},

@@ -84,7 +84,9 @@ func NewStore(database *db.DB, keys *secret.Keys, limiter *limits.Limiter, box *
 		sessions: db.NewCache[*Session](database, cachedSessions),
 	}
 	s.Hashing.Cheap = o.CheapHashing
-	limiter.Hooks = limits.Hooks{Held: s.tellOfHold, WentBlind: s.tellOfGuessing, Revoke: revokeFailingDevice}
+	limiter.Hooks.Held = s.tellOfHold
+	limiter.Hooks.WentBlind = s.tellOfGuessing
+	limiter.Hooks.Revoke = revokeFailingDevice
 	return s
 }
 

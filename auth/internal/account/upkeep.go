@@ -72,11 +72,11 @@ func (s *Store) Storing() bool { return s.failedUpkeeps.Load() < 2 }
 
 func sweepExpired(tx *db.WriteTx, round int) {
 	tx.SweepSignals()
-	for _, table := range []string{"flows", "handoffs", "links", "counters"} {
+	for _, table := range []string{"flows", "handoffs", "links", "counters", "verifications"} {
 		tx.Sweep(table, uint8(round))
 	}
 	if round%slowSweeps == 0 {
-		for _, table := range []string{"api_results", "sessions", "grants", "entries", "devices"} {
+		for _, table := range []string{"api_results", "sessions", "grants", "entries", "devices", "verified_devices"} {
 			tx.Sweep(table, uint8(round/slowSweeps))
 		}
 	}

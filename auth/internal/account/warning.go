@@ -14,6 +14,12 @@ func (s *Store) tellOfHold(tx *db.WriteTx, v limits.Visitor, h limits.Hold) {
 	if h.Reason == limits.SourceFailures {
 		return
 	}
+	if v.Verifies() && h.Reason != limits.TooManySends { // only its sends are shared with an account
+		if h.Reason == limits.ManyWrongCodes {
+			s.alert(tx, alert{topic: "long_hold_on_number", detail: h.Verification(), page: "/admin/holds"})
+		}
+		return
+	}
 	a, exists := s.LoadOrStandIn(tx, v.Account, v.Typed)
 	cause := "attempts"
 	if v.Lane == limits.Password {

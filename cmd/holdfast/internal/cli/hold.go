@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -18,7 +19,7 @@ func holdCommand(w *World) *cobra.Command {
 func holdTable(s sheet, holds []admin.Hold) {
 	s.row("ID", "ACCOUNT", "REASON", "LANE", "SOURCE", "STARTED", "ENDS", "RELEASED")
 	for _, h := range holds {
-		s.row(h.ID, h.Username, h.Reason, h.Lane, h.Source, h.Started, h.Ends, h.Released)
+		s.row(h.ID, cmp.Or(h.Username, h.Verification()), h.Reason, h.Lane, h.Source, h.Started, h.Ends, h.Released)
 	}
 }
 
@@ -26,7 +27,7 @@ func holdListCommand(w *World) *cobra.Command {
 	var q admin.HoldSearch
 	out := newPager(w)
 	command := &cobra.Command{
-		Use:   "list [ACCOUNT or ADDRESS]",
+		Use:   "list [ACCOUNT, PHONE or ADDRESS]",
 		Short: "List live holds, the longest to run first",
 		Args:  cobra.MaximumNArgs(1),
 		Example: "  holdfast hold list\n" +
@@ -66,6 +67,9 @@ func holdShowCommand(w *World) *cobra.Command {
 			}
 			return out.print(h, func(s sheet) {
 				s.row("Account", h.Username)
+				if h.APIKey != "" {
+					s.row("Verification", h.Verification())
+				}
 				s.row("Reason", h.Reason)
 				s.row("Lane", h.Lane)
 				s.row("Factor", h.Factor)
