@@ -23,6 +23,7 @@ type browser struct {
 	cookies map[string]string
 	address string
 	extra   string // more header lines
+	json    []byte // if set, it is posted in place of a form
 }
 
 var addresses atomic.Uint32
@@ -66,9 +67,12 @@ func (b *browser) appendRequest(r []byte, host, method, path string, form url.Va
 		r = r[:len(r)-len("; ")]
 		r = append(r, "\r\n"...)
 	}
-	body := form.Encode()
+	kind, body := "application/x-www-form-urlencoded", form.Encode()
+	if b.json != nil {
+		kind, body = "application/json", string(b.json)
+	}
 	if method == http.MethodPost {
-		r = fmt.Appendf(r, "Content-Type: application/x-www-form-urlencoded\r\nContent-Length: %d\r\n", len(body))
+		r = fmt.Appendf(r, "Content-Type: %s\r\nContent-Length: %d\r\n", kind, len(body))
 	}
 	r = append(r, "\r\n"...)
 	return append(r, body...)

@@ -44,6 +44,7 @@ var scenarios = []scenario{
 	{"account", (*run).accountPages},
 	{"oidc", (*run).oidc},
 	{"api-user", (*run).readUser},
+	{"verification", (*run).verification},
 	{"console", (*run).console},
 	{"import", (*run).importUsers},
 	{"memory", (*run).memoryCeiling},

@@ -30,4 +30,6 @@ var (
 	RouteFloods      = routeFloods
 	KeyFloods        = keyFloods
 	HonestUsers      = honestUsers
+
+	VerificationGuessing = verificationGuessing
 )

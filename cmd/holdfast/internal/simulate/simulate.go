@@ -33,6 +33,7 @@ type scenario func(*study) []Row
 
 var scenarios = []scenario{
 	codeGuessing, blindGuessing, proxyPool, passwordGuessing, stuffing, spraying,
+	verificationGuessing,
 	lockOut, routeFloods, keyFloods, pumping, phoneFlood, crowd, honestUsers,
 }
 

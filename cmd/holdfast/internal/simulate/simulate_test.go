@@ -87,6 +87,9 @@ func TestDefaultsKeepEveryPromise(t *testing.T) {
 			t.Errorf("%s are %v, less than 20 guesses at an app's code give", name, odds)
 		}
 	}
+	if odds := row(t, r, "verification_odds").Figure; odds < 20e-6 {
+		t.Errorf("a verification's odds are %v, less than 20 guesses at a short code give", odds)
+	}
 	if got := row(t, r, "stuffing_verdicts"); got.Figure < 0.9*got.Bound {
 		t.Errorf("stuffing reached only %v of %v", got.Figure, got.Bound)
 	}
@@ -107,6 +110,7 @@ func TestWeakenedSettingsFail(t *testing.T) {
 		{"long_codes_after = 40", simulate.BlindGuessing, "blind_odds"},
 		{"verdicts_a_day = 50\nverdicts_a_year = 200", simulate.PasswordGuessing, "name_verdicts"},
 		{"verdicts_an_hour = 300", simulate.Stuffing, "stuffing_verdicts"},
+		{"long_codes_after = 200\nlong_hold_after = 60", simulate.VerificationGuessing, "verification_odds"},
 		{"code_tries = 6", simulate.ProxyPool, "guesses_a_code"},
 		{`hold_link_life = "30s"`, simulate.ProxyPool, "owners_untold"},
 		{`hold_link_life = "30s"`, simulate.LockOut, "new_browser_seconds"},
