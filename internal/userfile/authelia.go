@@ -164,6 +164,7 @@ func autheliaUser(name string, details *yaml.Node) (Record, error) {
 		PasswordHash: strings.TrimSpace(fields.Password),
 		Groups:       cleanGroups(fields.Groups),
 		Disabled:     disabled,
+		Gives:        Given{Groups: true, Disabled: true},
 	}, err
 }
 

@@ -34,7 +34,7 @@ func TestCSVSaysWhatItLeftOut(t *testing.T) {
 	got, faults := readAll(file, Auto)
 	want := []Record{
 		{Line: 2, Username: "owner", Notes: []string{
-			`column 2 ("on leave") is not known and was ignored`, "the email is not verified and was left out",
+			`not known, and ignored: "on leave"`, "the email is not verified and was left out",
 		}},
 		{Line: 3, Username: "admin", Email: "admin@example.com"},
 	}
@@ -68,7 +68,7 @@ func TestCell(t *testing.T) {
 
 func FuzzAnExportIsSafeAndReadsBackUnchanged(f *testing.F) {
 	texts := []string{
-		"owner", "=1+1", "'=1", "'", "a;@b", `="x"`, `say "a, b"`, "[a]", "NULL", "007", "username", "invité",
+		"owner", "=1+1", "'=1", "'", "a;@b", `="x"`, `say "a, b"`, "[a]", "NULL", "null", "'t Hooft", "007", "username", "invité",
 	}
 	for _, text := range texts {
 		f.Add(text, text)

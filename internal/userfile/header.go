@@ -2,6 +2,7 @@ package userfile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"fmt"
 	"io"
@@ -15,74 +16,40 @@ const (
 	maxColumns    = 1000
 )
 
-// A column is a meaning that a CSV column can have, under its usual name.
-type column string
-
-const (
-	colUsername      column = "username"
-	colName          column = "name"
-	colFirstName     column = "first_name"
-	colLastName      column = "last_name"
-	colEmail         column = "email"
-	colPhone         column = "phone"
-	colPasswordHash  column = "password_hash"
-	colTOTP          column = "totp_secret"
-	colGroups        column = "groups"
-	colAdmin         column = "admin"
-	colDisabled      column = "disabled"
-	colEnabled       column = "enabled"
-	colEmailVerified column = "email_verified"
-	colPhoneVerified column = "phone_verified"
-)
-
-// identifies reports whether a column can name an account.
-func (c column) identifies() bool { return c == colUsername || c == colEmail || c == colPhone }
-
-// headings lists how each column may be headed, in lower case and without spaces or punctuation.
-var headings = map[column][]string{
-	colUsername:  {"username", "user", "login", "loginname", "accountname"},
-	colName:      {"name", "displayname", "fullname"},
-	colFirstName: {"firstname", "givenname"},
-	colLastName:  {"lastname", "familyname", "surname"},
-	colEmail:     {"email", "emailaddress", "mail", "primaryemail"},
-	colPhone: {
-		"phone", "phonenumber", "phoneno", "mobile", "mobilenumber", "mobileno", "mobilephone",
-		"cell", "cellphone", "telephone", "tel",
-	},
-	colPasswordHash:  {"passwordhash", "password", "hash", "hashedpassword", "encryptedpassword", "passworddigest"},
-	colTOTP:          {"totpsecret", "totp", "totpuri", "otpsecret", "otp", "otpauth", "2fasecret", "mfasecret"},
-	colGroups:        {"groups", "group"},
-	colAdmin:         {"admin", "isadmin", "administrator"},
-	colDisabled:      {"disabled", "isdisabled", "blocked", "suspended", "locked", "inactive"},
-	colEnabled:       {"enabled", "isenabled", "active", "isactive", "status"},
-	colEmailVerified: {"emailverified", "emailconfirmed", "emailconfirmedat"},
-	colPhoneVerified: {"phoneverified", "phonenumberverified", "phoneconfirmed", "phoneconfirmedat"},
-}
-
-func columnFor(heading string) column {
-	heading, _, _ = strings.Cut(heading, "(") // "Phone (with country code)"
-	heading = strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, heading)
-	for col, spellings := range headings {
-		if slices.Contains(spellings, heading) {
-			return col
-		}
-	}
-	return ""
-}
-
-// A header is the row of a CSV file that names its columns.
+// A header names the columns of a CSV file, or the fields of a user in JSON.
 type header struct {
 	separator rune
 	offset    int // bytes above it
 	line      int
 	cells     []string
-	columns   []column // one for each cell; "" where it is ignored
+	columns   []field  // one for each cell; review puts the best of each kind first
 	known     int      // how many are not ignored
+	notes     []string // on what is ignored, until they go out with the first good user
+}
+
+// A field is one column. Its meaning is empty if it is ignored.
+type field struct {
+	meaning
+	heading string
+	index   int
+	// An ignored column is refused if it may shut someone out: by its heading, or by a value such as "suspended".
+	doubtHeading, doubtValues bool
+}
+
+func newHeader(cells []string) *header {
+	h := &header{cells: cells}
+	for i, cell := range cells {
+		c := field{meaning: meanings[keyOf(cell)], heading: cell, index: i}
+		h.columns = append(h.columns, c)
+		if c.column != "" {
+			h.known++
+		}
+	}
+	return h
+}
+
+func (h *header) has(col column) bool {
+	return slices.ContainsFunc(h.columns, func(c field) bool { return c.column == col })
 }
 
 // findHeader returns the first row that has a username, email or phone heading, split by the
@@ -120,18 +87,13 @@ func parseHeader(text []byte, separator rune) *header {
 	if line, _ := rows.FieldPos(0); line != 1 { // the reader skipped an empty line
 		return nil
 	}
-	h := &header{separator: separator, cells: trimCells(cells)}
-	for _, cell := range h.cells {
-		if strings.HasPrefix(cell, "$") {
-			return nil // a hash: this is the row of someone named "user", in a file with no header
-		}
-		col := columnFor(cell)
-		h.columns = append(h.columns, col)
-		if col != "" {
-			h.known++
-		}
+	cells = trimCells(cells)
+	if slices.ContainsFunc(cells, func(cell string) bool { return strings.HasPrefix(cell, "$") }) {
+		return nil // a hash: this is the row of someone named "user", in a file with no header
 	}
-	if !slices.ContainsFunc(h.columns, column.identifies) {
+	h := newHeader(cells)
+	h.separator = separator
+	if !slices.ContainsFunc(h.columns, func(c field) bool { return c.column.identifies() }) {
 		return nil
 	}
 	return h
@@ -162,24 +124,82 @@ func isBlank(r rune) bool {
 	return unicode.IsSpace(r) || r > unicode.MaxASCII && unicode.Is(unicode.Cf, r)
 }
 
-// review refuses two columns with one meaning, and returns a note for each that is ignored.
-func (h *header) review() (notes []string, err error) {
+// review settles which columns are read. It refuses two with one meaning unless one of them is the better.
+func (h *header) review(src *source) error {
 	if len(h.columns) > maxColumns {
-		return nil, fmt.Errorf("the header has more than %d columns; remove those that are not needed", maxColumns)
+		return fmt.Errorf("the header has more than %d columns; remove those that are not needed", maxColumns)
 	}
-	for i, col := range h.columns {
-		repeated := slices.Index(h.columns, col) != i
+	var unknown []field
+	for i, c := range h.columns {
 		switch {
-		case col == "":
-			notes = append(notes, fmt.Sprintf("column %d (%.40q) is not known and was ignored", i+1, h.cells[i]))
-		case repeated && col == colName:
-			// Exports often have both a name and a display name.
-			h.columns[i] = ""
-			notes = append(notes, fmt.Sprintf("column %d (%.40q) is a second name and was ignored", i+1, h.cells[i]))
-		case repeated:
-			first := slices.Index(h.columns, col)
-			return nil, fmt.Errorf("columns %d and %d both mean %s; remove or rename one", first+1, i+1, col)
+		case src.ignores(c.heading):
+			h.columns[i].meaning = meaning{}
+		case c.column == "":
+			h.columns[i].doubt()
+			unknown = append(unknown, c)
 		}
 	}
-	return notes, nil
+	h.noteUnknown(src, unknown)
+	slices.SortStableFunc(h.columns, func(a, b field) int { return cmp.Compare(a.rank, b.rank) })
+	hasMobiles := h.has(colPhone)
+	best := map[column]field{}
+	for i, c := range h.columns {
+		better, repeated := best[c.column]
+		switch {
+		case c.column == "" || c.column.shutsOut():
+		case c.column == colDeskPhone && hasMobiles:
+			h.columns[i].meaning = meaning{}
+			h.notes = append(h.notes, fmt.Sprintf("%.40q was ignored, since it may be a desk's phone", c.heading))
+		case !repeated:
+			best[c.column] = c
+		case c.column.ranked() && c.rank > better.rank:
+			h.notes = append(h.notes, fmt.Sprintf("%.40q is read only where %.40q is empty", c.heading, better.heading))
+		default:
+			return fmt.Errorf("columns %d and %d both mean %s; remove or rename one",
+				min(better.index, c.index)+1, max(better.index, c.index)+1, c.column)
+		}
+	}
+	return nil
+}
+
+// noteUnknown names the columns that no earlier header of the file had.
+func (h *header) noteUnknown(src *source, unknown []field) {
+	var names []string
+	for _, c := range unknown {
+		if !src.unknown[c.heading] && len(src.unknown) < maxColumns {
+			src.unknown[c.heading] = true
+			names = append(names, fmt.Sprintf("%.40q", c.heading))
+		}
+	}
+	if len(names) > 0 {
+		h.notes = append(h.notes, "not known, and ignored: "+strings.Join(names, ", "))
+	}
+}
+
+func (c *field) doubt() {
+	words := strings.Join(wordsOf(c.heading), " ")
+	c.doubtValues = !aboutSomethingElse.MatchString(words)
+	c.doubtHeading = c.doubtValues && aboutStanding.MatchString(words)
+}
+
+// A doubtfulColumn is a fault of the whole file.
+type doubtfulColumn string
+
+func (c doubtfulColumn) Error() string {
+	return fmt.Sprintf(`%.60q may say who is shut out, and Holdfast does not know how to read it; `+
+		`rename it "disabled", "enabled" or "banned_until", or give --ignore-column %.60[1]q`, string(c))
+}
+
+func (c field) checkIgnorable(value string) error {
+	const longestStanding = 20
+	if c.doubtHeading && value != "" {
+		return doubtfulColumn(c.heading)
+	}
+	if !c.doubtValues || len(value) > longestStanding {
+		return nil
+	}
+	if shutOut, _ := standingOf(value); shutOut {
+		return doubtfulColumn(c.heading)
+	}
+	return nil
 }

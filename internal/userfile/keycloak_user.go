@@ -57,20 +57,17 @@ type keycloakParameters struct {
 	Digits, Period          int
 }
 
-func (u keycloakUser) record() (Record, error) {
-	user := Record{
+func (u keycloakUser) record(o Options) (Record, error) {
+	r := row{emailUnverified: !u.EmailVerified, phoneUnverified: u.Attributes.PhoneNumberVerified != "true"}
+	r.Record = Record{
 		Username: strings.TrimSpace(u.Username),
 		Name:     fullName(u.FirstName, u.LastName),
 		Email:    strings.TrimSpace(u.Email),
 		Phone:    strings.TrimSpace(string(u.Attributes.PhoneNumber)),
 		Disabled: !u.Enabled,
+		Gives:    Given{Groups: true, Disabled: true},
 	}
-	if !u.EmailVerified {
-		user.dropUnverified(&user.Email, "email")
-	}
-	if u.Attributes.PhoneNumberVerified != "true" {
-		user.dropUnverified(&user.Phone, "phone")
-	}
+	user := r.record(o)
 	for i, path := range u.Groups {
 		u.Groups[i] = strings.TrimPrefix(path, "/")
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -22,6 +23,7 @@ var (
 
 // A source stands between a format's reader and the outside, and enforces the limits on both sides.
 type source struct {
+	Options
 	text  io.Reader
 	head  []byte // a copy of how text starts
 	yield func(Record, error) bool
@@ -30,6 +32,7 @@ type source struct {
 	entryStart int64 // offset when the last entry ended
 	newlines   lineCounter
 	entries    int
+	unknown    map[string]bool // the headings that have been noted as such
 }
 
 func (s *source) Read(p []byte) (int, error) {
@@ -55,7 +58,7 @@ func (s *source) emit(line int, user Record, fault error) error {
 	if s.entries > MaxUsers {
 		return errTooManyUsers
 	}
-	if fault == nil {
+	if fault == nil && !user.LeftOut {
 		fault = user.check()
 	}
 	if fault != nil {
@@ -67,6 +70,24 @@ func (s *source) emit(line int, user Record, fault error) error {
 		return errStopped
 	}
 	return nil
+}
+
+// emitRow is emit for a user who was read by a header.
+func (s *source) emitRow(line int, h *header, r row, fault error) error {
+	if errors.As(fault, new(doubtfulColumn)) {
+		return &LineError{line, fault}
+	}
+	user := r.record(s.Options)
+	if fault == nil {
+		user.Notes = append(h.notes, user.Notes...)
+		h.notes = nil
+	}
+	return s.emit(line, user, fault)
+}
+
+// ignores reports whether the operator has said that a column is not to be read.
+func (s *source) ignores(heading string) bool {
+	return slices.ContainsFunc(s.Ignore, func(ignored string) bool { return keyOf(ignored) == keyOf(heading) })
 }
 
 // A lineCounter counts the line ends written to it.

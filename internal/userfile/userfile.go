@@ -13,9 +13,9 @@ import (
 	"io"
 	"iter"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -44,9 +44,23 @@ type Record struct {
 	Groups       []string
 	Admin        bool
 	Disabled     bool
+	Gives        Given
+	// LeftOut says that the file has the user, but that they are not to be added. A note says why.
+	LeftOut bool
 
 	// Notes tell the operator what the file holds that was left out. Equal causes give equal text.
 	Notes []string
+}
+
+// Given says which fields the file speaks of. One that it is silent on must not overwrite an account's.
+type Given struct{ Groups, Disabled bool }
+
+// Options say how to read a file.
+type Options struct {
+	Format          Format
+	Now             time.Time // against which a ban's end is held
+	Ignore          []string  // headings of columns that are not to be read
+	TrustUnverified bool      // keep the contacts that the file marks as unverified
 }
 
 // SpellTOTP writes an authenticator's base32 key as Record.TOTP carries it.
@@ -77,7 +91,12 @@ const (
 	Authelia Format = "authelia"
 	Htpasswd Format = "htpasswd"
 	Keycloak Format = "keycloak"
+	Auth0    Format = "auth0"
+	Firebase Format = "firebase"
 )
+
+// FormatNames lists the formats for people.
+const FormatNames = "csv, authelia, htpasswd, keycloak, auth0 or firebase"
 
 // Known reports whether Read takes the format.
 func (f Format) Known() bool { return f == Auto || f.reader() != nil }
@@ -87,19 +106,20 @@ func (f Format) reader() func(*source) error { return readers[Format(strings.ToL
 // A reader passes each user to src.emit, and returns a fault that it cannot read past.
 var readers = map[Format]func(src *source) error{
 	CSV: readCSV, Authelia: readAuthelia, Htpasswd: readHtpasswd, Keycloak: readKeycloak,
+	Auth0: readAuth0, Firebase: readFirebase,
 }
 
 // Read yields the users in r, in order. A bad entry yields a *LineError and reading goes on; a fault
 // in the file as a whole, such as holding no users, yields one last error. Range over it only once.
-func Read(r io.Reader, format Format) iter.Seq2[Record, error] {
+func Read(r io.Reader, o Options) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
-		if err := read(r, format, yield); err != nil && !errors.Is(err, errStopped) {
+		if err := read(r, o, yield); err != nil && !errors.Is(err, errStopped) {
 			yield(Record{}, err)
 		}
 	}
 }
 
-func read(r io.Reader, format Format, yield func(Record, error) bool) error {
+func read(r io.Reader, o Options, yield func(Record, error) bool) error {
 	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 	text := bufio.NewReaderSize(decoded, headBytes)
 	head, err := text.Peek(headBytes)
@@ -112,17 +132,21 @@ func read(r io.Reader, format Format, yield func(Record, error) bool) error {
 	if errors.Is(err, io.EOF) && len(bytes.TrimSpace(head)) == 0 {
 		return errors.New("the file is empty")
 	}
-	src := &source{text: text, head: bytes.Clone(head), yield: yield}
+	src := &source{Options: o, text: text, head: bytes.Clone(head), yield: yield, unknown: map[string]bool{}}
 	if !bytes.Contains(head, []byte("\n")) && bytes.Contains(head, []byte("\r")) {
 		src.text = macLines{text}
 		src.head = bytes.ReplaceAll(head, []byte("\r"), []byte("\n"))
 	}
+	format := o.Format
 	if format == Auto {
-		format = detect(src.head)
+		format, err = detect(src.head)
+		if err != nil {
+			return err
+		}
 	}
 	reader := format.reader()
 	if reader == nil {
-		return fmt.Errorf("unknown format %q; use csv, authelia, htpasswd or keycloak", format)
+		return fmt.Errorf("unknown format %q; use %s", format, FormatNames)
 	}
 	if err := reader(src); err != nil {
 		return err
@@ -133,32 +157,10 @@ func read(r io.Reader, format Format, yield func(Record, error) bool) error {
 	return nil
 }
 
-// comments matches any number of blank lines and comment lines.
-const comments = `(?:[ \t]*(?:#.*)?\r?\n)*`
-
-var (
-	jsonStart     = regexp.MustCompile(`\A\s*(?:(?://|/\*).*\s*)*(?:\[\s*)?\{\s*["}/]`)
-	autheliaUsers = regexp.MustCompile(`(?m)^["']?users["']? *:[ \t]*(?:\{|(?:#.*)?\r?\n` + comments + `[ \t]+\S)`)
-	htpasswdHash  = regexp.MustCompile(`\A` + comments + `[^:\n]+:[${]`)
-	htpasswdAny   = regexp.MustCompile(`\A` + comments + `[^:,;\n]+:\S`)
-)
-
-func detect(head []byte) Format {
-	switch {
-	case jsonStart.Match(head):
-		return Keycloak
-	case autheliaUsers.Match(head):
-		return Authelia
-	case htpasswdHash.Match(head), htpasswdAny.Match(head) && findHeader(head) == nil:
-		return Htpasswd
-	}
-	return CSV
-}
-
 // check makes the tests that every format shares.
 func (r Record) check() error {
 	if r.Username == "" && r.Email == "" && r.Phone == "" {
-		return errors.New("this user has no username, verified email or verified phone; add one")
+		return errors.New("this user has no username, email or phone; add one")
 	}
 	fields := []string{r.Username, r.Name, r.Email, r.Phone, r.PasswordHash, r.TOTP}
 	for _, value := range slices.Concat(fields, r.Groups) {
@@ -170,14 +172,6 @@ func (r Record) check() error {
 		}
 	}
 	return nil
-}
-
-// dropUnverified leaves out a contact that nobody has proved: links and codes would go to it.
-func (r *Record) dropUnverified(contact *string, kind string) {
-	if *contact != "" {
-		*contact = ""
-		r.Notes = append(r.Notes, "the "+kind+" is not verified and was left out")
-	}
 }
 
 // truth holds the spellings of yes and no, with those that spreadsheets write in other languages.

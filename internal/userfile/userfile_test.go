@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 )
 
 const (
@@ -19,7 +20,16 @@ const (
 )
 
 func readAll(file string, format Format) (users []Record, faults []string) {
-	for user, err := range Read(strings.NewReader(file), format) {
+	users, faults = readWith(file, Options{Format: format})
+	for i := range users {
+		users[i].Gives = Given{} // which has a test of its own
+	}
+	return users, faults
+}
+
+func readWith(file string, o Options) (users []Record, faults []string) {
+	o.Now = time.Date(2030, 3, 4, 9, 0, 0, 0, time.UTC)
+	for user, err := range Read(strings.NewReader(file), o) {
 		if err != nil {
 			faults = append(faults, err.Error())
 		} else {
@@ -30,7 +40,7 @@ func readAll(file string, format Format) (users []Record, faults []string) {
 }
 
 func lastError(file io.Reader, format Format) (last error) {
-	for _, err := range Read(file, format) {
+	for _, err := range Read(file, Options{Format: format}) {
 		last = err
 	}
 	return last
@@ -67,6 +77,35 @@ var samples = map[string][]Record{
 	"htpasswd.txt": {
 		{Line: 2, Username: "owner", PasswordHash: bcryptHash},
 		{Line: 4, Username: "admin", PasswordHash: "$apr1$h30lCbjt$vdi5RfSLv2JpReyUCaEAD1"},
+	},
+	"auth0.ndjson": {
+		{
+			Line: 1, Name: "Account Owner", Email: "owner@example.com", PasswordHash: bcryptHash,
+			Notes: []string{`not known, and ignored: "_id", "connection"`},
+		},
+		{Line: 2, Username: "admin", Email: "admin@example.com", Disabled: true},
+		{Line: 3, Email: "guest@example.com", LeftOut: true, Notes: []string{noteUnconfirmed}},
+	},
+	"auth0.json": {
+		{
+			Line: 2, Name: "Account Owner", Email: "owner@example.com", Phone: "+12025550119",
+			PasswordHash: argon2Hash, TOTP: "JBSWY3DPEHPK3PXP",
+		},
+		{
+			Line: 10, Email: "admin@example.com", Disabled: true,
+			PasswordHash: "$scrypt$ln=10,r=8,p=16$TmFDbA$/bq+HJ00cgB4VucZDQHp/g", // RFC 7914's second example
+		},
+		{Line: 22, Email: "guest@example.com", Notes: []string{noteAuth0Hash}},
+	},
+	"firebase.json": {
+		{Line: 2, Name: "Owner, The", Email: "owner@example.com", Notes: []string{noteFirebaseHash}},
+		{Line: 11, Phone: "+12025550119", Disabled: true},
+		{Line: 16, LeftOut: true, Notes: []string{noteAnonymous}},
+	},
+	"firebase.csv": {
+		{Line: 1, Name: "Owner, The", Email: "owner@example.com", Notes: []string{noteFirebaseHash}},
+		{Line: 2, Phone: "+12025550119", Disabled: true},
+		{Line: 3, LeftOut: true, Notes: []string{noteAnonymous}},
 	},
 	"keycloak.json": {
 		{
@@ -110,7 +149,9 @@ func TestEachFormatIsRecognisedHoweverItWasSaved(t *testing.T) {
 }
 
 func TestFaultsNameTheirLineAndCauseAndReadingGoesOn(t *testing.T) {
-	realm := func(users ...string) string { return "{\"users\":[\n" + strings.Join(users, ",\n") + "]}" }
+	realm := func(users ...string) string {
+		return `{"realm":"home","users":[` + "\n" + strings.Join(users, ",\n") + "]}"
+	}
 	const good = `{"username":"owner"}`
 	for _, c := range []struct {
 		file, fault string
@@ -123,7 +164,7 @@ func TestFaultsNameTheirLineAndCauseAndReadingGoesOn(t *testing.T) {
 		{"user,admin\nadmin,hunter2\nowner,\n", "line 2: admin must be true or false", 1},
 		{"user,hash\n,hunter2\nowner,\n", "line 2: this user has no username", 1},
 		{"user\ninvit\xe9\nowner\n", "line 2: some characters are not UTF-8", 1},
-		{"user,phone,mobile\nowner,,\n", "line 1: columns 2 and 3 both mean phone", 0},
+		{"user,phone,Phone\nowner,,\n", "line 1: columns 2 and 3 both mean phone", 0},
 		{"user," + bcryptHash + "\nowner," + bcryptHash, "no header row", 0},
 		{"user,email\n", "holds no users", 0},
 		{" \n", "empty", 0},
@@ -151,12 +192,12 @@ func TestFaultsNameTheirLineAndCauseAndReadingGoesOn(t *testing.T) {
 			realm(`{"username":"admin","credentials":[{"type":"otp","secretData":"{}","credentialData":"{}"}]}`, good),
 			"line 2: a credential has no secret", 1,
 		},
-		{"{\"users\":[\n" + good + ",\n", "line 3: the JSON ends too early", 1},
-		{"{\"users\":[\n" + good + "]", "line 2: the JSON ends too early", 1},
+		{"{\"realm\":1,\"users\":[\n" + good + ",\n", "line 3: the JSON ends too early", 1},
+		{"{\"realm\":1,\"users\":[\n" + good + "]", "line 2: the JSON ends too early", 1},
 		{"[" + realm(good) + "," + realm(good) + "]", "a second realm", 1},
 		{realm(good) + realm(good), "a second realm", 1},
 		{`{"realm":"home"}`, "kc.sh export", 0},
-		{`{"clients":` + strings.Repeat("[", 1000), "nested", 0},
+		{`{"realm":"home","clients":` + strings.Repeat("[", 1000), "nested", 0},
 	} {
 		users, faults := readAll(c.file, Auto)
 		if len(users) != c.users || len(faults) != 1 || !strings.Contains(faults[0], c.fault) ||
@@ -181,9 +222,10 @@ func TestAnExplicitFormatOverridesTheContent(t *testing.T) {
 var shapes = map[Format]struct{ start, entry, end string }{
 	CSV:      {"username,password_hash\n", "user%d," + bcryptHash + "\n\n", ""},
 	Htpasswd: {"\n", "user%d:" + bcryptHash + "\n\n", ""},
+	Auth0:    {"\n", "{\"username\":\"user%d\",\"email_verified\":false,\"passwordHash\":\"" + bcryptHash + "\"}\n\n", ""},
 	Authelia: {"users:\n", "  user%d:\n    password: " + bcryptHash + "\n", ""},
 	Keycloak: {
-		"{\"users\":[\n", "{\"username\":\"user%d\",\n\"id\":\"" + bcryptHash + "\"},\n",
+		"{\"realm\":1,\"users\":[\n", "{\"username\":\"user%d\",\n\"id\":\"" + bcryptHash + "\"},\n",
 		`{"serviceAccountClientId":"wiki"}]}`,
 	},
 }
@@ -214,6 +256,7 @@ func TestLinesStayRightInFilesLargerThanAnyBuffer(t *testing.T) {
 func TestAnOversizedEntryIsRefusedWithoutReadingOn(t *testing.T) {
 	starts := map[Format]string{
 		CSV: "user\n\"", Htpasswd: "owner:", Authelia: "users:\n  ", Keycloak: `{"users":["`,
+		Auth0: `{"email":"`, Firebase: `{"users":["`,
 	}
 	for format, start := range starts {
 		file := strings.NewReader(start + strings.Repeat("x", 3*MaxEntryBytes))
@@ -232,7 +275,7 @@ func TestAFailedReadIsNotTakenForTheEndAndTheCallerMayStop(t *testing.T) {
 		if !errors.Is(last, broken) {
 			t.Errorf("%s: ended with %v", format, last)
 		}
-		for user, err := range Read(strings.NewReader(file), format) {
+		for user, err := range Read(strings.NewReader(file), Options{Format: format}) {
 			if err != nil || user.Username != "user0" {
 				t.Errorf("%s: began with %+v", format, user)
 			}
@@ -252,7 +295,7 @@ func FuzzRead(f *testing.F) {
 				t.Errorf("%s: neither a user nor a fault", format)
 			}
 			for _, user := range users {
-				if user.Line < 1 || user.Line > len(file) || user.check() != nil {
+				if user.Line < 1 || user.Line > len(file) || !user.LeftOut && user.check() != nil {
 					t.Errorf("%s: got %+v", format, user)
 				}
 			}
@@ -266,7 +309,7 @@ func BenchmarkRead100000Users(b *testing.B) {
 		file := fileOf(format, 100_000)
 		b.Run(string(format), func(b *testing.B) {
 			for b.Loop() {
-				for _, err := range Read(strings.NewReader(file), Auto) {
+				for _, err := range Read(strings.NewReader(file), Options{}) {
 					if err != nil {
 						b.Fatal(err)
 					}

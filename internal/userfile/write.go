@@ -44,7 +44,7 @@ func WriteCSV(w io.Writer, users iter.Seq2[Record, error]) error {
 // joinGroups writes a plain list unless that would be read back as something else.
 func joinGroups(groups []string) string {
 	plain := strings.Join(groups, ", ")
-	if back, err := parseGroups(plain); err == nil && slices.Equal(back, groups) && !isNull(plain) {
+	if back, err := parseGroups(plain); err == nil && slices.Equal(back, groups) {
 		return plain
 	}
 	list, _ := json.Marshal(groups) // strings always marshal

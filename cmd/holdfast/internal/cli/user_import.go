@@ -97,7 +97,7 @@ func (p *Program) importUsers(
 	defer debug.SetGCPercent(usualPercent)
 
 	bar := p.progress("Checking", size)
-	plan, err := p.admin.PlanImport(ctx, actor(), userfile.Read(io.TeeReader(in, bar), format))
+	plan, err := p.admin.PlanImport(ctx, actor(), userfile.Read(io.TeeReader(in, bar), userfile.Options{Format: format}))
 	_ = bar.Finish()
 	if err != nil {
 		return err
