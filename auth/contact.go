@@ -18,7 +18,7 @@ func (s *Service) ChangeEmail(ctx context.Context, b *Browser, session *Session,
 	if !s.Abilities().Email {
 		return ErrNotOffered
 	}
-	address, err := s.limits.ParseEmail(typed)
+	address, err := s.limits.ParseMailbox(typed)
 	if err != nil {
 		return err
 	}
@@ -28,7 +28,7 @@ func (s *Service) ChangeEmail(ctx context.Context, b *Browser, session *Session,
 		if err != nil {
 			return nil, err
 		}
-		if a.Email() == string(address) {
+		if a.EmailID() == address.ID {
 			return nil, ErrSameEmail
 		}
 		s.accounts.AskForEmail(tx, a.ID, address)
@@ -47,9 +47,10 @@ func (s *Service) CancelEmailChange(ctx context.Context, session *Session) error
 
 // sendToNewEmail sends a link to an address that nobody has proved yet, for the account that owner loads.
 func (s *Service) sendToNewEmail(
-	ctx context.Context, b *Browser, purpose LinkPurpose, address limits.Identifier,
+	ctx context.Context, b *Browser, purpose LinkPurpose, mailbox limits.Mailbox,
 	owner func(*db.WriteTx) (*account.Account, error),
 ) error {
+	address := mailbox.ID
 	v, err := s.strangerTo(ctx, b, address)
 	if err != nil {
 		return err
@@ -60,7 +61,7 @@ func (s *Service) sendToNewEmail(
 			return err
 		}
 		l := account.Link{AccountID: a.ID, Purpose: purpose}
-		l.Email = address
+		l.Email, l.Given = address, mailbox.Given
 		l.Receipt, err = send.Charge(tx, string(purpose))
 		if err != nil {
 			return err
@@ -70,7 +71,7 @@ func (s *Service) sendToNewEmail(
 		n.Link = s.accounts.NewLink(tx, l, n.Life)
 		followed := standInMessage(tx, address)
 		tx.Rehearse(func() (keep bool) {
-			message := s.accounts.Queue(tx, b.Origin, a, account.ContactOf(address), n)
+			message := s.accounts.Queue(tx, b.Origin, a, account.EmailOf(mailbox), n)
 			reaches := send.Reaches(tx, address)
 			if reaches {
 				followed = message
@@ -84,7 +85,7 @@ func (s *Service) sendToNewEmail(
 
 func (s *Service) useConfirmLink(tx *db.WriteTx, b *Browser, l account.Link, a *account.Account) (*Flow, error) {
 	account.EndEmailRequest(tx, a.ID)
-	if a.Email() == string(l.Email) {
+	if a.EmailID() == l.Email {
 		return nil, nil
 	}
 	if err := ChangeContact.CheckCoolingOff(a, tx.Now()); err != nil {
@@ -93,7 +94,7 @@ func (s *Service) useConfirmLink(tx *db.WriteTx, b *Browser, l account.Link, a *
 	if err := account.CheckContactFree(tx, l.Email, a.ID); err != nil {
 		return nil, err
 	}
-	s.accounts.AddCredential(tx, b.Origin, a, account.ContactOf(l.Email))
+	s.accounts.AddCredential(tx, b.Origin, a, account.EmailOf(l.Mailbox()))
 	return nil, nil
 }
 

@@ -23,6 +23,7 @@ type Draft struct {
 	HasPassword   bool              `json:",omitempty"` // so a recovery can take it as a proof
 	PasswordHash  string            `json:",omitempty"`
 	Email         limits.Identifier `json:",omitempty"`
+	EmailGiven string `json:",omitempty"`
 	Phone         limits.Identifier `json:",omitempty"`
 	Admin         bool              `json:",omitempty"` // or support staff, so the factor must suit the console
 	Move          PhoneMove         `json:",omitzero"`
@@ -33,10 +34,11 @@ type Draft struct {
 
 // contacts returns the address and the number that have been proved, if any.
 func (d Draft) contacts() (proved []Credential) {
-	for _, contact := range []limits.Identifier{d.Email, d.Phone} {
-		if contact != "" {
-			proved = append(proved, account.ContactOf(contact))
-		}
+	if d.Email != "" {
+		proved = append(proved, account.EmailOf(limits.Mailbox{ID: d.Email, Given: d.EmailGiven}))
+	}
+	if d.Phone != "" {
+		proved = append(proved, account.ContactOf(d.Phone))
 	}
 	return proved
 }

@@ -132,7 +132,7 @@ func (s *Service) Export(ctx context.Context, session *Session) (e Export, err e
 		e.AppPasswords = s.accounts.AppPasswordsOf(tx, a.ID)
 		for _, c := range a.Where(Credential.Live) {
 			e.Credentials = append(e.Credentials, ExportedCredential{
-				Kind: c.Kind, Value: c.Value, Label: c.Label, State: c.Standing(), Added: c.Created,
+				Kind: c.Kind, Value: c.Shown(), Label: c.Label, State: c.Standing(), Added: c.Created,
 			})
 		}
 	})

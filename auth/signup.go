@@ -37,14 +37,14 @@ func (s *Service) BeginSignUp(ctx context.Context, b *Browser, typed string) (*F
 	case !byEmail:
 		return nil, ErrNotOffered
 	}
-	address, err := s.limits.ParseEmail(typed)
+	address, err := s.limits.ParseMailbox(typed)
 	if err != nil {
 		return nil, err
 	}
-	if !s.domainMaySignUp(address) {
+	if !s.domainMaySignUp(address.ID) {
 		return nil, ErrDomain
 	}
-	if err := s.limits.Admit(ctx, b.stranger(address), b.Work); err != nil {
+	if err := s.limits.Admit(ctx, b.stranger(address.ID), b.Work); err != nil {
 		return nil, err
 	}
 	noAccount := func(*db.WriteTx) (*account.Account, error) { return &account.Account{}, nil }
@@ -76,7 +76,7 @@ func (s *Service) useSignUpLink(tx *db.WriteTx, b *Browser, l account.Link, _ *a
 	}
 	f := s.newAccountFlow()
 	f.Link = l.ID
-	f.Draft.Email = l.Email
+	f.Draft.Email, f.Draft.EmailGiven = l.Email, l.Given
 	return f, s.advance(tx, b, f)
 }
 

@@ -78,7 +78,8 @@ func (l *Limiter) Parse(typed string) (Identifier, error) {
 	}
 	typed = clean(typed)
 	if strings.Contains(typed, "@") {
-		return parseEmail(typed)
+		id, _, err := parseEmail(typed)
+		return id, err
 	}
 	typed = fold(typed)
 	phone, isPhone := readPhone(typed, l.options.Region)
@@ -130,17 +131,6 @@ func (l *Limiter) ParseUsername(typed string) (Identifier, error) {
 	return id, nil
 }
 
-// ParseEmail accepts only an email address whose domain has a dot, as all on the internet do.
-// Parse asks less, so that an account which has another can still be named by it.
-func (l *Limiter) ParseEmail(typed string) (Identifier, error) {
-	id, _ := l.Parse(typed)
-	_, domain, _ := strings.Cut(string(id), "@")
-	if !strings.Contains(domain, ".") {
-		return "", ErrEmail
-	}
-	return id, nil
-}
-
 // clean drops width, and the spaces and invisible marks that copying a contact adds.
 func clean(text string) string {
 	text = strings.Map(func(r rune) rune {
@@ -171,28 +161,6 @@ func fold(text string) string {
 
 func notInUsername(r rune) bool {
 	return !unicode.In(r, unicode.L, unicode.M, unicode.Nd) && !strings.ContainsRune("._-", r)
-}
-
-func parseEmail(typed string) (Identifier, error) {
-	parsed, err := mail.ParseAddress(strings.TrimPrefix(typed, "mailto:"))
-	if err != nil {
-		return "", ErrEmail
-	}
-	local, domain, _ := strings.Cut(parsed.Address, "@")
-	// The domain is not folded: ß and ss name different domains, with different owners.
-	domain, err = idna.Lookup.ToASCII(domain)
-	if err != nil {
-		return "", ErrEmail
-	}
-	address := fold(local) + "@" + domain
-	if len(address) > maxIdentifier {
-		return "", ErrEmail
-	}
-	// Reading it again refuses local parts that only stood inside quotes.
-	if again, err := mail.ParseAddress(address); err != nil || again.Address != address {
-		return "", ErrEmail
-	}
-	return Identifier(address), nil
 }
 
 // Digits drops spaces and dashes, and respells any script's digits in ASCII.

@@ -89,6 +89,9 @@ func (l *Limiter) ParseVouchedPhone(typed string) (Phone, error) {
 	return phone, err
 }
 
+// HasRegion reports whether numbers can be read without a country code.
+func (l *Limiter) HasRegion() bool { return l.options.Region != "" }
+
 // HasPlus reports whether a number is written with + and so names its country.
 func HasPlus(typed string) bool {
 	digits, _ := phoneDigits(clean(typed))

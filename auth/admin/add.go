@@ -97,7 +97,7 @@ func (s *Service) create(tx *db.WriteTx, by Actor, from account.Origin, a *accou
 		}
 		detail = roleOf(a).given() + ": " + detail
 	}
-	s.storeDraft(tx, a)
+	s.accounts.InsertWhole(tx, a)
 	from.Record(tx, events.AccountCreated, a.ID, detail)
 	return nil
 }
@@ -150,11 +150,11 @@ func (s *Service) draftAccount(u NewUser) (*account.Account, error) {
 
 func (s *Service) parseCredentials(u NewUser, accountID string) (all []account.Credential, err error) {
 	if !isBlank(u.Email) {
-		address, err := s.accounts.Limits.ParseEmail(u.Email)
+		address, err := s.accounts.Limits.ParseMailbox(u.Email)
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, account.ContactOf(address))
+		all = append(all, account.EmailOf(address))
 	}
 	if !isBlank(u.Phone) {
 		number, err := s.accounts.Limits.ParseVouchedPhone(u.Phone)
@@ -204,14 +204,4 @@ func checkFree(tx db.ReadTx, draft *account.Account) error {
 		}
 	}
 	return nil
-}
-
-// storeDraft stores a new account with its credentials.
-func (s *Service) storeDraft(tx *db.WriteTx, a *account.Account) {
-	credentials := a.Credentials
-	a.Credentials = nil // or Add would take each for one that it has to replace
-	s.accounts.Insert(tx, a)
-	for _, c := range credentials {
-		a.Add(tx, c)
-	}
 }

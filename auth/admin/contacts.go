@@ -71,7 +71,8 @@ func (s *Service) checkCorrects(by Actor, a *account.Account) error {
 
 // over fills in what was not typed from the account.
 func (c Contacts) over(a *account.Account) NewUser {
-	u := NewUser{Email: a.Email(), Phone: string(a.Phone())}
+	address, _ := a.One(account.Email)
+	u := NewUser{Email: address.Destination(), Phone: string(a.Phone())}
 	if c.Email != nil {
 		u.Email = *c.Email
 	}
@@ -83,7 +84,9 @@ func (c Contacts) over(a *account.Account) NewUser {
 
 // lacking returns the contacts that are not among the others.
 func lacking(contacts, others []account.Credential) []account.Credential {
-	return slices.DeleteFunc(slices.Clone(contacts), func(c account.Credential) bool { return c.IsAmong(others) })
+	return slices.DeleteFunc(slices.Clone(contacts), func(c account.Credential) bool {
+		return slices.ContainsFunc(others, func(other account.Credential) bool { return other.Shown() == c.Shown() })
+	})
 }
 
 // swapContacts also ends whatever was sent to, or begun from, the contacts so far.

@@ -69,7 +69,7 @@ func (s *Service) recordOf(a *account.Account) (userfile.Record, error) {
 		case c.Standing() != account.Active:
 			user.Notes = append(user.Notes, "a contact or factor that is switched off or suspended was left out")
 		case c.Kind == account.Email:
-			user.Email = c.Value
+			user.Email = c.Destination()
 		case c.Kind == account.Phone:
 			user.Phone = c.Value
 		case c.Kind == account.TOTP:

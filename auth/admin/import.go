@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -14,10 +15,11 @@ import (
 	"holdfast/internal/events"
 	"holdfast/internal/problem"
 	"holdfast/internal/userfile"
+	"holdfast/limits"
 )
 
 const (
-	// MaxImport bounds an import's one write, which sign-ins wait for.
+	// MaxImport bounds an import's memory, in which the whole file is checked.
 	MaxImport = 200_000
 	// maxImportFaults is how many faults end the reading of a file.
 	maxImportFaults = 10_000
@@ -31,19 +33,37 @@ var (
 		account.ErrFormerUsername)
 )
 
+// ImportOptions are the operator's choices.
+type ImportOptions struct {
+	Update bool // set the groups and disabled flag of those who are here already
+	Phones PhoneReading
+}
+
 // Import is a file of users that has been checked, and not yet stored.
 type Import struct {
 	Faults     []error          // in the order of the file; any one of them stops the import
-	Notes      map[string][]int // what was left out, and on which lines
-	Present    int              // users who were here already, and stay as they are
+	Notes      map[string][]int // what was left out or may not work, and on which lines
+	Respelt    []Respelling     // of the new users' names
+	Present    int              // users who were here already
+	LeftOut    int              // users who are not added, as a note says
 	NeedsSetUp int              // new users who cannot sign in without an invitation
 
+	options  ImportOptions
+	phones   PhoneReading // as given, or as the numbers have settled it
 	arrivals []*arrival
+	departures []*arrival // those whom the file marks as deleted
+	updates  []update
 	claims   map[string]*arrival // by username and by contact
 }
 
+// Respelling is a username that apps will be told differently from how the file has it.
+type Respelling struct{ From, To string }
+
 // New is how many accounts the import adds.
 func (im *Import) New() int { return len(im.arrivals) }
+
+// Updated is how many of the accounts that are here already it changes.
+func (im *Import) Updated() int { return len(im.updates) }
 
 func (im *Import) fault(line int, err error) {
 	im.Faults = append(im.Faults, &userfile.LineError{Line: line, Err: err})
@@ -52,37 +72,57 @@ func (im *Import) fault(line int, err error) {
 func (im *Import) note(line int, text string) { im.Notes[text] = append(im.Notes[text], line) }
 
 // PlanImport checks users against each other and the accounts that exist. It changes nothing.
-func (s *Service) PlanImport(ctx context.Context, by Actor, users iter.Seq2[userfile.Record, error]) (*Import, error) {
+func (s *Service) PlanImport(
+	ctx context.Context, by Actor, users iter.Seq2[userfile.Record, error], options ImportOptions,
+) (*Import, error) {
 	if err := by.need(Server); err != nil {
 		return nil, err
 	}
-	im := &Import{Notes: map[string][]int{}, claims: map[string]*arrival{}}
+	im := &Import{Notes: map[string][]int{}, options: options, phones: options.Phones, claims: map[string]*arrival{}}
+	var unsettled []userfile.Record // their numbers are read once all have been seen
 	for user, err := range users {
 		switch {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case len(im.arrivals) == MaxImport:
+		case len(im.arrivals)+len(unsettled) == MaxImport:
 			return nil, errTooManyUsers
 		case len(im.Faults) == maxImportFaults:
 			im.Faults = append(im.Faults, errTooManyFaults)
 			return im, nil
 		case err != nil:
 			im.Faults = append(im.Faults, err)
-			continue
-		}
-		for _, text := range user.Notes {
-			im.note(user.Line, text)
-		}
-		if err := s.planUser(im, user); err != nil {
-			im.fault(user.Line, err)
+		case options.Phones == "" && !user.LeftOut && lacksPlus(user.Phone):
+			unsettled = append(unsettled, user)
+		default:
+			s.planUser(im, user)
 		}
 	}
+	s.planUnsettled(im, unsettled)
 	err := s.accounts.DB.Read(ctx, func(tx db.ReadTx) error {
 		im.keepOnlyNew(tx, s.accounts)
+		im.checkKeepsAdmin(tx, s.accounts)
 		return nil
 	})
 	slices.SortStableFunc(im.Faults, func(a, b error) int { return cmp.Compare(lineOf(a), lineOf(b)) })
+	for _, lines := range im.Notes {
+		slices.Sort(lines)
+	}
 	return im, err
+}
+
+func (s *Service) planUnsettled(im *Import, users []userfile.Record) {
+	phones, err := s.settlePhones(users)
+	if err != nil {
+		im.Faults = append(im.Faults, err)
+		return
+	}
+	im.phones = phones
+	for _, user := range users {
+		if phones == International {
+			im.note(user.Line, "the numbers without a + were read as starting with their country code")
+		}
+		s.planUser(im, user)
+	}
 }
 
 func lineOf(fault error) int {
@@ -92,12 +132,33 @@ func lineOf(fault error) int {
 	return 0
 }
 
-// planUser adds a user to the plan, unless an earlier line is in the way.
-func (s *Service) planUser(im *Import, user userfile.Record) error {
-	n, err := s.arrivalOf(user)
-	if err != nil {
-		return err
+// planUser adds a user to the plan, or says why not.
+func (s *Service) planUser(im *Import, user userfile.Record) {
+	for _, text := range user.Notes {
+		im.note(user.Line, text)
 	}
+	if user.LeftOut {
+		im.LeftOut++
+	}
+	if user.LeftOut && !user.Disabled { // a deleted user may have an account here to disable
+		return
+	}
+	n, err := s.arrivalOf(im, user)
+	switch {
+	case err != nil && user.LeftOut:
+	case err != nil:
+		im.fault(user.Line, err)
+	case user.LeftOut:
+		im.departures = append(im.departures, n)
+	default:
+		if err := im.claim(n); err != nil {
+			im.fault(user.Line, err)
+		}
+	}
+}
+
+// claim makes a user one of the arrivals, unless another line is in the way.
+func (im *Import) claim(n *arrival) error {
 	for _, c := range n.claims() {
 		if first := im.claims[c.value]; first != nil {
 			message := fmt.Sprintf("the user on line %d has the same %s", first.line, c.what)
@@ -113,112 +174,85 @@ func (s *Service) planUser(im *Import, user userfile.Record) error {
 	return nil
 }
 
-// owners finds the accounts that have an identifier which the file claims. For a large
-// file, one scan is many times quicker than a look-up for each.
-func (im *Import) owners(tx db.ReadTx) map[string]string {
-	const query = `SELECT username, id FROM accounts UNION ALL
-		SELECT value, account_id FROM credentials WHERE kind IN ('email', 'phone') AND removed_in = 0`
-	owners := map[string]string{}
-	for row := range tx.Rows(query) {
-		var value, id string
-		row.Scan(&value, &id)
-		if im.claims[value] != nil {
-			owners[value] = id
-		}
-	}
-	return owners
-}
-
 // keepOnlyNew drops the users who are here already or were once, and says why.
 func (im *Import) keepOnlyNew(tx db.ReadTx, accounts *account.Store) {
-	owners := im.owners(tx)
-	isFormer := accounts.FormerUsernames(tx)
+	var usernames []string
+	for _, n := range im.arrivals {
+		usernames = append(usernames, n.username)
+	}
+	owners := account.OwnersOf(tx, slices.Sorted(maps.Keys(im.claims)))
+	isFormer := accounts.FormerUsernamesAmong(tx, usernames)
 	var kept []*arrival
 	for _, n := range im.arrivals {
-		importedBefore := tx.Exists("SELECT 1 FROM imported WHERE id = $1", n.fingerprint)
+		importedBefore := n.wasImported(tx)
 		switch {
 		case n.conflict(owners) != nil:
 			im.explainConflict(tx, n, owners, importedBefore)
 		case importedBefore:
+			im.LeftOut++
 			im.note(n.line, "the user was imported before and has been deleted since, so was left out; "+
 				"`holdfast user add --reuse-username` brings one back")
 		case isFormer(n.username):
 			im.fault(n.line, errFormerInFile)
 		default:
 			kept = append(kept, n)
-			if n.needsSetUp {
-				im.NeedsSetUp++
-			}
+			im.welcome(n)
 		}
 	}
 	im.arrivals = kept
+	for _, n := range im.departures {
+		im.planDeparture(tx, n)
+	}
+}
+
+// welcome says what the operator must know of a new user.
+func (im *Import) welcome(n *arrival) {
+	if n.needsSetUp {
+		im.NeedsSetUp++
+	}
+	if n.written != "" {
+		im.Respelt = append(im.Respelt, Respelling{From: n.written, To: n.username})
+	}
+	for _, warning := range n.warnings {
+		im.note(n.line, warning)
+	}
 }
 
 // explainConflict tells a user who is here already from one whom another account is in the way of.
 func (im *Import) explainConflict(tx db.ReadTx, n *arrival, owners map[string]string, importedBefore bool) {
 	a, found := account.Load(tx, cmp.Or(owners[n.username], owners[n.email], owners[n.phone]))
-	present := found && (importedBefore || n.isAccount(a))
+	named := im.options.Update && n.onlyNamed
+	present := found && (importedBefore || named || n.isAccount(a))
 	if !present {
 		im.fault(n.line, n.conflict(owners))
 		return
 	}
 	im.Present++
+	if im.options.Update {
+		im.planUpdate(n, a)
+		return
+	}
 	// After an import the hash is expected to move on from the file.
 	otherPassword := !importedBefore && n.passwordHash != a.PasswordHash
-	if otherPassword || !n.sameDetails(a) {
+	switch {
+	case n.changesDisabled(a) && n.disabled:
+		im.note(n.line, noteStillEnabled)
+	case otherPassword || !n.sameDetails(a):
 		im.note(n.line, "the account exists and differs from the file; it was left as it is")
 	}
 }
 
-// Import adds every new user of a plan that has no faults, or none. It calls stored after each.
-func (s *Service) Import(ctx context.Context, by Actor, im *Import, stored func()) error {
-	if err := by.need(Server); err != nil {
-		return err
-	}
-	if len(im.Faults) > 0 || im.New() == 0 {
-		return errors.Join(im.Faults...)
-	}
-	makesAdmin := slices.ContainsFunc(im.arrivals, func(n *arrival) bool { return n.admin })
-	// The tables are kept in order of id.
-	slices.SortFunc(im.arrivals, func(a, b *arrival) int { return cmp.Compare(a.id, b.id) })
-	err := s.administer(ctx, by, Server, "import", func(tx *db.WriteTx, from account.Origin) error {
-		if makesAdmin {
-			if err := s.checkPromotes(tx, by); err != nil {
-				return err
-			}
-		}
-		im.store(ctx, tx, s.accounts, stored)
-		from.Record(tx, events.UsersImported, "", strconv.Itoa(im.New()))
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	// The users are in, so this is no failure of the import. The next start finishes it.
-	if err := s.accounts.FillWords(ctx); err != nil {
-		s.accounts.Log.Warn("searches will miss some imported users until the next start or command", "error", err)
-	}
-	return nil
-}
+const noteStillEnabled = "the file shuts the user out, but their account here stays enabled; --update disables it"
 
-// store fails the write if an account has got in the way since the plan was made.
-func (im *Import) store(ctx context.Context, tx *db.WriteTx, accounts *account.Store, stored func()) {
-	owners := im.owners(tx)
-	isFormer := accounts.FormerUsernames(tx)
-	tx.Bulk(func() {
-		for _, n := range im.arrivals {
-			if err := n.conflict(owners); err != nil {
-				tx.Fail(&userfile.LineError{Line: n.line, Err: err})
-			}
-			if isFormer(n.username) {
-				tx.Fail(&userfile.LineError{Line: n.line, Err: errFormerInFile})
-			}
-			tx.Fail(ctx.Err())
-			if tx.Err() != nil {
-				return
-			}
-			n.store(tx, accounts)
-			stored()
-		}
-	})
+// planDeparture looks for the account of a user whom the file marks as deleted, and has no other line for.
+func (im *Import) planDeparture(tx db.ReadTx, n *arrival) {
+	a, found := account.Load(tx, account.OwnerOf(tx, limits.Identifier(n.username)))
+	isTheirs := found && im.claims[n.username] == nil && (n.isAccount(a) || n.wasImported(tx))
+	switch {
+	case !isTheirs || a.Disabled:
+	case im.options.Update:
+		im.planUpdate(n, a)
+	default:
+		im.note(n.line, noteStillEnabled)
+	}
 }

@@ -16,15 +16,28 @@ type arrival struct {
 	line                             int
 	id, username, name, passwordHash string
 	email, phone, groups             string
-	totp                             []byte
+	emailGiven string // as in account.Credential
+	written string // the username as the file has it, if that is another
+	totp []byte
+	warnings []string
+	gives userfile.Given
 	// fingerprint stands for the user as the file has them. It outlives the account, so
 	// that importing the file again undoes neither a change nor a deletion.
 	fingerprint                 string
 	admin, disabled, needsSetUp bool
+	onlyNamed bool // the file has one identifier and no password, so nothing to tell a namesake by
 }
 
-func (s *Service) arrivalOf(user userfile.Record) (*arrival, error) {
-	username, err := s.usernameFor(user)
+func (s *Service) arrivalOf(im *Import, user userfile.Record) (*arrival, error) {
+	var phone limits.Phone
+	var err error
+	if user.Phone != "" {
+		phone, err = s.readPhone(user.Phone, im.phones, im.options.Phones != "")
+		if err != nil {
+			return nil, err
+		}
+	}
+	username, err := s.usernameFor(user, phone)
 	if err != nil {
 		return nil, err
 	}
@@ -32,7 +45,6 @@ func (s *Service) arrivalOf(user userfile.Record) (*arrival, error) {
 		Username: username,
 		Name:     user.Name,
 		Email:    user.Email,
-		Phone:    user.Phone,
 		TOTP:     user.TOTP,
 		Groups:   user.Groups,
 	})
@@ -44,7 +56,14 @@ func (s *Service) arrivalOf(user userfile.Record) (*arrival, error) {
 		return nil, err
 	}
 	a.PasswordHash = hash
+	var warnings []string
+	if phone.ID != "" {
+		a.Credentials = append(a.Credentials, account.ContactOf(phone.ID))
+		warnings = s.phoneWarnings(phone)
+	}
 	app, _ := a.One(account.TOTP)
+	address, _ := a.One(account.Email)
+	given := slices.DeleteFunc([]string{user.Username, user.Email, user.Phone, hash}, isBlank)
 	// Cloning lets go of the file's line, of which each field is a part.
 	n := &arrival{
 		line:         user.Line,
@@ -52,7 +71,11 @@ func (s *Service) arrivalOf(user userfile.Record) (*arrival, error) {
 		username:     strings.Clone(a.Username),
 		name:         strings.Clone(a.Name),
 		passwordHash: strings.Clone(a.PasswordHash),
-		email:        a.Email(),
+		email: address.Value,
+		emailGiven: address.Given,
+		warnings: warnings,
+		gives: user.Gives,
+		onlyNamed: len(given) == 1,
 		phone:        string(a.Phone()),
 		groups:       strings.Clone(strings.Join(a.Groups, ",")),
 		totp:         app.Secret,
@@ -60,13 +83,17 @@ func (s *Service) arrivalOf(user userfile.Record) (*arrival, error) {
 		disabled:     user.Disabled,
 		needsSetUp:   !user.Disabled && s.accounts.NeedsSetUp(a),
 	}
-	n.fingerprint = s.accounts.Keys.Hash("imported", n.username, n.email, n.phone, n.passwordHash)
+	if user.Username != "" && user.Username != n.username {
+		n.written = strings.Clone(user.Username)
+	}
+	// A number counts as written, so that a new respelling changes no stored fingerprint.
+	n.fingerprint = s.accounts.Keys.Hash("imported", n.username, n.email, string(phone.AsWritten), n.passwordHash)
 	return n, nil
 }
 
 // usernameFor names a user who has only contacts, alike on every import. Apps are told the
 // username, and a number may pass to someone else, so a phone does not show in it.
-func (s *Service) usernameFor(user userfile.Record) (string, error) {
+func (s *Service) usernameFor(user userfile.Record, phone limits.Phone) (string, error) {
 	if user.Username != "" {
 		return user.Username, nil
 	}
@@ -74,8 +101,7 @@ func (s *Service) usernameFor(user userfile.Record) (string, error) {
 		address, err := s.accounts.Limits.ParseEmail(user.Email)
 		return string(address), err
 	}
-	phone, err := s.accounts.Limits.ParsePhone(user.Phone)
-	return "user-" + s.accounts.Keys.Hash("username", string(phone))[:12], err
+	return "user-" + s.accounts.Keys.Hash("username", string(phone.AsWritten))[:12], nil
 }
 
 // claim is an identifier that only one account can have. Its value may be empty.
@@ -107,7 +133,7 @@ func (n *arrival) isAccount(a *account.Account) bool {
 	if n.username != a.Username {
 		return false
 	}
-	sameEmail := n.email == a.Email()
+	sameEmail := n.email == string(a.EmailID())
 	samePhone := n.phone == string(a.Phone())
 	sameHash := n.passwordHash == a.PasswordHash
 	if sameEmail && samePhone && sameHash {
@@ -121,31 +147,38 @@ func (n *arrival) isAccount(a *account.Account) bool {
 
 // sameDetails reports whether an account is as the file has it, secrets aside.
 func (n *arrival) sameDetails(a *account.Account) bool {
-	sameContacts := n.email == a.Email() && n.phone == string(a.Phone())
+	sameContacts := n.email == string(a.EmailID()) && n.phone == string(a.Phone())
 	sameGroups := n.groups == strings.Join(a.Groups, ",")
 	sameStanding := n.admin == a.Admin && n.disabled == a.Disabled
 	return n.name == a.Name && sameContacts && sameGroups && sameStanding
 }
 
-func (n *arrival) store(tx *db.WriteTx, accounts *account.Store) {
+func (n *arrival) wasImported(tx db.ReadTx) bool {
+	return tx.Exists("SELECT 1 FROM imported WHERE id = $1", n.fingerprint)
+}
+
+func (n *arrival) groupList() []string {
+	return strings.FieldsFunc(n.groups, func(r rune) bool { return r == ',' })
+}
+
+func (n *arrival) account() *account.Account {
 	a := &account.Account{
 		ID:           n.id,
 		Username:     n.username,
 		Name:         n.name,
-		Groups:       strings.Split(n.groups, ","),
+		Groups:       n.groupList(),
 		Admin:        n.admin,
 		Disabled:     n.disabled,
 		PasswordHash: n.passwordHash,
 	}
-	a.PutOffWords(tx)
-	accounts.Insert(tx, a)
-	for _, contact := range []string{n.email, n.phone} {
-		if contact != "" {
-			a.Add(tx, account.ContactOf(limits.Identifier(contact)))
-		}
+	if n.email != "" {
+		a.Credentials = append(a.Credentials, account.Credential{Kind: account.Email, Value: n.email, Given: n.emailGiven})
+	}
+	if n.phone != "" {
+		a.Credentials = append(a.Credentials, account.Credential{Kind: account.Phone, Value: n.phone})
 	}
 	if n.totp != nil {
-		a.Add(tx, account.Credential{Kind: account.TOTP, Secret: n.totp})
+		a.Credentials = append(a.Credentials, account.Credential{Kind: account.TOTP, Secret: n.totp})
 	}
-	tx.Exec("INSERT INTO imported (id) VALUES ($1)", n.fingerprint)
+	return a
 }

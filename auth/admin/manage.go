@@ -15,6 +15,11 @@ func (s *Service) DisableUser(ctx context.Context, by Actor, id, reason string) 
 		if a.Disabled && !confirmsKey {
 			return ErrNoChange
 		}
+		return s.disable(tx, by, from, a)
+	})
+}
+
+func (s *Service) disable(tx *db.WriteTx, by Actor, from account.Origin, a *account.Account) error {
 		if s.accounts.IsLastAdmin(tx, a) {
 			return account.ErrLastAdmin
 		}
@@ -28,7 +33,6 @@ func (s *Service) DisableUser(ctx context.Context, by Actor, id, reason string) 
 		s.accounts.CancelDeletion(tx, from, a, "")
 		from.Record(tx, events.AccountDisabled, a.ID, "")
 		return nil
-	})
 }
 
 // EnableUser lets a disabled account sign in again.
@@ -40,12 +44,16 @@ func (s *Service) EnableUser(ctx context.Context, by Actor, id, reason string) e
 		if by.isKey() && !a.DisabledByKey { // it may be keeping an intruder out
 			return ErrKeptOut
 		}
-		a.Disabled = false
-		a.DisabledByKey = false
-		a.Save(tx)
-		from.Record(tx, events.AccountEnabled, a.ID, "")
+		enable(tx, from, a)
 		return nil
 	})
+}
+
+func enable(tx *db.WriteTx, from account.Origin, a *account.Account) {
+	a.Disabled = false
+	a.DisabledByKey = false
+	a.Save(tx)
+	from.Record(tx, events.AccountEnabled, a.ID, "")
 }
 
 // SignOutUser ends an account's sessions, app passwords and half-finished sign-ins.

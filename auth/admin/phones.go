@@ -20,7 +20,7 @@ func (s *Service) ReachOf(_ context.Context, by Actor, u NewUser) (reach Reach, 
 	contacts, err := s.parseCredentials(NewUser{Email: u.Email, Phone: u.Phone}, "")
 	for _, c := range contacts {
 		if s.accounts.Reachable(c) {
-			reach.Contacts = append(reach.Contacts, c.Value)
+			reach.Contacts = append(reach.Contacts, c.Destination())
 		}
 	}
 	if phone, err := s.accounts.Limits.ParseVouchedPhone(u.Phone); err == nil {

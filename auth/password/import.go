@@ -55,6 +55,14 @@ var weakSchemes = []struct{ prefix, name string }{
 	{"$base64$", "plain text"},
 }
 
+// otherSchemes are sound, but not checked here.
+var otherSchemes = []struct{ prefix, name string }{
+	{"$y$", "yescrypt"},
+	{"$gy$", "gost-yescrypt"},
+	{"$7$", "scrypt in its $7$ form"},
+	{"$fbscrypt$", "Firebase's own scrypt"},
+}
+
 var (
 	desCrypt         = regexp.MustCompile(`^[./0-9A-Za-z]{13}$`)
 	djangoNoPassword = regexp.MustCompile(`^!([0-9A-Za-z]{40})?$`)
@@ -92,6 +100,11 @@ func parse(hash string) (digest, error) {
 	for _, scheme := range weakSchemes {
 		if strings.HasPrefix(hash, scheme.prefix) {
 			return digest{}, tooWeak(scheme.name)
+		}
+	}
+	for _, scheme := range otherSchemes {
+		if strings.HasPrefix(hash, scheme.prefix) {
+			return digest{}, fmt.Errorf("the password hash is %s, which Holdfast does not check; %s", scheme.name, fix)
 		}
 	}
 	if desCrypt.MatchString(hash) {

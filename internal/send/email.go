@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/wneessen/go-mail"
+	"golang.org/x/net/idna"
 )
 
 // EmailSettings configures the mail server.
@@ -65,7 +66,7 @@ func NewEmail(s EmailSettings, ownHost string) (Sender, error) {
 	if err := m.check(); err != nil {
 		return nil, err
 	}
-	m.from, err = netmail.ParseAddress(s.From)
+	m.from, err = parseSender(s.From)
 	if err != nil {
 		return nil, errors.New(`from must be one address, such as "Holdfast <sign-in@example.com>"`)
 	}
@@ -136,15 +137,47 @@ func (s *mailer) Send(ctx context.Context, m Message) error {
 		options = append(options, mail.WithUsername(s.username), mail.WithPassword(s.password),
 			mail.WithOpportunisticSMTPAuth(mail.SMTPAuthPlain, mail.SMTPAuthLogin))
 	}
-	session, err := mail.NewClient(s.host, options...)
+	needsUTF8 := !isASCII(m.To + s.from.Address)
+	if !needsUTF8 { // or every later server on the way would have to offer it too
+		options = append(options, mail.WithoutSMTPUTF8())
+	}
+	client, err := mail.NewClient(s.host, options...)
 	if err != nil {
 		return err
 	}
+	session, err := client.DialToSMTPClientWithContext(ctx)
+	if err != nil {
+		return smtpRefusal(ctx, err)
+	}
 	// Once the server has taken the mail, a failed goodbye must not send it again.
-	if err := session.DialAndSendWithContext(ctx, msg); err != nil && !msg.IsDelivered() {
+	defer func() { _ = client.CloseWithSMTPClient(session) }()
+	if offered, _ := session.Extension("SMTPUTF8"); needsUTF8 && !offered {
+		const reason = "the mail server does not offer SMTPUTF8, which an address needs if it is not ASCII before the @"
+		return &Error{Reason: reason, Permanent: true}
+	}
+	if err := client.SendWithSMTPClient(session, msg); err != nil && !msg.IsDelivered() {
 		return smtpRefusal(ctx, err)
 	}
 	return nil
+}
+
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII })
+}
+
+// parseSender spells an international domain as punycode, which every server takes. Recipients come so spelt.
+func parseSender(from string) (*netmail.Address, error) {
+	sender, err := netmail.ParseAddress(from)
+	if err != nil {
+		return nil, err
+	}
+	at := strings.LastIndex(sender.Address, "@") + 1
+	domain := sender.Address[at:]
+	if !isASCII(domain) {
+		domain, err = idna.Lookup.ToASCII(domain)
+	}
+	sender.Address = sender.Address[:at] + domain
+	return sender, err
 }
 
 func (s *mailer) compose(m Message) (*mail.Msg, error) {

@@ -48,7 +48,6 @@ type Account struct {
 	version, coolingFrom, frozenFrom int64
 	// wordsOf is what its stored search words were made from.
 	wordsOf     searchable
-	wordsPutOff bool
 }
 
 // Staff reports whether the account may use the console, in either role.
@@ -157,17 +156,27 @@ func admins(tx db.ReadTx) []string {
 // IsLastAdmin reports whether losing an account would leave no administrator, or take away
 // the last one who can sign in. One who is about to be deleted is no successor.
 func (s *Store) IsLastAdmin(tx db.ReadTx, a *Account) bool {
-	if !a.Admin || a.Disabled {
+	return a.Admin && !a.Disabled && s.AreLastAdmins(tx, []string{a.ID})
+}
+
+// AreLastAdmins is IsLastAdmin for several enabled administrators who would be lost together.
+func (s *Store) AreLastAdmins(tx db.ReadTx, ids []string) bool {
+	if len(ids) == 0 {
 		return false
 	}
-	others := slices.DeleteFunc(admins(tx), func(id string) bool { return id == a.ID })
-	for _, id := range others {
-		other, _ := Load(tx, id)
-		if s.canSignIn(other) && other.DeleteAt.IsZero() {
+	var othersStay, oneCouldSignIn bool
+	for _, id := range admins(tx) {
+		a, _ := Load(tx, id)
+		switch {
+		case slices.Contains(ids, id):
+			oneCouldSignIn = oneCouldSignIn || s.canSignIn(a)
+		case s.canSignIn(a) && a.DeleteAt.IsZero():
 			return false
+		default:
+			othersStay = true
 		}
 	}
-	return len(others) == 0 || s.canSignIn(a)
+	return !othersStay || oneCouldSignIn
 }
 
 // canSignIn reports whether an enabled account is set up, is not frozen and has a working factor.

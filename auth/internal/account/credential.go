@@ -52,6 +52,7 @@ type Credential struct {
 	ID       string
 	Kind     Kind
 	Value    string
+	Given string // of an email address: as it was given, if that is not its Value
 	Label    string
 	State    State
 	TextsOff bool // of a phone: it gets notices but no codes
@@ -93,6 +94,19 @@ func ContactOf(value limits.Identifier) Credential {
 		return Credential{Kind: Phone, Value: string(value)}
 	}
 	return Credential{Kind: Email, Value: string(value)}
+}
+
+// EmailOf makes a credential of an address that mail is to go to as it was given.
+func EmailOf(address limits.Mailbox) Credential {
+	return Credential{Kind: Email, Value: string(address.ID), Given: address.Given}
+}
+
+// Destination is where a contact's messages go.
+func (c Credential) Destination() string { return cmp.Or(c.Given, c.Value) }
+
+// Shown is the Value that people and apps see. Of weiß@ that is not weiss@, which nobody has proved.
+func (c Credential) Shown() string {
+	return limits.Mailbox{ID: limits.Identifier(c.Value), Given: c.Given}.Shown()
 }
 
 // Live reports whether the account still has it.
@@ -199,10 +213,16 @@ func (a *Account) Find(id string) (Credential, bool) {
 	return c, found && c.Live()
 }
 
-// Email returns the account's address, or "".
+// Email returns the account's address as it is shown, or "".
 func (a *Account) Email() string {
 	c, _ := a.One(Email)
-	return c.Value
+	return c.Shown()
+}
+
+// EmailID returns the account's address as it is compared, or "".
+func (a *Account) EmailID() limits.Identifier {
+	c, _ := a.One(Email)
+	return limits.Identifier(c.Value)
 }
 
 // Phone returns the account's number, or "".
@@ -214,11 +234,11 @@ func (a *Account) Phone() limits.Identifier {
 // CredentialsOf loads an account's credentials, oldest first.
 func CredentialsOf(tx db.ReadTx, accountID string) (all []Credential) {
 	const query = `SELECT id, kind, value, label, state, texts_off, created, secret, last_step,
-		added_in, removed_in, doubted_in, confirmed_in FROM credentials WHERE account_id = $1`
+		added_in, removed_in, doubted_in, confirmed_in, given FROM credentials WHERE account_id = $1`
 	for row := range tx.Rows(query, accountID) {
 		var c Credential
 		row.Scan(&c.ID, (*string)(&c.Kind), &c.Value, &c.Label, (*string)(&c.State), &c.TextsOff, &c.Created,
-			&c.Secret, &c.LastStep, &c.AddedIn, &c.removedIn, &c.doubtedIn, &c.confirmedIn)
+			&c.Secret, &c.LastStep, &c.AddedIn, &c.removedIn, &c.doubtedIn, &c.confirmedIn, &c.Given)
 		all = append(all, c)
 	}
 	slices.SortFunc(all, func(a, b Credential) int {
@@ -233,6 +253,13 @@ func (a *Account) Add(tx *db.WriteTx, c Credential) Credential {
 	if old, has := a.One(c.Kind); has && c.Kind != Passkey {
 		a.Remove(tx, old)
 	}
+	c = a.insertCredential(tx, c)
+	a.Credentials = append(a.Credentials, c)
+	a.updateWords(tx)
+	return c
+}
+
+func (a *Account) insertCredential(tx *db.WriteTx, c Credential) Credential {
 	c.ID = secret.NewID()
 	c.AddedIn, c.removedIn = a.version, 0
 	c.doubtedIn, c.confirmedIn = 0, 0
@@ -240,11 +267,10 @@ func (a *Account) Add(tx *db.WriteTx, c Credential) Credential {
 		c.Created = tx.Now()
 	}
 	tx.Exec(`INSERT INTO credentials
-		(account_id, id, kind, value, label, state, texts_off, created, secret, last_step, added_in)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
-		a.ID, c.ID, c.Kind, c.Value, c.Label, c.State, c.TextsOff, c.Created, c.Secret, c.LastStep, c.AddedIn)
-	a.Credentials = append(a.Credentials, c)
-	a.updateWords(tx)
+		(account_id, id, kind, value, label, state, texts_off, created, secret, last_step, added_in, given)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
+		a.ID, c.ID, c.Kind, c.Value, c.Label, c.State, c.TextsOff, c.Created, c.Secret, c.LastStep, c.AddedIn,
+		c.Given)
 	return c
 }
 

@@ -57,9 +57,13 @@ type Link struct {
 type LinkDetails struct {
 	Contact string            `json:",omitempty"` // the credential that it was sent to
 	Email   limits.Identifier `json:",omitempty"` // the new address that it was sent to
+	Given string `json:",omitempty"` // that address as it was given, if that differs
 	Until   time.Time         `json:",omitzero"`  // when an AskedEmail's ConfirmLink expires
 	Receipt limits.Receipt    `json:",omitzero"`
 }
+
+// Mailbox is the new address that the link was sent to.
+func (d LinkDetails) Mailbox() limits.Mailbox { return limits.Mailbox{ID: d.Email, Given: d.Given} }
 
 // SentTo returns the link as one that proves a contact.
 func (l Link) SentTo(contact Credential) Link {

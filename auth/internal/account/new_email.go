@@ -11,9 +11,9 @@ import (
 const askedEmailLife = 7 * 24 * time.Hour
 
 // AskForEmail ends any earlier request for a new address, and notes this one.
-func (s *Store) AskForEmail(tx *db.WriteTx, accountID string, address limits.Identifier) {
+func (s *Store) AskForEmail(tx *db.WriteTx, accountID string, address limits.Mailbox) {
 	EndEmailRequest(tx, accountID)
-	asked := LinkDetails{Email: address, Until: tx.Now().Add(s.Policy.ProofLinkLife)}
+	asked := LinkDetails{Email: address.ID, Given: address.Given, Until: tx.Now().Add(s.Policy.ProofLinkLife)}
 	s.StoreLink(tx, Link{AccountID: accountID, Purpose: AskedEmail, LinkDetails: asked}, askedEmailLife)
 }
 
@@ -23,8 +23,8 @@ func EndEmailRequest(tx *db.WriteTx, accountID string) {
 }
 
 // PendingEmail returns the new address that an account's live link would confirm, or "".
-func (s *Store) PendingEmail(tx db.ReadTx, accountID string) limits.Identifier {
-	return s.newestLink(tx, accountID, ConfirmLink).Email
+func (s *Store) PendingEmail(tx db.ReadTx, accountID string) string {
+	return s.newestLink(tx, accountID, ConfirmLink).Mailbox().Shown()
 }
 
 // LapsedEmail is a new address that can no longer be confirmed. Why is "expired", "cooling" for a
@@ -34,7 +34,7 @@ type LapsedEmail struct{ Address, Why string }
 // LapsedEmailOf returns an account's, which is empty if there is none.
 func (s *Store) LapsedEmailOf(tx db.ReadTx, a *Account) LapsedEmail {
 	asked := s.newestLink(tx, a.ID, AskedEmail)
-	lapsed := LapsedEmail{Address: string(asked.Email)}
+	lapsed := LapsedEmail{Address: asked.Mailbox().Shown()}
 	switch {
 	case asked.Email == "":
 	case a.Cooling(tx.Now()):

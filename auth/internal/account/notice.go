@@ -61,7 +61,7 @@ func (s *Store) Message(from Origin, a *Account, to Credential, kind string, var
 		Channel:   send.Email,
 		Kind:      kind,
 		AccountID: a.ID,
-		Content:   outbox.Content{To: to.Value, Language: a.languageFor(kind, from, s.DB.Now()), Vars: vars},
+		Content:   outbox.Content{To: to.Destination(), Language: a.languageFor(kind, from, s.DB.Now()), Vars: vars},
 	}
 	if to.Kind == Phone {
 		m.Channel = send.SMS

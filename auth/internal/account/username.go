@@ -71,16 +71,6 @@ func (s *Store) IsFormerUsername(tx db.ReadTx, name string) bool {
 	return tx.Exists("SELECT 1 FROM former_usernames WHERE id = $1", s.formerUsernameID(name))
 }
 
-// FormerUsernames is IsFormerUsername for very many names, at the cost of one scan.
-func (s *Store) FormerUsernames(tx db.ReadTx) (isFormer func(name string) bool) {
-	ids := db.Column[string](tx, "SELECT id FROM former_usernames")
-	slices.Sort(ids)
-	return func(name string) bool {
-		_, found := slices.BinarySearch(ids, s.formerUsernameID(name))
-		return found
-	}
-}
-
 func (s *Store) retireUsername(tx *db.WriteTx, name string) {
 	tx.Exec("INSERT INTO former_usernames (id, likeness) VALUES ($1, $2) ON CONFLICT (id) DO NOTHING",
 		s.formerUsernameID(name), s.likeness(name))

@@ -64,23 +64,19 @@ func (s searchable) store(tx *db.WriteTx, accountID string) {
 // updateWords stores the account's words, if they have changed since it was loaded.
 func (a *Account) updateWords(tx *db.WriteTx) {
 	now := a.searchable()
-	if a.wordsPutOff || now == a.wordsOf {
+	if now == a.wordsOf {
 		return
 	}
-	tx.Exec("DELETE FROM search_words WHERE account_id = $1", a.ID)
+	if a.wordsOf != (searchable{}) {
+		tx.Exec("DELETE FROM search_words WHERE account_id = $1", a.ID)
+	}
 	now.store(tx, a.ID)
 	a.wordsOf = now
 }
 
-// PutOffWords leaves a new account's words to FillWords, so that a write of very many accounts stays short.
-func (a *Account) PutOffWords(tx *db.WriteTx) {
-	a.wordsPutOff = true
-	tx.Exec("INSERT INTO search_backlog (account_id) VALUES ($1)", a.ID)
-}
-
 const wordsBatch = 1000
 
-// FillWords stores the words that were put off, in writes that let others pass between
+// FillWords stores the words of accounts from before there were any, in writes that let others pass between
 // them. It writes nothing if there are none.
 func (s *Store) FillWords(ctx context.Context) error {
 	for {

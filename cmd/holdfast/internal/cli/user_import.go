@@ -19,27 +19,39 @@ import (
 	"github.com/spf13/cobra"
 
 	"holdfast/auth"
+	"holdfast/auth/admin"
 	"holdfast/internal/db"
 	"holdfast/internal/userfile"
 )
 
+// importFlags are the options of `user import`.
+type importFlags struct {
+	dryRun bool
+	file   userfile.Options
+	plan   admin.ImportOptions
+}
+
+func (f *importFlags) check(*cobra.Command, []string) error {
+	if !f.file.Format.Known() {
+		return fmt.Errorf("--format is %q: write %s", f.file.Format, userfile.FormatNames)
+	}
+	if !f.plan.Phones.Known() {
+		return fmt.Errorf("--phones is %q: write national or international", f.plan.Phones)
+	}
+	return nil
+}
+
 func userImportCommand(w *World) *cobra.Command {
-	var dryRun bool
-	var format string
+	var f importFlags
 	command := &cobra.Command{
 		Use:   "import FILE",
-		Short: "Add users from CSV, Authelia, htpasswd or Keycloak",
+		Short: "Add users from CSV, Auth0, Authelia, Firebase, htpasswd or Keycloak",
 		Args:  cobra.ExactArgs(1),
-		Long: "Add the users in a file: all of them or, if any line has a fault, none. Accounts\n" +
-			"that exist are never changed, so it is safe to repeat. FILE may be - for standard input.",
+		Long: "Add the users in a file or, if any line has a fault, nobody. Without --update, accounts\n" +
+			"that exist are never changed. It is safe to repeat. FILE may be - for standard input.",
 		Example: "  holdfast user import users.csv --dry-run\n" +
-			"  holdfast user import users_database.yml --format authelia",
-		PreRunE: func(*cobra.Command, []string) error {
-			if !userfile.Format(format).Known() {
-				return fmt.Errorf("--format is %q: write csv, authelia, htpasswd or keycloak", format)
-			}
-			return nil
-		},
+			"  holdfast user import users_database.yml --update",
+		PreRunE: f.check,
 		RunE: doing(func(ctx context.Context, args []string) error {
 			in := w.Stdin
 			size := int64(-1) // unknown
@@ -54,18 +66,25 @@ func userImportCommand(w *World) *cobra.Command {
 				}
 				in = file
 			}
-			p, discard, err := w.openForImport(ctx, dryRun)
+			p, discard, err := w.openForImport(ctx, f.dryRun)
 			defer discard()
 			if err != nil {
 				return err
 			}
-			err = p.importUsers(ctx, in, size, userfile.Format(format), dryRun)
+			err = p.importUsers(ctx, in, size, f)
 			return errors.Join(err, p.Close())
 		}),
 	}
-	command.Flags().BoolVar(&dryRun, "dry-run", false, "report what would happen, and change nothing")
-	command.Flags().StringVar(&format, "format", "",
-		"csv, authelia, htpasswd or keycloak; unless given, told from the content")
+	flags := command.Flags()
+	flags.BoolVar(&f.dryRun, "dry-run", false, "report what would happen, and change nothing")
+	flags.StringVar((*string)(&f.file.Format), "format", "",
+		userfile.FormatNames+"; unless given, told from the content")
+	flags.BoolVar(&f.plan.Update, "update", false, "also set the groups and disabled flag of those who are here already")
+	flags.StringVar((*string)(&f.plan.Phones), "phones", "",
+		"how to read numbers without a +: national, or international if each starts with its country code")
+	flags.StringArrayVar(&f.file.Ignore, "ignore-column", nil, "do not read the column with this `heading`")
+	flags.BoolVar(&f.file.TrustUnverified, "trust-unverified", false,
+		"keep the addresses and numbers that the file marks as unverified")
 	return command
 }
 
@@ -89,15 +108,14 @@ func (w *World) openForImport(ctx context.Context, dryRun bool) (p *Program, dis
 	return p, discard, err
 }
 
-func (p *Program) importUsers(
-	ctx context.Context, in io.Reader, size int64, format userfile.Format, dryRun bool,
-) error {
+func (p *Program) importUsers(ctx context.Context, in io.Reader, size int64, f importFlags) error {
 	// The whole file stays in memory, so the heap need not be left room to double.
 	usualPercent := debug.SetGCPercent(25)
 	defer debug.SetGCPercent(usualPercent)
 
 	bar := p.progress("Checking", size)
-	plan, err := p.admin.PlanImport(ctx, actor(), userfile.Read(io.TeeReader(in, bar), userfile.Options{Format: format}))
+	f.file.Now = p.DB.Now()
+	plan, err := p.admin.PlanImport(ctx, actor(), userfile.Read(io.TeeReader(in, bar), f.file), f.plan)
 	_ = bar.Finish()
 	if err != nil {
 		return err
@@ -109,17 +127,44 @@ func (p *Program) importUsers(
 	if len(plan.Faults) > 0 {
 		return fmt.Errorf("the file has %s, so nobody was added", counted(len(plan.Faults), "fault"))
 	}
-	verb := "Would add"
-	if !dryRun {
-		verb = "Added"
-		bar = p.progress("Adding", int64(max(plan.New(), 1)))
-		err = p.admin.Import(ctx, actor(), plan, func() { _ = bar.Add(1) })
-		_ = bar.Finish()
-		if err != nil {
-			return fmt.Errorf("%w; nobody was added", err)
+	p.printRespellings(plan.Respelt)
+	if !f.dryRun {
+		if err := p.storeImport(ctx, plan); err != nil {
+			return err
 		}
 	}
-	fmt.Fprintf(p.Stdout, "%s %s; %d already here.\n", verb, counted(plan.New(), "user"), plan.Present)
+	p.printImported(plan, f)
+	return nil
+}
+
+func (p *Program) storeImport(ctx context.Context, plan *admin.Import) error {
+	done, total := 0, plan.New()+plan.Updated()
+	bar := p.progress("Adding", int64(max(total, 1)))
+	err := p.admin.Import(ctx, actor(), plan, func(users int) {
+		done += users
+		_ = bar.Add(users)
+	})
+	_ = bar.Finish()
+	if err != nil {
+		return fmt.Errorf("%w; stopped after %d of %s, so run the same import again for the rest",
+			err, done, counted(total, "user"))
+	}
+	return nil
+}
+
+func (p *Program) printImported(plan *admin.Import, f importFlags) {
+	add, update := "Added", "updated"
+	if f.dryRun {
+		add, update = "Would add", "would be updated"
+	}
+	summary := fmt.Sprintf("%s %s; %d already here", add, counted(plan.New(), "user"), plan.Present)
+	if f.plan.Update {
+		summary += fmt.Sprintf("; %d %s", plan.Updated(), update)
+	}
+	if plan.LeftOut > 0 {
+		summary += fmt.Sprintf("; %d left out", plan.LeftOut)
+	}
+	fmt.Fprintln(p.Stdout, summary+".")
 	if plan.NeedsSetUp > 0 {
 		lacking := "a password or a second factor"
 		if p.settings.SignIn == auth.CodeMode {
@@ -128,7 +173,16 @@ func (p *Program) importUsers(
 		fmt.Fprintf(p.Stdout, "%d cannot sign in yet, for lack of %s. "+
 			"Invite them with: holdfast user invite-all --send\n", plan.NeedsSetUp, lacking)
 	}
-	return nil
+}
+
+func (p *Program) printRespellings(all []admin.Respelling) {
+	if len(all) > 0 {
+		fmt.Fprintln(p.Stderr, "note: these usernames change, and apps will be told the new spelling, "+
+			"as in Remote-User; rename the user in any app that tells the two apart:")
+	}
+	for _, name := range all {
+		fmt.Fprintf(p.Stderr, "  %q becomes %s\n", name.From, name.To)
+	}
 }
 
 // printNotes says each thing once, with the first few lines that it is true of.
@@ -137,25 +191,8 @@ func (p *Program) printNotes(notes map[string][]int) {
 		return cmp.Or(cmp.Compare(notes[a][0], notes[b][0]), cmp.Compare(a, b))
 	}
 	for _, text := range slices.SortedFunc(maps.Keys(notes), byFirstLine) {
-		fmt.Fprintf(p.Stderr, "note: %s (%s)\n", text, nameLines(notes[text]))
+		fmt.Fprintf(p.Stderr, "note: %s (%s)\n", text, admin.NameLines(notes[text]))
 	}
-}
-
-// nameLines writes "line 3", "lines 3, 4" or "lines 3, 4, 5, 6, 7 and 2 more".
-func nameLines(lines []int) string {
-	const shown = 5
-	if len(lines) == 1 {
-		return "line " + strconv.Itoa(lines[0])
-	}
-	var numbers []string
-	for _, line := range lines[:min(len(lines), shown)] {
-		numbers = append(numbers, strconv.Itoa(line))
-	}
-	named := "lines " + strings.Join(numbers, ", ")
-	if len(lines) > shown {
-		named += fmt.Sprintf(" and %d more", len(lines)-shown)
-	}
-	return named
 }
 
 // progress returns a bar that shows only on a terminal. An unknown total is -1.
