@@ -23,7 +23,7 @@ type Draft struct {
 	HasPassword   bool              `json:",omitempty"` // so a recovery can take it as a proof
 	PasswordHash  string            `json:",omitempty"`
 	Email         limits.Identifier `json:",omitempty"`
-	EmailGiven string `json:",omitempty"`
+	EmailGiven    string            `json:",omitempty"`
 	Phone         limits.Identifier `json:",omitempty"`
 	Admin         bool              `json:",omitempty"` // or support staff, so the factor must suit the console
 	Move          PhoneMove         `json:",omitzero"`

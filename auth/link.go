@@ -67,7 +67,7 @@ func (s *Service) ShowLink(ctx context.Context, token string, undoFrom int64) (i
 		if err != nil {
 			return err
 		}
-		info = LinkInfo{Purpose: l.Purpose, Username: a.Username, Email: string(l.Email)}
+		info = LinkInfo{Purpose: l.Purpose, Username: a.Username, Email: l.Mailbox().Shown()}
 		if l.Purpose == account.ConfirmLink && ChangeContact.CheckCoolingOff(a, tx.Now()) != nil {
 			return ErrLink // a later change began a cooling-off, which outlasts the link
 		}

@@ -57,10 +57,11 @@ func (s *Service) Overview(ctx context.Context, session *Session) (o Overview, e
 		o.Reachable = s.accounts.Contacts(a, Credential.Live)
 		o.LapsedEmail = s.accounts.LapsedEmailOf(tx, a)
 		if !a.Cooling(tx.Now()) { // which refuses the link, and outlasts it
-			o.PendingEmail = string(s.accounts.PendingEmail(tx, a.ID))
+			o.PendingEmail = s.accounts.PendingEmail(tx, a.ID)
 		}
 		if o.PendingEmail != "" {
-			o.Confirmation = s.confirmationOf(tx, a.ID, limits.Identifier(o.PendingEmail))
+			address, _ := s.limits.Parse(o.PendingEmail)
+			o.Confirmation = s.confirmationOf(tx, a.ID, address)
 		}
 	})
 	return o, err

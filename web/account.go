@@ -14,7 +14,7 @@ func credentialView(c auth.Credential) templates.Credential {
 	}
 	switch c.Kind {
 	case auth.Email, auth.Phone:
-		view.Label = c.Value
+		view.Label = c.Shown()
 	case auth.RecoveryCodes:
 		view.CodesLeft = c.CodesLeft()
 	}

@@ -8,11 +8,9 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"strconv"
 
 	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
-	"holdfast/internal/events"
 	"holdfast/internal/problem"
 	"holdfast/internal/userfile"
 	"holdfast/limits"
@@ -48,12 +46,12 @@ type Import struct {
 	LeftOut    int              // users who are not added, as a note says
 	NeedsSetUp int              // new users who cannot sign in without an invitation
 
-	options  ImportOptions
-	phones   PhoneReading // as given, or as the numbers have settled it
-	arrivals []*arrival
+	options    ImportOptions
+	phones     PhoneReading // as given, or as the numbers have settled it
+	arrivals   []*arrival
 	departures []*arrival // those whom the file marks as deleted
-	updates  []update
-	claims   map[string]*arrival // by username and by contact
+	updates    []update
+	claims     map[string]*arrival // by username and by contact
 }
 
 // Respelling is a username that apps will be told differently from how the file has it.

@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strconv"
 
 	"holdfast/auth/internal/account"
+	"holdfast/auth/internal/authenticator"
 	"holdfast/internal/db"
 	"holdfast/internal/events"
 	"holdfast/internal/userfile"
@@ -36,8 +38,9 @@ func (s *Service) Import(ctx context.Context, by Actor, im *Import, stored func(
 		}
 		return err
 	}
-	// Most of what finds an account is kept in this order, so each write touches few pages.
-	slices.SortFunc(im.arrivals, func(a, b *arrival) int { return cmp.Compare(a.username, b.username) })
+	if err := s.lineUp(im.arrivals); err != nil {
+		return err
+	}
 	for batch := range slices.Chunk(im.arrivals, arrivalsPerWrite) {
 		err := write(len(batch), func(tx *db.WriteTx, from account.Origin) error {
 			return s.storeArrivals(tx, by, from, batch)
@@ -58,6 +61,32 @@ func (s *Service) Import(ctx context.Context, by Actor, im *Import, stored func(
 		if err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// lineUp puts the arrivals in order of username, and gives each write's users neighbouring ids. Nearly every
+// table and index is kept in one of those orders, so a write then touches few pages.
+func (s *Service) lineUp(arrivals []*arrival) error {
+	slices.SortFunc(arrivals, func(a, b *arrival) int { return cmp.Compare(a.username, b.username) })
+	ids := make([]string, len(arrivals))
+	for i, n := range arrivals {
+		ids[i] = n.id
+	}
+	slices.Sort(ids)
+	// The runs are shuffled, so that an id says nothing of where a name comes in the alphabet.
+	runs := slices.Collect(slices.Chunk(ids, arrivalsPerWrite))
+	rand.Shuffle(len(runs), func(i, j int) { runs[i], runs[j] = runs[j], runs[i] })
+	for i, id := range slices.Concat(runs...) {
+		n := arrivals[i]
+		if n.totp != nil { // it is sealed to its account's id
+			key, err := authenticator.Open(s.accounts.Keys, n.id, n.totp)
+			if err != nil {
+				return err
+			}
+			n.totp = key.Seal(s.accounts.Keys, id)
+		}
+		n.id = id
 	}
 	return nil
 }

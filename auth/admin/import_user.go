@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"slices"
 	"strings"
 
 	"holdfast/auth/internal/account"
@@ -16,16 +17,16 @@ type arrival struct {
 	line                             int
 	id, username, name, passwordHash string
 	email, phone, groups             string
-	emailGiven string // as in account.Credential
-	written string // the username as the file has it, if that is another
-	totp []byte
-	warnings []string
-	gives userfile.Given
+	emailGiven                       string // as in account.Credential
+	written                          string // the username as the file has it, if that is another
+	totp                             []byte
+	warnings                         []string
+	gives                            userfile.Given
 	// fingerprint stands for the user as the file has them. It outlives the account, so
 	// that importing the file again undoes neither a change nor a deletion.
 	fingerprint                 string
 	admin, disabled, needsSetUp bool
-	onlyNamed bool // the file has one identifier and no password, so nothing to tell a namesake by
+	onlyNamed                   bool // the file has one identifier and no password, so nothing to tell a namesake by
 }
 
 func (s *Service) arrivalOf(im *Import, user userfile.Record) (*arrival, error) {
@@ -71,11 +72,11 @@ func (s *Service) arrivalOf(im *Import, user userfile.Record) (*arrival, error) 
 		username:     strings.Clone(a.Username),
 		name:         strings.Clone(a.Name),
 		passwordHash: strings.Clone(a.PasswordHash),
-		email: address.Value,
-		emailGiven: address.Given,
-		warnings: warnings,
-		gives: user.Gives,
-		onlyNamed: len(given) == 1,
+		email:        address.Value,
+		emailGiven:   address.Given,
+		warnings:     warnings,
+		gives:        user.Gives,
+		onlyNamed:    len(given) == 1,
 		phone:        string(a.Phone()),
 		groups:       strings.Clone(strings.Join(a.Groups, ",")),
 		totp:         app.Secret,

@@ -20,19 +20,19 @@ func (s *Service) DisableUser(ctx context.Context, by Actor, id, reason string) 
 }
 
 func (s *Service) disable(tx *db.WriteTx, by Actor, from account.Origin, a *account.Account) error {
-		if s.accounts.IsLastAdmin(tx, a) {
-			return account.ErrLastAdmin
-		}
-		a.Disabled = true
-		a.DisabledByKey = by.isKey()
-		a.Save(tx)
-		account.SignOutEverywhere(tx, a.ID)
-		// Each may be an intruder's, and the owner could no longer cancel it.
-		s.accounts.CallOffLifting(tx, from, a)
-		s.accounts.StopRecovery(tx, from, a)
-		s.accounts.CancelDeletion(tx, from, a, "")
-		from.Record(tx, events.AccountDisabled, a.ID, "")
-		return nil
+	if s.accounts.IsLastAdmin(tx, a) {
+		return account.ErrLastAdmin
+	}
+	a.Disabled = true
+	a.DisabledByKey = by.isKey()
+	a.Save(tx)
+	account.SignOutEverywhere(tx, a.ID)
+	// Each may be an intruder's, and the owner could no longer cancel it.
+	s.accounts.CallOffLifting(tx, from, a)
+	s.accounts.StopRecovery(tx, from, a)
+	s.accounts.CancelDeletion(tx, from, a, "")
+	from.Record(tx, events.AccountDisabled, a.ID, "")
+	return nil
 }
 
 // EnableUser lets a disabled account sign in again.

@@ -44,8 +44,3 @@ func (s *Service) phoneWarnings(phone limits.Phone) (warnings []string) {
 	}
 	return warnings
 }
-
-func (s *Service) parseVouchedPhone(typed string) (limits.Identifier, error) {
-	phone, err := s.accounts.Limits.ParseVouchedPhone(typed)
-	return phone.ID, err
-}

@@ -44,28 +44,35 @@ func (s *Service) RotateSigningKey(ctx context.Context, by Actor, reason string,
 // sends it, so as to hear the gateway's answer.
 func (s *Service) ChargeTest(
 	ctx context.Context, by Actor, channel send.Channel, typed string, copies int,
-) (limits.Identifier, error) {
+) (destination string, err error) {
 	if err := by.need(Server); err != nil {
 		return "", err
 	}
-	parse := s.accounts.Limits.ParseEmail
-	texts := 0
-	if channel == send.SMS {
-		parse = s.parseVouchedPhone
-		texts = copies
-	}
-	to, err := parse(typed)
+	to, err := s.testContact(channel, typed)
 	if err != nil {
 		return "", err
 	}
-	if !s.accounts.Reachable(account.ContactOf(to)) {
+	if !s.accounts.Reachable(to) {
 		return "", fmt.Errorf("%w: see sms.countries", account.ErrNotTextable)
 	}
-	err = s.accounts.Limits.ChargeTest(ctx, to, texts)
+	texts := 0
+	if channel == send.SMS {
+		texts = copies
+	}
+	err = s.accounts.Limits.ChargeTest(ctx, limits.Identifier(to.Value), texts)
 	if refusal, refused := errors.AsType[*limits.Refusal](err); refused {
 		wait := refusal.Until.Sub(s.accounts.DB.Now()).Round(time.Second)
 		message := fmt.Sprintf("a test has just gone there: try again in %s", wait)
-		return to, problem.New(http.StatusTooManyRequests, "test_too_soon", message)
+		return "", problem.New(http.StatusTooManyRequests, "test_too_soon", message)
 	}
-	return to, err
+	return to.Destination(), err
+}
+
+func (s *Service) testContact(channel send.Channel, typed string) (account.Credential, error) {
+	if channel == send.SMS {
+		phone, err := s.accounts.Limits.ParseVouchedPhone(typed)
+		return account.ContactOf(phone.ID), err
+	}
+	address, err := s.accounts.Limits.ParseMailbox(typed)
+	return account.EmailOf(address), err
 }

@@ -39,7 +39,7 @@ const (
 )
 
 const (
-	num = `(\d{1,10})`
+	num = `(\d{1,15})`
 	b64 = `([+./0-9A-Za-z]+)=*`
 
 	endsInSaltAndKey = `\$` + b64 + `\$` + b64 + `$`
@@ -86,13 +86,14 @@ func parseArgon2(encoded string) (digest, error) {
 	switch {
 	case variant == "d" || version != "19":
 		return digest{}, errors.New("is Argon2d or older than version 1.3, which is not supported; " + fix)
-	case !validCost || !usable(salt, key):
-		return digest{}, errDamaged
 	case p > maxArgon2Lanes:
 		return digest{}, tooCostly("parallelism", p, maxArgon2Lanes)
 	}
 	if err := checkMemory(kib, t); err != nil {
 		return digest{}, err
+	}
+	if !validCost || !usable(salt, key) {
+		return digest{}, errDamaged
 	}
 	derive := argon2.IDKey
 	if variant == "i" {

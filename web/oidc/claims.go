@@ -65,7 +65,7 @@ func (p *provider) claimsOf(who sso.Identity) map[string]any {
 		// A placeholder has no email_verified at all, since some apps turn away anyone for whom it is false.
 		claims["email"] = sso.PlaceholderEmail(who.ID)
 		if email, has := who.One(auth.Email); has {
-			claims["email"] = email.Value
+			claims["email"] = email.Shown()
 			claims["email_verified"] = email.State != auth.Unproven
 		}
 	}

@@ -47,7 +47,7 @@ type Account struct {
 	// frozenFrom is older than the cooling-off or the freeze.
 	version, coolingFrom, frozenFrom int64
 	// wordsOf is what its stored search words were made from.
-	wordsOf     searchable
+	wordsOf searchable
 }
 
 // Staff reports whether the account may use the console, in either role.

@@ -110,7 +110,7 @@ func (s *Store) AddCredential(tx *db.WriteTx, from Origin, a *Account, added Cre
 	from.Record(tx, events.Added, a.ID, string(added.Kind))
 	news := News{Kind: "added", Vars: map[string]string{"change": string(added.Kind)}}
 	if added.Kind == Email {
-		news.Vars["new_email"] = added.Value
+		news.Vars["new_email"] = added.Shown()
 	}
 	s.Tell(tx, from, a, before, news.About(added))
 }

@@ -52,7 +52,7 @@ type Credential struct {
 	ID       string
 	Kind     Kind
 	Value    string
-	Given string // of an email address: as it was given, if that is not its Value
+	Given    string // of an email address: as it was given, if that is not its Value
 	Label    string
 	State    State
 	TextsOff bool // of a phone: it gets notices but no codes

@@ -32,7 +32,7 @@ type Disputed struct {
 // Name is the address, the number or a passkey's name. Other kinds have none.
 func (c Credential) Name() string {
 	if c.IsContact() {
-		return c.Value
+		return c.Shown()
 	}
 	return c.Label
 }

@@ -57,7 +57,7 @@ type Link struct {
 type LinkDetails struct {
 	Contact string            `json:",omitempty"` // the credential that it was sent to
 	Email   limits.Identifier `json:",omitempty"` // the new address that it was sent to
-	Given string `json:",omitempty"` // that address as it was given, if that differs
+	Given   string            `json:",omitempty"` // that address as it was given, if that differs
 	Until   time.Time         `json:",omitzero"`  // when an AskedEmail's ConfirmLink expires
 	Receipt limits.Receipt    `json:",omitzero"`
 }

@@ -201,7 +201,7 @@ func (c *checkup) delivery(ctx context.Context, p *Program, channel send.Channel
 		return
 	}
 	for i, sender := range senders {
-		m := send.Message{ID: "msg_" + secret.NewID(), To: string(to), Kind: "test", TTL: time.Hour}
+		m := send.Message{ID: "msg_" + secret.NewID(), To: to, Kind: "test", TTL: time.Hour}
 		if i > 0 && p.settings.SMS.Fallback.CodesOnly {
 			m.Kind, m.Vars = "code", map[string]string{"code": "123456"} // it opens nothing
 		}
