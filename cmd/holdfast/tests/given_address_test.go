@@ -14,7 +14,7 @@ func TestMailGoesToTheAddressAsGivenAndAnySpellingFindsIt(t *testing.T) {
 	s.wantExit(0, importOf(t, "username,email,password_hash,totp\nowner,Weiß@Example.com,HASH,"+ownerTOTP+"\n"))
 	s.SignIn(s.Visitor(), "WEISS@example.com").WantText("weiß@example.com")
 	// Whoever has the other mailbox gets no link for this one.
-	s.Visitor().Get("/reset").Press("Send a link", "identifier", "weiss@example.com")
+	s.Visitor().Get("/reset").Press("Send a reset link", "identifier", "weiss@example.com")
 	s.Inbox.Next(sharpEmail, "reset")
 	s.wantExit(0, []string{"user", "export"}, sharpEmail)
 	s.wantExit(cli.ExitFailed, []string{"user", "add", "other", "--email", "weiss@example.com"}, "another account has")
