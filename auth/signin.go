@@ -47,13 +47,15 @@ func (s *Service) signIn(
 		OldToken:     b.Session,
 		OneFactor:    f.restsOnOne(factor),
 		CoolingUntil: coolingUntil,
+		KnownSince:   device.KnownSince,
 	})
 	tx.AfterCommit(func() {
 		b.Devices = device.Tokens
 		b.Session, b.Remember = token, remember
 	})
 	limits.FollowHolds(tx, a.ID)
-	b.Record(tx, events.SignedIn, a.ID, methods)
+	signals := events.Signals{KnownSince: device.KnownSince, CoolingUntil: coolingUntil}
+	b.RecordWith(tx, events.SignedIn, a.ID, methods, signals)
 	s.finish(tx, b, f)
 	if f.front != nil {
 		s.finishBlind(tx, f.front)

@@ -29,6 +29,7 @@ type User struct {
 	Created       time.Time `json:"created"`
 	UsesPassword  bool      `json:"-"`
 	CoolingUntil  time.Time `json:"cooling_off_until,omitzero"` // zero unless one is running
+	NewestBrowser time.Time `json:"newest_browser_known_since,omitzero"`
 	RecoveryReady time.Time `json:"recovery_ready,omitzero"`
 	LiftingReady  time.Time `json:"freeze_lifts_at,omitzero"` // zero unless a lifting is waiting
 	DeleteAt      time.Time `json:"delete_at,omitzero"`
@@ -79,6 +80,7 @@ func (s *Service) user(tx db.ReadTx, a *account.Account) User {
 		Frozen:        a.Frozen(),
 		NeedsSetUp:    s.accounts.NeedsSetUp(a),
 		Created:       a.Created,
+		NewestBrowser: a.NewestBrowser,
 		RecoveryReady: recovery.Ready,
 		DeleteAt:      a.DeleteAt,
 	}

@@ -9,6 +9,7 @@ import (
 	"holdfast/auth/apps"
 	"holdfast/auth/internal/account"
 	"holdfast/internal/db"
+	"holdfast/internal/events"
 	"holdfast/internal/secret"
 )
 
@@ -37,7 +38,7 @@ type grant struct {
 	turn                         int64
 	successor                    []byte // the latest refresh token, encrypted
 	authenticated, used, expires time.Time
-	coolingUntil                 time.Time // its browser's own
+	coolingUntil, knownSince     time.Time // its browser's own
 }
 
 func (g *grant) offline() bool { return slices.Contains(g.Scopes, OfflineScope) }
@@ -55,12 +56,12 @@ func (s *Service) Authorize(
 			(SELECT id FROM grants WHERE account_id = $1 AND client_id = $2 ORDER BY used DESC LIMIT $3)`,
 			a.ID, app.ClientID, grantsPerApp-1)
 		tx.Exec(`INSERT INTO grants (id, account_id, client_id, session_id, device_id, methods,
-			scopes, redirect_uri, challenge, nonce, browser, authenticated, used, expires, cooling_until)
-			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
+			scopes, redirect_uri, challenge, nonce, browser, authenticated, used, expires, cooling_until, known_since)
+			VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)`,
 			id, a.ID, app.ClientID, session.ID, session.DeviceID, strings.Join(session.Methods, ","),
 			strings.Join(asked.Scopes, " "), asked.RedirectURI, asked.Challenge, asked.Nonce,
 			from.BrowserName(), session.Authenticated, tx.Now(), tx.Now().Add(s.accounts.Policy.OIDCCodeLife),
-			session.BrowserCoolingUntil)
+			session.BrowserCoolingUntil, session.BrowserKnownSince)
 		return nil
 	})
 	if err != nil {
@@ -74,10 +75,10 @@ func loadGrant(tx db.ReadTx, id string) (*grant, bool) {
 	g := &grant{id: id}
 	var methods, scopes string
 	found := tx.Row(`SELECT account_id, client_id, session_id, device_id, methods, scopes, redirect_uri, challenge,
-		nonce, turn, successor, authenticated, used, expires, cooling_until
+		nonce, turn, successor, authenticated, used, expires, cooling_until, known_since
 		FROM grants WHERE id = $1 AND expires > $2`, id, tx.Now()).
 		Scan(&g.accountID, &g.clientID, &g.sessionID, &g.deviceID, &methods, &scopes, &g.RedirectURI, &g.Challenge,
-			&g.Nonce, &g.turn, &g.successor, &g.authenticated, &g.used, &g.expires, &g.coolingUntil)
+			&g.Nonce, &g.turn, &g.successor, &g.authenticated, &g.used, &g.expires, &g.coolingUntil, &g.knownSince)
 	g.methods = strings.Split(methods, ",")
 	g.Scopes = strings.Fields(scopes)
 	return g, found
@@ -102,4 +103,8 @@ func (s *Service) grantAccount(tx db.ReadTx, g *grant, app *apps.App) (a *accoun
 
 func (g *grant) appSession() account.AppSession {
 	return account.AppSession{AccountID: g.accountID, ClientID: g.clientID, SessionID: g.sessionID}
+}
+
+func (g *grant) signals() events.Signals {
+	return events.Signals{ClientID: g.clientID, KnownSince: g.knownSince, CoolingUntil: g.coolingUntil}
 }

@@ -105,7 +105,10 @@ func (s *Service) recordEntry(tx *db.WriteTx, from account.Origin, session *acco
 	if known == 0 {
 		tx.Exec("INSERT INTO entries (id, account_id, expires) VALUES ($1, $2, $3)",
 			id, session.AccountID, session.Expires)
-		from.Record(tx, events.AppSignedIn, session.AccountID, app.Name)
+		signals := events.Signals{
+			ClientID: app.ClientID, KnownSince: session.BrowserKnownSince, CoolingUntil: session.BrowserCoolingUntil,
+		}
+		from.RecordWith(tx, events.AppSignedIn, session.AccountID, app.Name, signals)
 	}
 }
 

@@ -28,7 +28,7 @@ func (s *Service) RevokeApp(ctx context.Context, from account.Origin, session *a
 	return s.accounts.Act(ctx, session, account.Housekeeping, func(tx *db.WriteTx, a *account.Account) error {
 		ended := account.SignOutOfApp(tx, a.ID, app.ClientID)
 		if ended {
-			from.Record(tx, events.AppRevoked, a.ID, app.Name)
+			from.RecordWith(tx, events.AppRevoked, a.ID, app.Name, events.Signals{ClientID: app.ClientID})
 		}
 		return nil
 	})

@@ -15,15 +15,19 @@ import (
 // Identity is what an app may be told about a person.
 type Identity struct {
 	*account.Account
-	Scopes        []string
-	Methods       []string // as in Session
-	Authenticated time.Time
+	Scopes            []string
+	Methods           []string // as in Session
+	Authenticated     time.Time
+	BrowserKnownSince time.Time
 }
 
 func (g *grant) identity(a *account.Account, scopes []string) Identity {
 	seen := *a // as from the grant's browser, which may have a cooling-off of its own
 	seen.CoolingUntil = a.CoolingUntilFor(g.coolingUntil)
-	return Identity{Account: &seen, Scopes: scopes, Methods: g.methods, Authenticated: g.authenticated}
+	return Identity{
+		Account: &seen, Scopes: scopes, Methods: g.methods,
+		Authenticated: g.authenticated, BrowserKnownSince: g.knownSince,
+	}
 }
 
 // Issue is the result of an exchange: two tokens, and what an ID token needs.
@@ -110,7 +114,7 @@ func (s *Service) takeTurn(tx *db.WriteTx, caller Caller, t ticket, check reques
 	repeated := s.isRepeat(g, t, now)
 	if g.turn != t.Turn && !repeated {
 		g.appSession().EndGrant(tx, g.id)
-		caller.From.Record(tx, events.AppTokenReused, g.accountID, caller.App.Name)
+		caller.From.RecordWith(tx, events.AppTokenReused, g.accountID, caller.App.Name, g.signals())
 		tx.CommitDespiteError()
 		return nil, badToken("the code or token was used before, so its sign-in is ended: the app must keep the newest")
 	}
@@ -125,7 +129,7 @@ func (s *Service) takeTurn(tx *db.WriteTx, caller Caller, t ticket, check reques
 	if t.Kind == codeTicket {
 		g.expires = now.Add(s.accounts.Policy.OIDCRefreshLife)
 		issue.Nonce = g.Nonce
-		events.Record(tx, events.Event{Kind: events.AppSignedIn, AccountID: a.ID, Detail: caller.App.Name})
+		account.Origin{}.RecordWith(tx, events.AppSignedIn, a.ID, caller.App.Name, g.signals())
 	}
 	issue.Expires = now.Add(min(s.accounts.Policy.OIDCTokenLife, g.expires.Sub(now)))
 	if repeated {

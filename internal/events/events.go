@@ -85,13 +85,15 @@ type Event struct {
 	Browser   string    `json:"browser,omitempty"`
 	Key       string    `json:"key,omitempty"` // the counter that it was charged to
 	Detail    string    `json:"detail,omitempty"`
+	Signals
 }
 
 // Record adds an event at the transaction's time.
 func Record(tx *db.WriteTx, e Event) {
-	tx.Exec(`INSERT INTO events (at, kind, account_id, actor, address, browser, counter_id, detail)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-		tx.Now(), e.Kind, e.AccountID, e.Actor, e.Address, e.Browser, e.Key, e.Detail)
+	tx.Exec(`INSERT INTO events (at, kind, account_id, actor, address, browser, counter_id, detail,
+		client_id, known_since, cooling_until) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
+		tx.Now(), e.Kind, e.AccountID, e.Actor, e.Address, e.Browser, e.Key, e.Detail,
+		e.ClientID, e.KnownSince, coolingUntil(tx, e))
 }
 
 // OfAccount returns an account's latest events, newest first.
@@ -111,10 +113,11 @@ func After(tx db.ReadTx, id int64, most int) []Event {
 
 func list(tx db.ReadTx, clauses string, args ...any) []Event {
 	var all []Event
-	for row := range tx.Rows(`SELECT id, at, kind, account_id, actor, address, browser, counter_id, detail
-		FROM events `+clauses, args...) {
+	for row := range tx.Rows(`SELECT id, at, kind, account_id, actor, address, browser, counter_id, detail,
+		client_id, known_since, cooling_until FROM events `+clauses, args...) {
 		var e Event
-		row.Scan(&e.ID, &e.At, &e.Kind, &e.AccountID, &e.Actor, &e.Address, &e.Browser, &e.Key, &e.Detail)
+		row.Scan(&e.ID, &e.At, &e.Kind, &e.AccountID, &e.Actor, &e.Address, &e.Browser, &e.Key, &e.Detail,
+			&e.ClientID, &e.KnownSince, &e.CoolingUntil)
 		all = append(all, e)
 	}
 	return all

@@ -24,7 +24,7 @@ var (
 	}
 	claimNames = []string{
 		"iss", "sub", "aud", "azp", "exp", "iat", "nonce", "at_hash", "sid",
-		"auth_time", "amr", "groups", "cooling_off_until",
+		"auth_time", "amr", "groups", "cooling_off_until", "browser_known_since",
 		"name", "preferred_username", "locale", "email", "email_verified", "phone_number", "phone_number_verified",
 	}
 	// methodNames are from the registry that RFC 8176 began. A passkey proves possession of a key.
@@ -45,11 +45,12 @@ func knownScopes(asked []string) []string {
 // claimsOf is what both userinfo and ID tokens say about a person.
 func (p *provider) claimsOf(who sso.Identity) map[string]any {
 	claims := map[string]any{
-		"sub":               who.ID,
-		"groups":            append([]string{}, who.Groups...), // never null
-		"cooling_off_until": 0,
-		"auth_time":         who.Authenticated.Unix(),
-		"amr":               p.methodsOf(who),
+		"sub":                 who.ID,
+		"groups":              append([]string{}, who.Groups...), // never null
+		"cooling_off_until":   0,
+		"auth_time":           who.Authenticated.Unix(),
+		"browser_known_since": who.BrowserKnownSince.Unix(),
+		"amr":                 p.methodsOf(who),
 	}
 	if who.Cooling(p.site.Clock()) {
 		claims["cooling_off_until"] = who.CoolingUntil.Unix()

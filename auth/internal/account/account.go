@@ -27,6 +27,8 @@ type Account struct {
 	CoolingUntil time.Time
 	DeleteAt     time.Time
 	PasswordHash string `json:"-"`
+	// NewestBrowser is when a new browser last signed in. IssueDevice stores it, and Save does not.
+	NewestBrowser time.Time
 	// InvitedByKey and DisabledByKey say that an API key did so, and that one may therefore change it.
 	InvitedByKey, DisabledByKey bool
 	// Credentials includes removed ones, for as long as an undo could bring them back.
@@ -69,11 +71,11 @@ func Load(tx db.ReadTx, id string) (a *Account, found bool) {
 	found = tx.Row(`SELECT username, name, group_names, is_admin, disabled, language, created, cooling_until,
 		delete_at, password_hash, setup_until, version, cooling_from, frozen_from, former_languages, former_until,
 		former_name, renamed_by, renamed, self_made, password_void,
-		is_support, invited_by_key, disabled_by_key FROM accounts WHERE id = $1`, id).Scan(
+		is_support, invited_by_key, disabled_by_key, newest_browser FROM accounts WHERE id = $1`, id).Scan(
 		&a.Username, &a.Name, &groups, &a.Admin, &a.Disabled, &a.Language, &a.Created, &a.CoolingUntil,
 		&a.DeleteAt, &a.PasswordHash, &a.setUpUntil, &a.version, &a.coolingFrom, &a.frozenFrom,
 		&a.formerLanguages, &a.formerUntil, &a.formerName, &a.renamedBy, &a.renamed, &a.SelfMade, &a.passwordVoid,
-		&a.Support, &a.InvitedByKey, &a.DisabledByKey)
+		&a.Support, &a.InvitedByKey, &a.DisabledByKey, &a.NewestBrowser)
 	if !found {
 		return a, false
 	}

@@ -17,10 +17,11 @@ const accountsPerBrowser = 10
 // Device is a browser that has completed a sign-in. Its token buys it a budget of
 // its own, and never replaces a factor.
 type Device struct {
-	ID      string    `json:"id"`
-	Browser string    `json:"browser"`
-	Address string    `json:"address"`
-	Seen    time.Time `json:"last_sign_in"`
+	ID         string    `json:"id"`
+	Browser    string    `json:"browser"`
+	Address    string    `json:"address"`
+	Seen       time.Time `json:"last_sign_in"`
+	KnownSince time.Time `json:"known_since"`
 }
 
 // KnownDevice returns the id of the account's device that one of the tokens is for, or "".
@@ -52,9 +53,10 @@ func (s *Store) NewestDevice(tx db.ReadTx, tokens string) (id, accountID string)
 
 // IssuedDevice is a browser that has just completed a sign-in.
 type IssuedDevice struct {
-	ID     string
-	Tokens string // all that it is to hold now
-	IsNew  bool
+	ID         string
+	Tokens     string // all that it is to hold now
+	IsNew      bool
+	KnownSince time.Time
 }
 
 // IssueDevice replaces a browser's token for an account. The id stays, and with it the counts.
@@ -63,27 +65,32 @@ func (s *Store) IssueDevice(tx *db.WriteTx, from Origin, tokens, accountID strin
 	isNew := id == ""
 	if isNew {
 		id = secret.NewID()
+		tx.Exec("UPDATE accounts SET newest_browser = $2 WHERE id = $1", accountID, tx.Now())
 	}
 	token, hash := s.newToken(id)
-	tx.Exec(`INSERT INTO devices (id, account_id, token_hash, browser, address, seen, expires)
-		VALUES ($1, $2, $3, $4, $5, $6, $7)
+	var knownSince time.Time
+	tx.Row(`INSERT INTO devices (id, account_id, token_hash, browser, address, seen, known_since, expires)
+		VALUES ($1, $2, $3, $4, $5, $6, $6, $7)
 		ON CONFLICT (id) DO UPDATE SET token_hash = excluded.token_hash, browser = excluded.browser,
-			address = excluded.address, seen = excluded.seen, expires = excluded.expires`,
-		id, accountID, hash, from.BrowserName(), from.Address(), tx.Now(), tx.Now().Add(s.Policy.DeviceLife))
+			address = excluded.address, seen = excluded.seen, expires = excluded.expires
+		RETURNING known_since`,
+		id, accountID, hash, from.BrowserName(), from.Address(), tx.Now(), tx.Now().Add(s.Policy.DeviceLife)).
+		Scan(&knownSince)
 	trimSometimes(tx, "devices", accountID, id)
 
 	others := slices.DeleteFunc(strings.Fields(tokens), func(other string) bool { return TokenID(other) == id })
 	others = others[:min(len(others), accountsPerBrowser-1)]
-	return IssuedDevice{ID: id, Tokens: strings.Join(append([]string{token}, others...), " "), IsNew: isNew}
+	held := strings.Join(append([]string{token}, others...), " ")
+	return IssuedDevice{ID: id, Tokens: held, IsNew: isNew, KnownSince: knownSince}
 }
 
 // DevicesOf lists an account's known browsers, the most recently used first.
 func DevicesOf(tx db.ReadTx, accountID string) (all []Device) {
-	const query = `SELECT id, browser, address, seen FROM devices
+	const query = `SELECT id, browser, address, seen, known_since FROM devices
 		WHERE account_id = $1 AND expires > $2 ORDER BY seen DESC LIMIT $3`
 	for row := range tx.Rows(query, accountID, tx.Now(), LongestList) {
 		var d Device
-		row.Scan(&d.ID, &d.Browser, &d.Address, &d.Seen)
+		row.Scan(&d.ID, &d.Browser, &d.Address, &d.Seen, &d.KnownSince)
 		all = append(all, d)
 	}
 	return all

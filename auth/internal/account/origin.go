@@ -77,12 +77,23 @@ func (o Origin) Address() string {
 
 // Record logs an event from this origin. With no detail it gives the administrator's reason.
 func (o Origin) Record(tx *db.WriteTx, kind events.Kind, accountID, detail string) {
-	events.Record(tx, events.Event{
+	events.Record(tx, o.event(kind, accountID, detail))
+}
+
+func (o Origin) event(kind events.Kind, accountID, detail string) events.Event {
+	return events.Event{
 		Kind:      kind,
 		AccountID: accountID,
 		Actor:     o.actor,
 		Address:   o.Address(),
 		Browser:   o.BrowserName(),
 		Detail:    cmp.Or(detail, o.reason),
-	})
+	}
+}
+
+// RecordWith is Record for an event that tells of an app or of a browser.
+func (o Origin) RecordWith(tx *db.WriteTx, kind events.Kind, accountID, detail string, signals events.Signals) {
+	e := o.event(kind, accountID, detail)
+	e.Signals = signals
+	events.Record(tx, e)
 }

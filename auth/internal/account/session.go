@@ -28,6 +28,7 @@ type Session struct {
 	OneFactor     bool   // a typed number and one code opened it
 	// BrowserCoolingUntil ends the cooling-off of a new browser that a text alone signed in.
 	BrowserCoolingUntil time.Time
+	BrowserKnownSince   time.Time
 
 	Username, Name, Email, Language string
 	Groups                          []string
@@ -126,10 +127,10 @@ func (s *Store) LoadSession(tx db.ReadTx, id string) (*Session, *Account, bool) 
 	var factorIn int64
 	var seen time.Time
 	found := tx.Row(`SELECT account_id, device_id, token_hash, methods, factor_in, remember, authenticated, seen,
-		expires, cooling_until, one_factor FROM sessions WHERE id = $1`, id).Scan(
+		expires, cooling_until, one_factor, known_since FROM sessions WHERE id = $1`, id).Scan(
 		&session.AccountID, &session.DeviceID, &session.TokenHash, &methods, &factorIn,
 		&session.Remember, &session.Authenticated, &seen, &session.Expires,
-		&session.BrowserCoolingUntil, &session.OneFactor)
+		&session.BrowserCoolingUntil, &session.OneFactor, &session.BrowserKnownSince)
 	if !found {
 		return nil, nil, false
 	}
@@ -167,8 +168,8 @@ type SignIn struct {
 	Remember  bool
 	OldToken  string // that of the browser's session so far, if any
 	OneFactor bool
-	// CoolingUntil is the browser's own.
-	CoolingUntil time.Time
+	// CoolingUntil and KnownSince are the browser's own.
+	CoolingUntil, KnownSince time.Time
 }
 
 // StartSession returns a new token, and whether it is to outlive the browser window. Signing
@@ -190,10 +191,11 @@ func (s *Store) StartSession(tx *db.WriteTx, from Origin, in SignIn) (token stri
 	}
 	token, hash := s.newToken(id)
 	tx.Exec(`INSERT INTO sessions (id, account_id, token_hash, device_id, methods, factor_in, remember,
-		browser, address, authenticated, seen, expires, cooling_until, one_factor)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, $11, $12, $13)`,
+		browser, address, authenticated, seen, expires, cooling_until, one_factor, known_since)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, $11, $12, $13, $14)`,
 		id, in.AccountID, hash, in.DeviceID, in.Methods, in.Factor.AddedIn, remember,
-		from.BrowserName(), from.Address(), tx.Now(), tx.Now().Add(life), in.CoolingUntil, in.OneFactor)
+		from.BrowserName(), from.Address(), tx.Now(), tx.Now().Add(life), in.CoolingUntil, in.OneFactor,
+		in.KnownSince)
 	trimSometimes(tx, "sessions", in.AccountID, id)
 	return token, remember
 }
@@ -213,23 +215,24 @@ func (s *Store) dropOldSession(tx *db.WriteTx, token string) *Session {
 
 // SessionEntry is a session as a list shows it.
 type SessionEntry struct {
-	ID      string    `json:"id"`
-	Browser string    `json:"browser"`
-	Address string    `json:"address"`
-	Started time.Time `json:"signed_in"`
-	Seen    time.Time `json:"last_used"`
+	ID         string    `json:"id"`
+	Browser    string    `json:"browser"`
+	Address    string    `json:"address"`
+	Started    time.Time `json:"signed_in"`
+	Seen       time.Time `json:"last_used"`
+	KnownSince time.Time `json:"browser_known_since"`
 }
 
 // SessionsOf lists an account's sessions, the most recently used first.
 func (s *Store) SessionsOf(tx db.ReadTx, accountID string) (all []SessionEntry) {
-	const query = `SELECT id, browser, address, authenticated, seen, remember FROM sessions
+	const query = `SELECT id, browser, address, authenticated, seen, known_since, remember FROM sessions
 		WHERE account_id = $1 AND expires > $2 ORDER BY seen DESC LIMIT $3`
 	// Use is written down late, and no session that still works may be missing from the list.
 	longestIdle := s.Policy.SessionIdle + s.noteUseEvery()
 	for row := range tx.Rows(query, accountID, tx.Now(), LongestList) {
 		var e SessionEntry
 		var remember bool
-		row.Scan(&e.ID, &e.Browser, &e.Address, &e.Started, &e.Seen, &remember)
+		row.Scan(&e.ID, &e.Browser, &e.Address, &e.Started, &e.Seen, &e.KnownSince, &remember)
 		e.Seen = s.activity.latest(e.ID, e.Seen)
 		if remember || tx.Now().Sub(e.Seen) < longestIdle {
 			all = append(all, e)
