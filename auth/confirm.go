@@ -24,10 +24,7 @@ func (s *Service) BeginConfirming(
 		if !found || target.State != Unproven || !s.accounts.CanProve(target) {
 			return ErrNotOffered
 		}
-		f.Visitor = s.visitor(tx, b, "", a.ID)
-		if f.Visitor.Lane == limits.Stranger { // its browser has been forgotten since it signed in
-			f.Visitor.Lane = limits.Vouched
-		}
+		f.Visitor = s.signedInVisitor(tx, b, a.ID)
 		s.offer(tx, f, a, []limits.Factor{target.Kind.Factor()})
 		s.begin(tx, b, f)
 		return nil

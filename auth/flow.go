@@ -24,6 +24,7 @@ const (
 	Undoing    Purpose = "dispute" // undoing changes, or lifting a freeze
 	Recovering Purpose = "recover"
 	Confirming Purpose = "confirm" // a factor that an undo left unproven
+	Approving  Purpose = "approve" // what an app has asked
 )
 
 // Step is the page that a flow is waiting on.
@@ -66,6 +67,7 @@ type Flow struct {
 	Pair      bool              `json:",omitempty"` // TOTP takes two codes
 	Detour    Detour            `json:",omitempty"`
 	Draft     Draft             `json:",omitzero"`
+	Approval  FlowApproval      `json:",omitzero"`
 	IsBlind   bool              `json:",omitempty"` // see blind.go
 	Blind     Blind             `json:",omitzero"`
 
@@ -83,12 +85,16 @@ func (s *Service) begin(tx *db.WriteTx, b *Browser, f *Flow) {
 }
 
 func (s *Service) beginWithToken(tx *db.WriteTx, b *Browser, f *Flow, token string) {
+	s.beginUntil(tx, b, f, token, tx.Now().Add(s.policy.StepsLife))
+}
+
+func (s *Service) beginUntil(tx *db.WriteTx, b *Browser, f *Flow, token string, expires time.Time) {
 	if b.Flow != "" {
 		s.deleteFlow(tx, s.flowID(b.Flow))
 	}
 	b.CountedAs = f.Visitor
 	f.id = s.flowID(token)
-	f.expires = tx.Now().Add(s.policy.StepsLife)
+	f.expires = expires
 	f.sealed = s.keys.SealJSON(f.id, f)
 	accountID, deviceID := f.AccountID, f.Visitor.Browser
 	if f.IsBlind {

@@ -73,6 +73,28 @@ var (
 // ErrNotTextable says that no text goes to a number, so another factor is needed.
 var ErrNotTextable = account.ErrNotTextable
 
+// Approvals.
+type (
+	Approval       = account.Approval
+	ApprovalStatus = account.ApprovalStatus
+)
+
+// Their page, and how they can stand.
+const (
+	ApprovalPath = account.ApprovalPath
+
+	ApprovalPending  = account.ApprovalPending
+	ApprovalApproved = account.ApprovalApproved
+	ApprovalDeclined = account.ApprovalDeclined
+	ApprovalVoided   = account.ApprovalVoided
+)
+
+// The problems that only time puts right.
+var (
+	ErrCoolingOff     = account.ErrCoolingOff
+	ErrBrowserCooling = account.ErrBrowserCooling
+)
+
 // The problems that signing in puts right.
 var (
 	ErrNoSession = account.ErrNoSession

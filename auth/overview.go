@@ -73,7 +73,7 @@ func (s *Service) Activity(ctx context.Context, session *Session) (activity Acti
 		activity = Activity{
 			Sessions: s.accounts.SessionsOf(tx, session.AccountID),
 			Devices:  account.DevicesOf(tx, session.AccountID),
-			Events:   events.OfAccount(tx, session.AccountID, account.LongestList),
+			Events:   events.ForOwner(tx, session.AccountID, account.LongestList),
 		}
 		return nil
 	})

@@ -77,20 +77,25 @@ func (s *Service) SignOutOfApps(ctx context.Context, b *Browser) error {
 
 // EndSession ends one of a person's sessions, or all others if id is empty.
 func (s *Service) EndSession(ctx context.Context, b *Browser, session *Session, id string) error {
-	return s.accounts.Act(ctx, session, Housekeeping, func(tx *db.WriteTx, a *account.Account) error {
-		before := account.CountBrowsers(tx, a.ID)
-		if id == "" {
-			account.EndSessions(tx, a.ID, session.ID)
-		} else {
-			account.EndSession(tx, a.ID, account.TokenID(id))
-		}
-		account.ForgetCoolingBrowsers(tx, a.ID)
-		account.EndLinks(tx, a.ID, account.ConfirmLink) // an ended session may have asked for it
-		if account.CountBrowsers(tx, a.ID) < before {
-			b.Record(tx, events.SignedOut, a.ID, "elsewhere")
-		}
+	return s.accounts.Act(ctx, session, Housekeeping, func(tx *db.WriteTx, _ *account.Account) error {
+		endSession(tx, b, session, id)
 		return nil
 	})
+}
+
+func endSession(tx *db.WriteTx, b *Browser, session *Session, id string) {
+	accountID := session.AccountID
+	before := account.CountBrowsers(tx, accountID)
+	if id == "" {
+		account.EndSessions(tx, accountID, session.ID)
+	} else {
+		account.EndSession(tx, accountID, account.TokenID(id))
+	}
+	account.ForgetCoolingBrowsers(tx, accountID)
+	account.EndLinks(tx, accountID, account.ConfirmLink) // an ended session may have asked for it
+	if account.CountBrowsers(tx, accountID) < before {
+		b.Record(tx, events.SignedOut, accountID, "elsewhere")
+	}
 }
 
 // ForgetBrowser revokes one known browser, or all others if id is empty.

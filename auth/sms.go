@@ -167,6 +167,11 @@ func (s *Service) queueCode(tx *db.WriteTx, b *Browser, send *limits.Send, f *Fl
 		to = f.Visitor.Typed
 	}
 	m := s.codeMessage(tx, b, a, to, f.SMS, share)
+	if f.Purpose == Approving {
+		if err := s.quoteApproval(tx, &m, f.Approval); err != nil {
+			return err
+		}
+	}
 	reaches := send.Reaches(tx, to)
 	if !reaches || f.Phone == "" || rangeIsFull && s.isNewcomers(f) {
 		m.To = "" // a pretend text
@@ -216,6 +221,9 @@ func textSender(f *Flow, share limits.Share) limits.TextSender {
 	by.OnPassword = share == limits.PasswordShare
 	if f.Purpose == Adding { // an account can use any number of addresses
 		by.Account, by.Lane = f.AccountID, limits.Stranger
+	}
+	if f.Purpose == Approving { // a day of payments must leave the texts for signing in
+		by.Lane = limits.Stranger
 	}
 	if share == limits.StrangersShare { // and one address can sign up any number of accounts
 		by.Source = f.Visitor.Source

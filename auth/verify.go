@@ -105,19 +105,25 @@ func (s *Service) Verifying(ctx context.Context, b *Browser) (f *Flow, standing 
 			standing.Hold, _ = errors.AsType[*limits.Refusal](s.limits.SourceHold(tx, f.Visitor))
 			return nil
 		}
-		standing.Hold, _ = errors.AsType[*limits.Refusal](s.limits.CodeHold(tx, f.Visitor, f.Factor))
-		switch f.Factor {
-		case limits.TOTP:
-			f.Pair = s.needsPair(tx, f)
-		case limits.SMS:
-			f.SMS.Again = s.limits.NextSend(tx, f.Visitor, f.Phone)
-			if f.Visitor.Lane != limits.Stranger {
-				s.endOutgrownCode(tx, f)
-			}
-		}
+		standing = s.standing(tx, f)
 		return nil
 	})
 	return f, standing, err
+}
+
+// standing also brings the flow up to date with its counters.
+func (s *Service) standing(tx db.ReadTx, f *Flow) (standing Standing) {
+	standing.Hold, _ = errors.AsType[*limits.Refusal](s.limits.CodeHold(tx, f.Visitor, f.Factor))
+	switch f.Factor {
+	case limits.TOTP:
+		f.Pair = s.needsPair(tx, f)
+	case limits.SMS:
+		f.SMS.Again = s.limits.NextSend(tx, f.Visitor, f.Phone)
+		if f.Visitor.Lane != limits.Stranger {
+			s.endOutgrownCode(tx, f)
+		}
+	}
+	return standing
 }
 
 // Verify checks a typed code. It returns the flow, moved on or not, unless there is none.
@@ -205,6 +211,9 @@ func (s *Service) checkCode(tx *db.WriteTx, b *Browser, try *limits.CodeTry, f *
 			Key:       try.Key(),
 			Detail:    string(form.Factor),
 		})
+		if f.Purpose == Approving {
+			s.accounts.CountApprovalFailure(tx, b.Origin, f.AccountID, f.SessionID)
+		}
 	}
 	if err != nil {
 		return err
@@ -229,6 +238,8 @@ func afterFactorFor(purpose Purpose) (afterFactor, error) {
 		return (*Service).reviewUndoAfterFactor, nil
 	case Confirming:
 		return (*Service).finishConfirming, nil
+	case Approving:
+		return (*Service).finishApproving, nil
 	}
 	return nil, fmt.Errorf("a flow for %q takes no factor: %w", purpose, ErrNotOffered)
 }

@@ -29,6 +29,15 @@ func (s *Service) visitor(tx db.ReadTx, b *Browser, typed limits.Identifier, acc
 	return v
 }
 
+// signedInVisitor is visitor, for a browser that has a session of the account.
+func (s *Service) signedInVisitor(tx db.ReadTx, b *Browser, accountID string) limits.Visitor {
+	v := s.visitor(tx, b, "", accountID)
+	if v.Lane == limits.Stranger { // it has been forgotten since it signed in
+		v.Lane = limits.Vouched
+	}
+	return v
+}
+
 // earlyRefusal turns a visitor away, from memory alone, or returns nil.
 type earlyRefusal func(limits.Visitor, *account.Account) error
 

@@ -21,6 +21,7 @@ import (
 //   - A complete sign-in forgives the wrong codes of that one sign-in, and clears
 //     that browser's failures and its wait between sends. Hourly and daily send
 //     caps, other sign-ins and the source keep their counts.
+//   - An approval forgives its own wrong codes, and clears nothing else.
 //   - An answered text leaves its destination's waits and caps, unless a stranger
 //     asked for it.
 //   - A new password clears the password lane and the long-code count. A freeze
@@ -119,6 +120,11 @@ type Policy struct {
 	OIDCRefreshGrace time.Duration `toml:"oidc_refresh_grace" default:"30s" doc:"How long a refresh token that was just replaced still gives its successor."`
 	OIDCKeyLife      time.Duration `toml:"oidc_key_life" default:"90d" doc:"The age at which a signing key gets a successor."`
 	OIDCKeyNotice    time.Duration `toml:"oidc_key_notice" default:"24h" doc:"How long that successor is published before it signs."`
+
+	ApprovalLife     time.Duration `toml:"approval_life" default:"5m" doc:"How long a person has to answer an approval, and then the app to redeem it."`
+	ApprovalFailures int           `toml:"approval_failures" default:"20" doc:"Wrong codes for approvals after which a session ends."`
+	ApprovalsAnHour  int           `toml:"approvals_an_hour" default:"60" doc:"Approvals an hour that one API key may ask of one person."`
+	ApprovalKept     time.Duration `toml:"approval_kept" default:"7d" doc:"How long an approval can still be read after it has ended."`
 
 	HoldLinkLife   time.Duration `toml:"hold_link_life" default:"24h" doc:"The life of the link in a hold notice."`
 	ProofLinkLife  time.Duration `toml:"proof_link_life" default:"1h" doc:"The life of a reset, recovery, confirmation or first-administrator link."`

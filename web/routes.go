@@ -23,6 +23,7 @@ func (p pages) routes(s *site.Site, o Options) []site.Route {
 		p.setUpRoutes(),
 		p.takeBackRoutes(),
 		p.accountRoutes(),
+		p.approvalRoutes(),
 		console.Routes(s, o.Admin),
 		api.Routes(s, o.API),
 		forwardauth.Routes(s, o.SSO, o.Apps),

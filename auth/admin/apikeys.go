@@ -53,6 +53,7 @@ func (s *Service) RevokeAPIKey(ctx context.Context, by Actor, name, reason strin
 		if err := apikey.Revoke(tx, name); err != nil {
 			return err
 		}
+		account.VoidApprovalsOfRevokedKeys(tx)
 		from.Record(tx, events.APIKeyRevoked, "", name+": "+from.Reason())
 		return nil
 	})

@@ -42,6 +42,13 @@ const (
 	AppTokenReused    Kind = "app_token_reused"
 	AppPasswordMade   Kind = "app_password_made"
 	AppPasswordEnded  Kind = "app_password_ended"
+	ApprovalAsked     Kind = "approval_asked"
+	ApprovalApproved  Kind = "approval_approved"
+	ApprovalDeclined  Kind = "approval_declined"
+	ApprovalReported  Kind = "approval_reported"
+	ApprovalRedeemed  Kind = "approval_redeemed"
+	ApprovalExpired   Kind = "approval_expired"
+	ApprovalVoided    Kind = "approval_voided"
 	SigningKeyRotated Kind = "signing_key_rotated"
 	Restored          Kind = "restored"
 	RecoveryStarted   Kind = "recovery_started"
@@ -71,6 +78,8 @@ var AllKinds = []Kind{
 	Added, Changed, Undone, Frozen, LiftingStarted, LiftingCancelled,
 	AppSignedIn, AppRevoked, AppTokenReused, AppPasswordMade, AppPasswordEnded,
 	SigningKeyRotated, Restored, RecoveryStarted, RecoveryCancelled, Invited,
+	ApprovalAsked, ApprovalApproved, ApprovalDeclined, ApprovalReported,
+	ApprovalRedeemed, ApprovalExpired, ApprovalVoided,
 	AccountEdited, AccountDisabled, AccountEnabled, ResetLinkMade, FreezeLifted, DisputeSettled,
 }
 
@@ -86,19 +95,27 @@ type Event struct {
 	Key       string    `json:"key,omitempty"` // the counter that it was charged to
 	Detail    string    `json:"detail,omitempty"`
 	Signals
+	Approval ApprovalState `json:"approval,omitzero"`
 }
 
 // Record adds an event at the transaction's time.
 func Record(tx *db.WriteTx, e Event) {
 	tx.Exec(`INSERT INTO events (at, kind, account_id, actor, address, browser, counter_id, detail,
-		client_id, known_since, cooling_until) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)`,
+		client_id, known_since, cooling_until, approval) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
 		tx.Now(), e.Kind, e.AccountID, e.Actor, e.Address, e.Browser, e.Key, e.Detail,
-		e.ClientID, e.KnownSince, coolingUntil(tx, e))
+		e.ClientID, e.KnownSince, coolingUntil(tx, e), e.Approval.stored())
 }
 
 // OfAccount returns an account's latest events, newest first.
 func OfAccount(tx db.ReadTx, accountID string, most int) []Event {
 	return list(tx, "WHERE account_id = $1 ORDER BY id DESC LIMIT $2", accountID, most)
+}
+
+// ForOwner is OfAccount without what a key can cause by asking for approvals, which could push
+// all else off the owner's page.
+func ForOwner(tx db.ReadTx, accountID string, most int) []Event {
+	return list(tx, "WHERE account_id = $1 AND kind NOT IN ($3, $4, $5, $6) ORDER BY id DESC LIMIT $2",
+		accountID, most, ApprovalAsked, ApprovalRedeemed, ApprovalExpired, ApprovalVoided)
 }
 
 // OfAccountBefore continues OfAccount with the events that came before one.
@@ -114,10 +131,12 @@ func After(tx db.ReadTx, id int64, most int) []Event {
 func list(tx db.ReadTx, clauses string, args ...any) []Event {
 	var all []Event
 	for row := range tx.Rows(`SELECT id, at, kind, account_id, actor, address, browser, counter_id, detail,
-		client_id, known_since, cooling_until FROM events `+clauses, args...) {
+		client_id, known_since, cooling_until, approval FROM events `+clauses, args...) {
 		var e Event
+		var approval string
 		row.Scan(&e.ID, &e.At, &e.Kind, &e.AccountID, &e.Actor, &e.Address, &e.Browser, &e.Key, &e.Detail,
-			&e.ClientID, &e.KnownSince, &e.CoolingUntil)
+			&e.ClientID, &e.KnownSince, &e.CoolingUntil, &approval)
+		tx.Fail(e.Approval.read(approval))
 		all = append(all, e)
 	}
 	return all

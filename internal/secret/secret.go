@@ -20,8 +20,16 @@ import (
 	"golang.org/x/crypto/chacha20poly1305"
 )
 
+const idBytes = 12
+
 // NewID returns 96 random bits in hex.
-func NewID() string { return hex.EncodeToString(Bytes(12)) }
+func NewID() string { return hex.EncodeToString(Bytes(idBytes)) }
+
+// IsID reports whether text has the form of what NewID returns.
+func IsID(text string) bool {
+	raw, err := hex.DecodeString(text)
+	return err == nil && len(raw) == idBytes
+}
 
 // NewToken returns 130 random bits that fit a cookie or a link.
 func NewToken() string { return rand.Text() }

@@ -46,8 +46,8 @@ var Kinds = []string{
 	"code", "hold", "link", "invite", "confirm", "reset", "recover", "change", "added", "language", "new_browser",
 	"frozen", "number_undone", "lifting_started", "lifting_cancelled", "verification",
 	"recovery_started", "recovery_reminder", "recovery_ready", "recovery_cancelled",
-	"deletion_cancelled", "deleted", "app_password", "administered", "alert", "test",
+	"deletion_cancelled", "deleted", "app_password", "approval", "administered", "alert", "test",
 }
 
 // CodeKinds lists the kinds that carry a code.
-var CodeKinds = []string{"code"}
+var CodeKinds = []string{"code", "approval"}

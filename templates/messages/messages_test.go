@@ -39,6 +39,9 @@ func each(visit func(kind string, vars map[string]string)) {
 			if value == "deletion_scheduled" {
 				vars["deletion_wait"] = "168h"
 			}
+			if kind == "approval" {
+				vars = map[string]string{"code": "123456", "text": "25"}
+			}
 			visit(kind, vars)
 		}
 	}
@@ -89,6 +92,20 @@ func TestCodeIsBoundToTheHost(t *testing.T) {
 		"@login.example.com #123456"
 	if got := render(t, "code", map[string]string{"code": "123456", "minutes": "1"}).SMS; got != want {
 		t.Error(got)
+	}
+}
+
+func TestApprovalQuotesTheAppsLineInEveryLanguage(t *testing.T) {
+	vars := map[string]string{"code": "123456", "text": "Pay 100% of $5 to <Asha>"}
+	for p, want := range map[*translate.Printer]string{
+		translate.English(): `Holdfast: To approve "Pay 100% of $5 to <Asha>", enter 123456. ` +
+			"Never share it: we will not ask for it.",
+		hindi(t): `Holdfast: "Pay 100% of $5 to <Asha>" मंज़ूर करने के लिए 123456 डालें। किसी को न दें।`,
+	} {
+		r, err := Render(site, "approval", vars, p)
+		if err != nil || r.SMS != want+"\n\n@login.example.com #123456" {
+			t.Errorf("got %q, %v", r.SMS, err)
+		}
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 // fits in a segment.
 var kinds = map[string]func(writer) (letter, error){
 	"code":               writer.code,
+	"approval":           writer.approval,
 	"hold":               writer.hold,
 	"link":               writer.askedLink,
 	"verification":       writer.verification,

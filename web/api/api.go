@@ -47,6 +47,7 @@ func Routes(s *site.Site, o Options) []site.Route {
 	a.addHolds()
 	a.addRecords()
 	a.addVerifications()
+	a.addApprovals()
 	a.addDescription()
 	s.AnswerErrorsUnder("/api/", a.fail)
 	return a.routes

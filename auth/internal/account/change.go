@@ -49,6 +49,7 @@ func (s *Store) Change(tx *db.WriteTx, from Origin, a *Account, kind ChangeKind,
 	a.CoolingUntil = tx.Now().Add(s.Policy.CoolingOff)
 	apply()
 	a.Save(tx)
+	VoidApprovals(tx, a.ID)
 	tx.Exec("INSERT INTO changes (account_id, version, undo_to, kind, at, name_before) VALUES ($1, $2, $3, $4, $5, $6)",
 		a.ID, a.version, a.coolingFrom, kind, tx.Now(), s.nameBeforeBrowser(a, tx.Now()))
 	from.Record(tx, events.Changed, a.ID, string(kind))

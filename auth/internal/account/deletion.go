@@ -39,7 +39,7 @@ func (s *Store) carryOutDeletions(tx *db.WriteTx) {
 var accountTables = []string{
 	"credentials", "changes", "recoveries", "liftings",
 	"disputes", "devices", "sessions", "grants",
-	"api_results", "app_passwords", "app_sessions", "entries",
+	"api_results", "approvals", "app_passwords", "app_sessions", "entries",
 	"handoffs", "flows", "links", "holds", "events", "outbox", "search_words", "search_backlog",
 }
 

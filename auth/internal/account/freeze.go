@@ -35,6 +35,7 @@ func (s *Store) Freeze(tx *db.WriteTx, from Origin, a *Account, p Plan) {
 	a.DeleteAt = time.Time{}
 	a.EndSetUpGrace(tx.Now())
 	s.SetPassword(tx, a, "", Spared{})
+	VoidApprovals(tx, a.ID)
 	s.Limits.Frozen(tx, a.ID, a.Phone())
 	s.restoreLanguage(tx, a)
 	a.Save(tx)

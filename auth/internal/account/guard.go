@@ -35,6 +35,9 @@ var (
 	// deletion, freezing, and choosing a name or a language.
 	Housekeeping = Action{}
 
+	// Approve needs no fresh sign-in, since it takes a fresh factor.
+	Approve = Action{waits: always}
+
 	ChangePassword = Action{needsFreshSignIn: true, capped: true}
 	AddPasskey     = Action{needsFreshSignIn: true, capped: true}
 	ConfirmFactor  = Action{needsFreshSignIn: true, capped: true}

@@ -42,6 +42,17 @@ func (a *Account) CoolingUntilFor(browserUntil time.Time) time.Time {
 	return a.CoolingUntil
 }
 
+// EveryBrowserCoolsUntil is when the first of an account's known browsers leaves a cooling-off of its
+// own. It is zero if one is in none: a SIM swapper's browser must not hold up the owner's.
+func EveryBrowserCoolsUntil(tx db.ReadTx, accountID string) (until time.Time) {
+	tx.Row("SELECT COALESCE(MIN(cooling_until), 0) FROM devices WHERE account_id = $1 AND expires > $2",
+		accountID, tx.Now()).Scan(&until)
+	if !tx.Now().Before(until) {
+		return time.Time{}
+	}
+	return until
+}
+
 // ForgetCoolingBrowsers revokes those that have no session left. Otherwise one that the owner
 // has thrown out could wait, and come back trusted.
 func ForgetCoolingBrowsers(tx *db.WriteTx, accountID string) {

@@ -15,6 +15,7 @@ var endedByRestore = []struct{ table, key, which string }{
 	{table: "app_passwords", key: "id"},
 	{table: "api_keys", key: "id"},
 	{table: "api_results", key: "id"},
+	{table: "approvals", key: "id"}, // one may have been redeemed since
 	{table: "flows", key: "id"},
 	{table: "verifications", key: "id"},
 	{table: "links", key: "id"},

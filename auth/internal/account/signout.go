@@ -51,5 +51,6 @@ func SignOutEverywhere(tx *db.WriteTx, accountID string) {
 	EndAppPasswords(tx, accountID)
 	ForgetCoolingBrowsers(tx, accountID)
 	EndFlows(tx, accountID)
+	VoidApprovals(tx, accountID)
 	EndLinks(tx, accountID, ConfirmLink) // an ended session may have asked for it
 }

@@ -48,6 +48,7 @@ func (s *Store) Upkeep(ctx context.Context, round int) error {
 		s.finishLiftings(tx)
 		s.carryOutDeletions(tx)
 		s.forgetOldChanges(tx)
+		expireApprovals(tx)
 		forgetFormerLanguages(tx)
 		s.watchBudget(tx)
 		s.watchDelivery(tx)
@@ -76,7 +77,9 @@ func sweepExpired(tx *db.WriteTx, round int) {
 		tx.Sweep(table, uint8(round))
 	}
 	if round%slowSweeps == 0 {
-		for _, table := range []string{"api_results", "sessions", "grants", "entries", "devices", "verified_devices"} {
+		for _, table := range []string{
+			"api_results", "approvals", "sessions", "grants", "entries", "devices", "verified_devices",
+		} {
 			tx.Sweep(table, uint8(round/slowSweeps))
 		}
 	}

@@ -53,6 +53,9 @@ func TestImportsRunOneWay(t *testing.T) {
 				if top, _, _ := strings.Cut(own, "/"); isOwn && top != folder && !slices.Contains(allowed, top) {
 					t.Errorf("%s imports %s, against the direction", name, imported)
 				}
+				if isOwn && path.Dir(name) == "cmd/holdfast/internal/wallet" {
+					t.Errorf("%s imports %s, but the wallet may use only the API and OpenID Connect", name, imported)
+				}
 				for prefix, folders := range onlyFor {
 					if strings.HasPrefix(imported, prefix) && !slices.Contains(folders, folder) {
 						t.Errorf("%s imports %s, which is only for %v", name, imported, folders)

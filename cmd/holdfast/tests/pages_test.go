@@ -1,15 +1,12 @@
 package tests
 
 import (
-	"context"
 	"net/http"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"holdfast/cmd/holdfast/internal/cli"
-	"holdfast/internal/rig"
 	"holdfast/static"
 )
 
@@ -31,6 +28,7 @@ func TestEveryPage(t *testing.T) {
 	}{
 		{"password", walkPasswordSignIn}, {"code", walkCodeSignIn}, {"enrol", walkEnrolment}, {"account", walkAccount},
 		{"undo", walkResetAndUndo}, {"recovery", walkRecovery}, {"apps", walkApps}, {"silent", walkWithNoChannel},
+		{"approvals", walkApprovals},
 		{"app-passwords", walkAppPasswords}, {"lost-phone", walkLostPhone}, {"failed-sends", walkFailedSends},
 		{"one-screen", walkOneScreen},
 		{"second-gateway", walkSecondGateway},
@@ -377,22 +375,8 @@ func walkConsole(w *walk) {
 }
 
 func walkDemo(w *walk) {
-	port, printed, ended := freePort(w.t), &output{}, make(chan int, 1)
-	ctx, stop := context.WithCancel(w.t.Context())
-	clock := rig.NewClock(time.Date(2030, 3, 4, 15, 0, 0, 0, time.UTC))
-	go func() {
-		ended <- cli.Run(ctx, &cli.World{
-			Args:   []string{"demo", "--port", port},
-			Stdout: printed,
-			Stderr: printed,
-			Clock:  clock.Now,
-		})
-	}()
-	defer func() { stop(); <-ended }()
-	for len(ended) == 0 && !strings.Contains(printed.String(), "is running at") {
-		time.Sleep(20 * time.Millisecond) // its history can outlast Eventually under the race detector
-	}
-	w.Reuse(w.t, "http://localhost:"+port)
+	d := startDemo(w.t)
+	w.Reuse(w.t, d.URL)
 	w.visit("/demo?paused", "Try Holdfast")
 	code := w.read(`document.getElementById("code-admin").textContent`)
 	w.Open("/login")
@@ -400,4 +384,5 @@ func walkDemo(w *walk) {
 	pressThrough(w.Browser, "Continue", "code", code)
 	w.visit("/admin?period=7d", "Overview")
 	w.visit("/admin/holds", "Release")
+	walkWallet(w, d)
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -15,6 +16,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"holdfast/auth/apps"
+	"holdfast/cmd/holdfast/internal/wallet"
+	"holdfast/internal/secret"
 	"holdfast/internal/send"
 	"holdfast/templates"
 )
@@ -27,6 +30,7 @@ type demo struct {
 	*Program
 	past       time.Time // the clock while history is being played; zero afterwards
 	totpSecret map[string]string
+	wallet     http.Handler
 
 	mu    sync.Mutex
 	inbox []templates.DemoMessage // newest first
@@ -39,7 +43,7 @@ func demoCommand(w *World) *cobra.Command {
 		Short: "Try Holdfast on a throwaway server",
 		Args:  cobra.NoArgs,
 		Long: "Start a server that only this machine can reach, with sample accounts, an inbox on a page,\n" +
-			"and a week of simulated attacks. It ignores your settings and data, and keeps nothing.",
+			"a sample wallet and a week of simulated attacks. It ignores your settings and data, and keeps nothing.",
 		Example: "  holdfast demo\n  holdfast demo --port 9000",
 		RunE:    doing(func(ctx context.Context, _ []string) error { return runDemo(ctx, w, int(port)) }),
 	}
@@ -49,6 +53,7 @@ func demoCommand(w *World) *cobra.Command {
 
 func runDemo(ctx context.Context, outside *World, port int) error {
 	d := &demo{past: outside.Clock().Add(-demoAccountAge), totpSecret: map[string]string{}}
+	walletSecret := secret.NewToken() + secret.NewToken()
 	w := &World{
 		Stdout: outside.Stdout,
 		Stderr: outside.Stderr,
@@ -57,6 +62,7 @@ func runDemo(ctx context.Context, outside *World, port int) error {
 			"HOLDFAST_DEFAULT_REGION=US",
 			"HOLDFAST_LOG_LEVEL=error",
 			"HOLDFAST_NAME=Holdfast demo",
+			"HOLDFAST_APP=" + walletApp(port, walletSecret),
 		},
 		Clock: func() time.Time { return d.now(outside.Clock) },
 	}
@@ -79,6 +85,9 @@ func runDemo(ctx context.Context, outside *World, port int) error {
 	d.welcome = "Open that address for its accounts and inbox. Press Ctrl+C to throw it all away.\n"
 
 	err = d.playHistory(ctx, outside.Clock())
+	if err == nil {
+		d.wallet, err = d.newWallet(ctx, walletSecret)
+	}
 	if err == nil {
 		err = d.serve(ctx)
 	}
@@ -128,6 +137,8 @@ func (d *demo) withInbox(site http.Handler) http.Handler {
 			http.Redirect(w, r, "/demo", http.StatusSeeOther)
 		case r.URL.Path == "/demo":
 			d.showInbox(w, r)
+		case strings.HasPrefix(r.URL.Path, wallet.Path):
+			d.wallet.ServeHTTP(w, r)
 		default:
 			site.ServeHTTP(w, r)
 		}
@@ -139,8 +150,8 @@ func (d *demo) showInbox(w http.ResponseWriter, r *http.Request) {
 	var accounts []templates.DemoAccount
 	for _, u := range demoAccounts {
 		var code string
-		if secret := d.totpSecret[u.Username]; secret != "" {
-			code, _ = totp.GenerateCode(secret, page.Now)
+		if key := d.totpSecret[u.Username]; key != "" {
+			code, _ = totp.GenerateCode(key, page.Now)
 		}
 		accounts = append(accounts, templates.DemoAccount{Username: u.Username, About: u.Name, Code: code})
 	}

@@ -22,6 +22,7 @@ var demoAccounts = []admin.NewUser{
 	{Username: "admin", Name: "Administrator", Email: "admin@example.com", Admin: true},
 	{Username: "owner", Name: "Signs in by text", Email: "owner@example.com", Phone: "+12025550119"},
 	{Username: "target", Name: "Under attack now", Email: "target@example.com", Phone: "+12025550120"},
+	{Username: "payer", Name: "Pays with the wallet", Email: "payer@example.com", Phone: "+12025550121"},
 }
 
 // playHistory makes the sample accounts, and plays a week of sign-ins and attacks up to now.

@@ -19,6 +19,7 @@ var (
 
 	CodeGuessing     = codeGuessing
 	BlindGuessing    = blindGuessing
+	ApprovalGuessing = approvalGuessing
 	PasswordGuessing = passwordGuessing
 	Stuffing         = stuffing
 	ProxyPool        = proxyPool

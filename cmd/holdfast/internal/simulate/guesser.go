@@ -27,6 +27,8 @@ type tally struct {
 	byCode    map[message]int        // by the texted code that they were aimed at
 	holds     int                    // that they led to
 	untold    int                    // holds whose owner had no notice with a live link
+
+	mostInASession int // of those for approvals
 }
 
 func newTally() tally {

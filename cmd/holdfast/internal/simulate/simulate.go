@@ -33,7 +33,7 @@ type scenario func(*study) []Row
 
 var scenarios = []scenario{
 	codeGuessing, blindGuessing, proxyPool, passwordGuessing, stuffing, spraying,
-	verificationGuessing,
+	approvalGuessing, verificationGuessing,
 	lockOut, routeFloods, keyFloods, pumping, phoneFlood, crowd, honestUsers,
 }
 

@@ -76,13 +76,13 @@ func TestDefaultsKeepEveryPromise(t *testing.T) {
 	// An attack that stops short of a limit would show nothing about it.
 	for _, name := range []string{
 		"guesses_an_hour", "guesses_a_day", "guesses_a_code", "range_texts", "strangers_texts", "flood_texts",
-		"spray_until_held",
+		"spray_until_held", "approval_guesses",
 	} {
 		if got := row(t, r, name); got.Figure != got.Bound {
 			t.Errorf("%s reached %v of %v", name, got.Figure, got.Bound)
 		}
 	}
-	for _, name := range []string{"odds", "blind_odds"} {
+	for _, name := range []string{"odds", "blind_odds", "approval_odds"} {
 		if odds := row(t, r, name).Figure; odds < 20*3e-6*0.999 {
 			t.Errorf("%s are %v, less than 20 guesses at an app's code give", name, odds)
 		}
@@ -108,6 +108,8 @@ func TestWeakenedSettingsFail(t *testing.T) {
 		{"long_hold_after = 35", simulate.CodeGuessing, "guesses_a_day"},
 		{`long_hold = "6h"`, simulate.CodeGuessing, "guesses_a_day"},
 		{"long_codes_after = 40", simulate.BlindGuessing, "blind_odds"},
+		{"long_codes_after = 40", simulate.ApprovalGuessing, "approval_odds"},
+		{"approval_failures = 25", simulate.ApprovalGuessing, "approval_guesses"},
 		{"verdicts_a_day = 50\nverdicts_a_year = 200", simulate.PasswordGuessing, "name_verdicts"},
 		{"verdicts_an_hour = 300", simulate.Stuffing, "stuffing_verdicts"},
 		{"long_codes_after = 200\nlong_hold_after = 60", simulate.VerificationGuessing, "verification_odds"},
