@@ -9,7 +9,7 @@ import (
 )
 
 func walkApprovals(w *walk) {
-	s := w.start("LIMITS_SHORT_HOLD_AFTER=2")
+	s := w.start("LIMITS_SHORT_HOLD_AFTER=2", "LIMITS_COOLING_OFF=1h")
 	s.AddOwner()
 	wallet, id, shop := s.Backend("wallet", "approvals"), s.UserID("owner"), shopAddress(w.t)
 	w.signIn("owner")
@@ -39,9 +39,7 @@ func walkApprovals(w *walk) {
 	w.Open("/account/passkey")
 	w.press("Create a passkey", "Passkey added")
 	w.visit(voided.URL, "The cooling-off ends in")
-	s.pass(lifeDay)
-	w.WithoutAutofill()
-	w.signIn("owner")
+	s.pass(time.Hour)
 	w.visit(voided.URL, "This request was cancelled")
 	w.visit(wallet.ask(id, "factors", []string{"passkey", "sms"}).URL, "fingerprint")
 	w.press("Approve", "There is nothing more to do")
