@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -65,11 +66,23 @@ func (s *Service) Resend(ctx context.Context, b *Browser) (*Flow, error) {
 	if err != nil {
 		return nil, err
 	}
-	offersSecond := s.Abilities().SecondGateway != "" && f.SMS.Sent()
+	offersSecond := s.SecondGateway(f) != "" && f.SMS.Sent()
 	if !f.offers(limits.SMS) || b.BySecond && !offersSecond {
 		return f, ErrNotOffered
 	}
 	return s.sendCode(ctx, b, f)
+}
+
+// SecondGateway is the operator's name for another way to get a flow's code, or "" if there is none.
+func (s *Service) SecondGateway(f *Flow) string {
+	kind := "code"
+	if f.Purpose == Approving {
+		kind = "approval"
+	}
+	if !slices.Contains(s.accounts.Outbox.SecondKinds, kind) {
+		return ""
+	}
+	return s.accounts.Outbox.SecondName
 }
 
 // sendCodeIfWaiting sends a code to a flow that waits for one and has none live.

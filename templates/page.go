@@ -58,8 +58,6 @@ func wait(ctx context.Context) Wait { return PageOf(ctx).Wait }
 type Features struct {
 	CodeMode, SMS, Email, Links, Passkeys, Work, SignUp bool
 	OneScreen                                           bool // the form that takes a number also signs people up
-
-	SecondGateway string // the operator's name for another way to get a code
 }
 
 // Carry adds the tab's return address to a path of the sign-in pages.

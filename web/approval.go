@@ -76,7 +76,7 @@ func (p pages) approvalView(r *site.Request) (templates.Approval, error) {
 	if review.Hold != nil {
 		r.ShowWait(*review.Hold)
 	}
-	view.Step = verifyView(review.Flow)
+	view.Step = p.verifyView(review.Flow)
 	view.Step.CodeAt = review.CodeAt
 	text, err := p.auth.ApprovalDelivery(r.Ctx(), r.Browser, review.Flow)
 	view.Step.Text = deliveryView(text)
@@ -127,6 +127,7 @@ func (p pages) approveWithCode(r *site.Request) error {
 }
 
 func (p pages) textApprovalCode(r *site.Request) error {
+	r.Browser.BySecond = asksForSecond(r)
 	err := p.auth.TextApprovalCode(r.Ctx(), r.Browser, r.Session, r.Param("id"))
 	switch {
 	case err != nil:

@@ -12,11 +12,12 @@ import (
 
 // verifyView describes a flow's code page. For a stranger it holds only what follows
 // from what they typed.
-func verifyView(f *auth.Flow) templates.Verify {
+func (p pages) verifyView(f *auth.Flow) templates.Verify {
 	v := templates.Verify{
 		Purpose: string(f.Purpose), Factor: string(f.Factor), Pair: f.Pair, NewNumber: f.NewNumber,
 		Phone: string(f.Phone), Sent: f.SMS.Sent(), ResendAt: f.SMS.Again.Until, CanSkip: f.Visitor.CanSkip(),
 	}
+	v.SecondGateway = p.auth.SecondGateway(f)
 	v.BySecond = f.SMS.BySecond
 	v.MayUseApp = f.MayUseApp()
 	if f.Visitor.Lane == limits.Stranger {
@@ -69,7 +70,7 @@ func (p pages) showVerify(r *site.Request) error {
 		return goToStep(r, f)
 	}
 	keepLanguage(r, f)
-	view := verifyView(f)
+	view := p.verifyView(f)
 	view.Done = r.Done()
 	if err := p.followText(r, f, &view); err != nil {
 		return err
@@ -87,7 +88,7 @@ func (p pages) verifyAgain(r *site.Request, f *auth.Flow, err error, sending boo
 		return err
 	}
 	keepLanguage(r, f)
-	view := verifyView(f)
+	view := p.verifyView(f)
 	view.Sending = sending
 	refused := errors.As(err, new(*limits.Refusal))
 	if sending || !refused { // a code's refusal says by itself how long to wait
@@ -113,8 +114,10 @@ func (p pages) verify(r *site.Request) error {
 	return goToStep(r, f)
 }
 
+func asksForSecond(r *site.Request) bool { return r.Field("by") == "second" }
+
 func (p pages) resend(r *site.Request) error {
-	r.Browser.BySecond = r.Field("by") == "second"
+	r.Browser.BySecond = asksForSecond(r)
 	f, err := p.auth.Resend(r.Ctx(), r.Browser)
 	if err != nil {
 		return p.verifyAgain(r, f, err, true)

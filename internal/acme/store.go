@@ -36,8 +36,8 @@ func (s store) Get(ctx context.Context, name string) ([]byte, error) {
 
 func (s store) Put(ctx context.Context, name string, data []byte) error {
 	return s.db.Write(ctx, func(tx *db.WriteTx) error {
-		tx.Exec("INSERT INTO meta (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value",
-			s.row(name), s.keys.Seal(s.row(name), data))
+		tx.Exec(`INSERT INTO meta (name, value) VALUES ($1, $2)
+			ON CONFLICT (name) DO UPDATE SET value = excluded.value`, s.row(name), s.keys.Seal(s.row(name), data))
 		return nil
 	})
 }

@@ -54,8 +54,10 @@ func (c Content) pretend() bool { return c.To == "" }
 type Options struct {
 	// Senders lists each channel's gateways, the fallback last.
 	Senders map[send.Channel][]send.Sender
-	// SecondName, unless empty, is what people know the second SMS gateway as. It then carries only codes.
-	SecondName string
+	// SecondName, unless empty, is what people know the second SMS gateway as. It then carries
+	// only SecondKinds.
+	SecondName  string
+	SecondKinds []string
 	// Render fills in a message's subject and text.
 	Render func(m *send.Message, language string) error
 	// Pay charges one text to the SMS budget, or refuses.
@@ -119,10 +121,10 @@ func (o *Outbox) barredGateways(m Message) int64 {
 	switch {
 	case m.Channel != send.SMS || o.SecondName == "":
 		return 0
+	case !slices.Contains(o.SecondKinds, m.Kind):
+		return second
 	case m.BySecond:
 		return first
-	case !slices.Contains(send.CodeKinds, m.Kind):
-		return second
 	}
 	return 0
 }

@@ -129,6 +129,12 @@ func (g *generic) checkPlaceholders() error {
 	return nil
 }
 
+func (s SMSSettings) hasPlaceholder(name string) bool {
+	request := append(slices.Collect(maps.Values(s.Headers)), s.URL, s.Body)
+	matches := placeholder.FindAllStringSubmatch(strings.Join(request, "\n"), -1)
+	return slices.ContainsFunc(matches, func(match []string) bool { return match[1] == name })
+}
+
 func (g *generic) values(m Message) map[string]string {
 	return map[string]string{
 		"id":        m.ID,
@@ -140,6 +146,7 @@ func (g *generic) values(m Message) map[string]string {
 		"link":      m.Vars["link"],
 		"token":     m.Vars["token"],
 		"language":  m.Vars["language"],
+		"app_text":  m.Vars["text"],
 		"ttl":       strconv.Itoa(int(m.TTL.Seconds())),
 		"from":      g.settings.From,
 		"secret":    g.settings.Secret,

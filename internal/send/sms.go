@@ -50,4 +50,4 @@ var Kinds = []string{
 }
 
 // CodeKinds lists the kinds that carry a code.
-var CodeKinds = []string{"code", "approval"}
+var CodeKinds = []string{"code", "approval", "verification"}

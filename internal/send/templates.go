@@ -48,6 +48,18 @@ func (s SMSSettings) TemplateLanguage(m Message) string {
 	return language
 }
 
+// CodeKinds lists the kinds with a code that the gateway can word in full. An approval's
+// code must never travel without the line that it approves.
+func (s SMSSettings) CodeKinds() []string {
+	if len(s.Templates) > 0 {
+		return slices.DeleteFunc(slices.Clone(CodeKinds), func(kind string) bool { return s.Templates[kind] == "" })
+	}
+	if strings.EqualFold(s.Gateway, "http") && !s.hasPlaceholder("text") {
+		return []string{"code"}
+	}
+	return CodeKinds
+}
+
 // CheckLanguages refuses templates that are listed under a language which no message can have.
 func (s SMSSettings) CheckLanguages(known []string) error {
 	for _, key := range slices.Sorted(maps.Keys(s.Templates)) {
@@ -73,11 +85,10 @@ func (s SMSSettings) checkTemplates() error {
 	if t["code"] == "" {
 		return errors.New("templates.code is missing; set it to the vendor's id for the text that carries a code")
 	}
-	carried := Kinds
-	if s.CodesOnly {
-		carried = CodeKinds
+	if s.CodesOnly { // it is given only what it has a template for
+		return nil
 	}
-	missing := slices.DeleteFunc(slices.Clone(carried), func(kind string) bool { return t.of(Message{Kind: kind}) != "" })
+	missing := slices.DeleteFunc(slices.Clone(Kinds), func(kind string) bool { return t.of(Message{Kind: kind}) != "" })
 	if len(missing) > 0 {
 		return fmt.Errorf("templates has no id for %s; add each, or set templates.default", strings.Join(missing, ", "))
 	}

@@ -72,10 +72,7 @@ func TestTwilioTakesAnAPIKey(t *testing.T) {
 func TestTwilioCarriesACodeByWhatsApp(t *testing.T) {
 	s := gateways["twilio"]
 	s.From, s.CodesOnly = "whatsapp:+12025550100", true
-	s.Templates = map[string]string{}
-	for _, kind := range send.CodeKinds {
-		s.Templates[kind] = "HX-" + kind
-	}
+	s.Templates = map[string]string{"code": "HX-code"}
 	form, err := url.ParseQuery(string(deliver(t, s, text).body))
 	must(t, err)
 	var variables map[string]string
@@ -83,4 +80,19 @@ func TestTwilioCarriesACodeByWhatsApp(t *testing.T) {
 	equal(t, variables, map[string]string{"1": code})
 	equal(t, []string{form.Get("To"), form.Get("ContentSid"), form.Get("Body")},
 		[]string{"whatsapp:" + text.To, "HX-code", ""})
+}
+
+func TestAGatewayIsGivenOnlyTheCodesThatItCanWord(t *testing.T) {
+	for _, c := range []struct {
+		settings send.SMSSettings
+		kinds    []string
+	}{
+		{send.SMSSettings{Gateway: "webhook"}, send.CodeKinds},
+		{send.SMSSettings{Gateway: "http", Body: `{"say": "{{ text }}"}`}, send.CodeKinds},
+		{send.SMSSettings{Gateway: "http", Body: `{"say": "{{code}}"}`}, []string{"code"}},
+		{send.SMSSettings{Templates: map[string]string{"code": "a", "default": "b"}}, []string{"code"}},
+		{send.SMSSettings{Templates: map[string]string{"code": "a", "approval": "b"}}, []string{"code", "approval"}},
+	} {
+		equal(t, c.settings.CodeKinds(), c.kinds)
+	}
 }

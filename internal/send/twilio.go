@@ -51,7 +51,7 @@ func newTwilio(s SMSSettings) (Sender, error) {
 // contentVariables fill a content template. Twilio refuses empty ones.
 func (t twilio) contentVariables(m Message) string {
 	variables := map[string]string{}
-	if strings.HasPrefix(t.from, whatsApp) && m.Kind == "code" {
+	if strings.HasPrefix(t.from, whatsApp) && (m.Kind == "code" || m.Kind == "verification") {
 		variables["1"] = m.Vars["code"] // the only one that WhatsApp's authentication templates have
 	} else {
 		for _, name := range []string{"kind", "language", "code", "link", "token", "text"} {

@@ -60,8 +60,6 @@ func New(o Options) (*Site, error) {
 			Links:     can.Links(),
 			Passkeys:  can.Passkeys,
 			Work:      can.ProofOfWork,
-
-			SecondGateway: can.SecondGateway,
 		},
 		// The database says when a device expires; the library would use the wall clock.
 		signer:  securecookie.New(o.CookieKey, nil).MaxAge(0).SetSerializer(securecookie.NopEncoder{}),

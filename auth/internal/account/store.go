@@ -93,8 +93,6 @@ func NewStore(database *db.DB, keys *secret.Keys, limiter *limits.Limiter, box *
 // Abilities says what this server can offer.
 type Abilities struct {
 	SMS, Email, Passkeys, ProofOfWork bool
-	// SecondGateway is the operator's name for another way to get a code, or "".
-	SecondGateway string
 }
 
 // Links reports whether a link can be sent at all.
@@ -103,10 +101,9 @@ func (a Abilities) Links() bool { return a.SMS || a.Email }
 // Abilities reports what is configured.
 func (s *Store) Abilities() Abilities {
 	return Abilities{
-		SMS:           s.Outbox.Has(send.SMS),
-		Email:         s.Outbox.Has(send.Email),
-		Passkeys:      s.passkeys,
-		SecondGateway: s.Outbox.SecondName,
-		ProofOfWork:   s.Limits.AsksForWork(),
+		SMS:         s.Outbox.Has(send.SMS),
+		Email:       s.Outbox.Has(send.Email),
+		Passkeys:    s.passkeys,
+		ProofOfWork: s.Limits.AsksForWork(),
 	}
 }

@@ -181,7 +181,7 @@ func TestAFailedOrderIsLoggedAndVisitorsCauseNoOther(t *testing.T) {
 	s := install(t)
 	pebble := startPebble(t, freePort(t), freePort(t), time.Hour) // where nothing listens
 	pebble.serve(s, "off")
-	rig.Eventually(t, "the advice", func() bool { return strings.Contains(s.Output.String(), "port 443 or 80 is open") })
+	rig.Eventually(t, "the advice", func() bool { return strings.Contains(s.Output.String(), "443 or 80 is open") })
 	orders := strings.Count(pebble.log.String(), "Added order")
 	config := &tls.Config{ServerName: certifiedHost, RootCAs: pebble.roots}
 	if conn, err := tls.Dial("tcp", net.JoinHostPort("127.0.0.1", s.port()), config); err == nil {

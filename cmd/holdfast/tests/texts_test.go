@@ -66,12 +66,12 @@ func TestEveryKindIsPrintedInEveryLanguage(t *testing.T) {
 	s.wantExit(0, []string{"templates"}, "dynamic URL: https://auth.example.in/l?\n", "== hi.reset ==",
 		"To reset it: https://auth.example.in/l?{#alphanumeric#}\n- Chai", "@auth.example.in #{#numeric#}")
 	s.wantExit(cli.ExitUsage, []string{"templates", "--format", "fax"}, "dlt, var, msg91 or twilio")
-	all := s.printedTemplates("var")
+	all := s.printedTemplates("msg91")
 	if len(all) != 2*len(send.Kinds) {
 		t.Errorf("%d templates for %d kinds", len(all), len(send.Kinds))
 	}
 	for _, template := range all {
-		hasCode := strings.Contains(template.Text, " #{#var#}")
+		hasCode := strings.Contains(template.Text, "##code##")
 		if !strings.Contains(template.Text, "Chai") || hasCode != slices.Contains(send.CodeKinds, template.Kind) {
 			t.Errorf("%+v", template)
 		}
@@ -119,8 +119,6 @@ func TestTheSameCodeComesByTheSecondGateway(t *testing.T) {
 	s.AddUser("owner", "--phone", ownerPhone)
 	page := s.GivePassword(s.Visitor(), "owner")
 	code := s.textedCode()
-	v := s.Visitor()
-	v.Post("/login/verify/resend", "by", "second").WantNoText("WhatsApp")
 
 	page = page.Press(byWhatsApp).WantStatus(http.StatusTooManyRequests)
 	s.Clock.Advance(30 * time.Second)
@@ -139,6 +137,32 @@ func TestTheSameCodeComesByTheSecondGateway(t *testing.T) {
 	s.wantSent(1, ownerPhone, "code")
 	page.Get("/login/verify").WantText("We could not send the code by WhatsApp").
 		Press("Continue", "code", code).WantPath("/account")
+}
+
+func TestAnApprovalsCodeComesByTheSecondGatewayOnlyWithItsLine(t *testing.T) {
+	t.Parallel()
+	second, settings := withWhatsApp(t)
+	s := startPaying(t, settings...)
+	page, code := s.textedFor(s.Owner, s.ask())
+	s.Clock.Advance(30 * time.Second)
+	page = page.Press(byWhatsApp).WantText("We have sent the code to ••• 0119 by WhatsApp")
+	if again := second.Next(ownerPhone, "approval"); again.Code != code || !strings.Contains(again.Text, payment) {
+		t.Errorf("the code was %s, and then came %v", code, again)
+	}
+	page.Press("Approve", "code", code).WantText("Approved")
+
+	s.Set(`SMS_FALLBACK_TEMPLATES={code = "for codes alone"}`)
+	s.Restart()
+	s.pass(5 * time.Minute)
+	a := s.ask()
+	page, _ = s.textedFor(s.Owner, a)
+	page.WantNoText("WhatsApp")
+	s.Clock.Advance(2 * time.Minute)
+	s.Owner.Post(a.URL+"/text", "by", "second", "csrf", csrfOf(s.Owner))
+	s.wantSent(2, ownerPhone, "approval")
+	if second.SMSAttempts() != 1 {
+		t.Error("a gateway with no template for approvals was given one")
+	}
 }
 
 func TestANamedGatewayStandsInForCodesAlone(t *testing.T) {

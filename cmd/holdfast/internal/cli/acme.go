@@ -32,7 +32,8 @@ func (s *settings) checkACME() error {
 	case s.TLSCert != "":
 		return errors.New("tls_acme and tls_cert both give a certificate: set only one")
 	case s.base.Scheme != "https" || !isPublicName:
-		return errors.New("tls_acme needs a base_url with https and a public host name, such as https://auth.example.com")
+		return errors.New("tls_acme needs a base_url with https and a public host name, " +
+			"such as https://auth.example.com")
 	case directoryErr != nil || directory.Scheme != "https" || directory.Host == "":
 		return fmt.Errorf("tls_acme_directory is %q: write the https address of an ACME directory", s.ACMEDirectory)
 	case s.ACMEHTTP != noRedirects && !isPort(port):

@@ -92,7 +92,8 @@ func open(ctx context.Context, w *World, s *settings) (p *Program, err error) {
 	}
 	p.limiter = limits.New(p.DB, p.keys, limitOptions)
 	p.outbox = outbox.New(p.DB, p.keys, outbox.Options{
-		Senders: senders, Render: p.render, Log: p.log, SecondName: s.SMS.Fallback.Name,
+		Senders: senders, Render: p.render, Log: p.log,
+		SecondName: s.SMS.Fallback.Name, SecondKinds: s.SMS.Fallback.CodeKinds(),
 		Pay: func(tx *db.WriteTx, share string) bool { return p.limiter.PayForText(tx, limits.Share(share)) },
 	})
 	p.accounts = auth.NewAccounts(p.DB, p.keys, p.limiter, p.outbox, auth.Options{

@@ -84,7 +84,7 @@ func (w *World) finishCopy(ctx context.Context, s settings, path string) (stayer
 }
 
 func (w *World) reportEnded(stayers []string) {
-	fmt.Fprintln(w.Stdout, "Every session, sign-in to an app, app password, API key, link and waiting recovery has ended.")
+	fmt.Fprintln(w.Stdout, "Every sign-in, app password, API key, link and waiting recovery has ended.")
 	fmt.Fprintln(w.Stdout, "Make new API keys, send open invitations again, and repeat the changes that mattered.")
 	if len(stayers) > 0 {
 		fmt.Fprintln(w.Stdout, "These accounts had asked to be deleted, and are told that it is called off:",
