@@ -20,6 +20,9 @@ func (s *Service) ScheduleDeletion(ctx context.Context, by Actor, id, reason str
 		if s.accounts.IsLastAdmin(tx, a) {
 			return account.ErrLastAdmin
 		}
+		if err := s.chargeFarewell(tx, by, a); err != nil {
+			return err
+		}
 		at = tx.Now().Add(s.accounts.Policy.DeletionWait)
 		a.DeleteAt = at
 		a.Save(tx)
@@ -33,6 +36,15 @@ func (s *Service) ScheduleDeletion(ctx context.Context, by Actor, id, reason str
 		return nil
 	})
 	return at, err
+}
+
+// chargeFarewell has a key pay now for the text that will tell of the deletion itself.
+func (s *Service) chargeFarewell(tx *db.WriteTx, by Actor, a *account.Account) error {
+	phone, hasPhone := a.One(account.Phone)
+	if !by.isKey() || !hasPhone || !s.accounts.Reachable(phone) {
+		return nil
+	}
+	return by.caller.ChargeText(tx)
 }
 
 // CancelUserDeletion keeps an account whose deletion is waiting.

@@ -72,7 +72,7 @@ type newUser struct {
 	Name           string   `json:"name,omitempty" doc:"The name that apps show."`
 	Email          string   `json:"email,omitempty"`
 	Phone          string   `json:"phone,omitempty"`
-	Groups         []string `json:"groups,omitempty"`
+	Groups         []string `json:"groups,omitempty" maxItems:"100"`
 	SendInvitation *bool    `json:"send_invitation,omitempty" doc:"Unless false, the invitation goes to the contacts."`
 	Reason         string   `json:"reason,omitempty" doc:"Why, for the event log."`
 }
@@ -89,7 +89,7 @@ func (a *api) addUser(ctx context.Context, by apikey.Caller, in *struct{ Body ne
 
 type userChange struct {
 	Name   *string   `json:"name,omitempty"`
-	Groups *[]string `json:"groups,omitempty" doc:"Replaces all of the user's groups."`
+	Groups *[]string `json:"groups,omitempty" maxItems:"100" doc:"Replaces all of the user's groups."`
 	Email  *string   `json:"email,omitempty" doc:"An empty one is removed."`
 	Phone  *string   `json:"phone,omitempty" doc:"An empty one is removed."`
 	Reason string    `json:"reason,omitempty" doc:"Why, for the event log."`

@@ -11,9 +11,7 @@ import (
 
 func TestTheCommandsInTheAPIDocsWork(t *testing.T) {
 	t.Parallel()
-	if _, err := exec.LookPath("curl"); err != nil && os.Getenv("CI") == "" {
-		t.Skip("curl is not installed")
-	}
+	outsideProgram(t, "curl")
 	doc, err := os.ReadFile("../../../docs/api.md")
 	if err != nil {
 		t.Fatal(err)

@@ -31,7 +31,8 @@ func TestAKeyReadsAUserUntilItIsRevoked(t *testing.T) {
 	shop.Get(path+"?colour=red").WantProblem(http.StatusUnprocessableEntity, "invalid_request")
 	shop.Get("/openapi.json").Want(http.StatusOK)
 	s.Backend("till", "approvals").Get(path).WantProblem(http.StatusForbidden, "not_permitted")
-	rig.Eventually(t, "its use is listed", func() bool { return strings.Contains(s.Run("api-key", "list"), "127.0.0.1") })
+	isListed := func() bool { return strings.Contains(s.Run("api-key", "list"), "127.0.0.1") }
+	rig.Eventually(t, "its use is listed", isListed)
 
 	s.Run("api-key", "revoke", "shop")
 	rig.Eventually(t, "the key is refused", func() bool { return shop.Get(path).Status != http.StatusOK })
@@ -210,7 +211,12 @@ func TestEachKeyHasSharesOfItsOwn(t *testing.T) {
 	invite(other, "name", "Quiet").Want(http.StatusCreated)
 
 	s.pass(25 * time.Hour)
-	invite(shop, "phone", ownerPhone).Want(http.StatusCreated)
+	first := invite(shop, "phone", ownerPhone).Want(http.StatusCreated)
+	second := invite(shop, "phone", "+12025550140").Want(http.StatusCreated)
+	// One text is left, and a deletion takes two.
+	shop.Call(http.MethodDelete, "/users/"+first.Text("id"), nil).
+		WantProblem(http.StatusTooManyRequests, "key_texts_spent")
+	other.Call(http.MethodDelete, "/users/"+second.Text("id"), nil).Want(http.StatusAccepted)
 }
 
 func TestCommandsTakeAUsersID(t *testing.T) {

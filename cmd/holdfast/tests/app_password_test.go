@@ -58,6 +58,9 @@ func TestAnAppPasswordOpensOneApp(t *testing.T) {
 	owner.Get("/account/app-passwords").
 		WantText("Wiki", "<b>laptop</b>", "Never used").
 		WantNoText(password, "cooling-off")
+	if shown := s.Run("user", "show", "owner"); !strings.Contains(shown, "<b>laptop</b>") {
+		t.Errorf("user show lists no app password:\n%s", shown)
+	}
 
 	for _, authorization := range []string{basic("owner", password), basic("", password), "bearer " + password} {
 		asProgram(s.Visitor(), authorization).Do("PROPFIND", wikiURL+"/dav", nil).
