@@ -138,7 +138,7 @@ func readPhone(typed, region string) (Phone, bool) {
 	if err != nil {
 		return Phone{}, false
 	}
-	kind := phonenumbers.GetNumberType(number)
+	kind := kindOf(number)
 	phone := Phone{AsWritten: e164(number), knownAsWritten: kind != phonenumbers.UNKNOWN}
 	for _, rule := range respellings[number.GetCountryCode()] {
 		national := phonenumbers.GetNationalSignificantNumber(number)
@@ -150,7 +150,7 @@ func readPhone(typed, region string) (Phone, bool) {
 		if err != nil {
 			return Phone{}, false
 		}
-		kind = phonenumbers.GetNumberType(number)
+		kind = kindOf(number)
 	}
 	phone.ID = e164(number)
 	phone.Known = kind != phonenumbers.UNKNOWN
@@ -160,10 +160,6 @@ func readPhone(typed, region string) (Phone, bool) {
 
 func e164(number *phonenumbers.PhoneNumber) Identifier {
 	return Identifier(phonenumbers.Format(number, phonenumbers.E164))
-}
-
-func mayBeMobile(kind phonenumbers.PhoneNumberType) bool {
-	return kind == phonenumbers.MOBILE || kind == phonenumbers.FIXED_LINE_OR_MOBILE
 }
 
 // isPossible reports whether a number of an unknown range has a length that its country uses.
@@ -176,14 +172,14 @@ func isPossible(number *phonenumbers.PhoneNumber) bool {
 func (l *Limiter) Textable(phone Identifier) (country string, ok bool) {
 	number := numberOf(phone)
 	country = countryOf(number)
-	return country, l.allows(country) && mayBeMobile(phonenumbers.GetNumberType(number))
+	return country, l.allows(country) && mayBeMobile(kindOf(number))
 }
 
 // TextableOnAccount is Textable for a number that an account has. If its range is not known,
 // an administrator has vouched for it.
 func (l *Limiter) TextableOnAccount(phone Identifier) bool {
 	number := numberOf(phone)
-	kind := phonenumbers.GetNumberType(number)
+	kind := kindOf(number)
 	return l.allows(countryOf(number)) && (mayBeMobile(kind) || kind == phonenumbers.UNKNOWN)
 }
 
@@ -196,14 +192,6 @@ func (l *Limiter) AllowsCountryOf(phone Phone) bool { return l.allows(phone.ID.C
 func (l *Limiter) allows(country string) bool {
 	listed := len(l.options.Countries) == 0 || slices.Contains(l.options.Countries, country)
 	return listed && IsRegion(country) // a satellite phone is in none
-}
-
-// countryOf takes an unknown range to be in the main country of those that share its code.
-func countryOf(number *phonenumbers.PhoneNumber) string {
-	if country := phonenumbers.GetRegionCodeForNumber(number); IsRegion(country) {
-		return country
-	}
-	return phonenumbers.GetRegionCodeForCountryCode(int(number.GetCountryCode()))
 }
 
 // numberOf hands an identifier back to the library, which would take far longer to parse it again.

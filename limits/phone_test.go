@@ -140,6 +140,28 @@ func TestNoOtherValidNumberIsRespelt(t *testing.T) {
 	}
 }
 
+func TestTheQuickCheckAgreesWithTheLibrary(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4)) //nolint:gosec // repeatable on purpose
+	for region := range phonenumbers.GetSupportedRegions() {
+		for kind := range phonenumbers.UNKNOWN {
+			example := phonenumbers.GetExampleNumberForType(region, kind)
+			if example == nil {
+				continue
+			}
+			digits := []byte(e164(example))
+			for range 4 {
+				number := numberOf(Identifier(digits))
+				agrees := mayBeMobile(phonenumbers.GetNumberType(number)) &&
+					countryOf(number) == phonenumbers.GetRegionCodeForNumber(number)
+				if isUsualMobile(number) && !agrees {
+					t.Errorf("%s passed for a mobile in %s", digits, countryOf(number))
+				}
+				digits[2+random.IntN(3)] = "0123456789"[random.IntN(10)]
+			}
+		}
+	}
+}
+
 func TestDigitsThatWereAUsernameStayOne(t *testing.T) {
 	for region, name := range map[string]Identifier{"CI": "47123456", "BR": "1187654321", "IN": "0123456789"} {
 		if got, err := limiterIn(region).ParseUsername(string(name)); got != name {

@@ -165,6 +165,8 @@ func (b auth0Bytes) base64() string {
 			return ""
 		}
 		return base64.RawStdEncoding.EncodeToString(decoded)
+	case "", "utf8":
+		return base64.RawStdEncoding.EncodeToString([]byte(b.Value))
 	}
-	return base64.RawStdEncoding.EncodeToString([]byte(b.Value))
+	return ""
 }

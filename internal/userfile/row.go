@@ -215,5 +215,9 @@ func parseHappened(heading, value string) (bool, error) {
 	if timestamp.MatchString(value) {
 		return !strings.HasPrefix(value, "1970-01-01"), nil // which is how some databases say never
 	}
-	return parseBool(heading, value)
+	happened, known := truth[strings.ToLower(value)]
+	if !known {
+		return false, fmt.Errorf("%s must be true or false, or a time such as 2030-01-31 09:00:00", heading)
+	}
+	return happened, nil
 }
