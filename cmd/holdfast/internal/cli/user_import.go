@@ -108,7 +108,7 @@ func (w *World) openForImport(ctx context.Context, dryRun bool) (p *Program, dis
 
 func (p *Program) importUsers(ctx context.Context, in io.Reader, size int64, f importFlags) error {
 	// The whole file stays in memory, so the heap need not be left room to double.
-	usualPercent := debug.SetGCPercent(25)
+	usualPercent := debug.SetGCPercent(50)
 	defer debug.SetGCPercent(usualPercent)
 
 	bar := p.progress("Checking", size)
