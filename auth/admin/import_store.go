@@ -18,7 +18,7 @@ import (
 
 // An import is many short writes, so that sign-ins pass between them.
 const (
-	arrivalsPerWrite = 500
+	arrivalsPerWrite = 200
 	updatesPerWrite  = 50
 )
 

@@ -16,13 +16,13 @@ import (
 // InTurn makes one write of a long series, and then leaves the database to others for a while. A process that
 // waits for SQLite looks again only now and then, and the less often the longer it has waited.
 func (s *Store) InTurn(ctx context.Context, write func() error) error {
-	const longestLook = 100 * time.Millisecond
+	const longestRest = 150 * time.Millisecond // it looks at least every 100
 	began := time.Now()
 	if err := write(); err != nil {
 		return err
 	}
 	select {
-	case <-time.After(min(time.Since(began)/3, longestLook)):
+	case <-time.After(min(time.Since(began)/3, longestRest)):
 	case <-ctx.Done(): // the next write reports it
 	}
 	return nil
