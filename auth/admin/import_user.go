@@ -173,7 +173,8 @@ func (n *arrival) account() *account.Account {
 		PasswordHash: n.passwordHash,
 	}
 	if n.email != "" {
-		a.Credentials = append(a.Credentials, account.Credential{Kind: account.Email, Value: n.email, Given: n.emailGiven})
+		address := account.Credential{Kind: account.Email, Value: n.email, Given: n.emailGiven}
+		a.Credentials = append(a.Credentials, address)
 	}
 	if n.phone != "" {
 		a.Credentials = append(a.Credentials, account.Credential{Kind: account.Phone, Value: n.phone})

@@ -68,7 +68,8 @@ func TestCell(t *testing.T) {
 
 func FuzzAnExportIsSafeAndReadsBackUnchanged(f *testing.F) {
 	texts := []string{
-		"owner", "=1+1", "'=1", "'", "a;@b", `="x"`, `say "a, b"`, "[a]", "NULL", "null", "'t Hooft", "007", "username", "invité",
+		"owner", "=1+1", "'=1", "'", "a;@b", `="x"`, `say "a, b"`, "[a]", "NULL", "null", "'t Hooft",
+		"007", "username", "invité",
 	}
 	for _, text := range texts {
 		f.Add(text, text)

@@ -222,7 +222,7 @@ func TestAnExplicitFormatOverridesTheContent(t *testing.T) {
 var shapes = map[Format]struct{ start, entry, end string }{
 	CSV:      {"username,password_hash\n", "user%d," + bcryptHash + "\n\n", ""},
 	Htpasswd: {"\n", "user%d:" + bcryptHash + "\n\n", ""},
-	Auth0:    {"\n", "{\"username\":\"user%d\",\"email_verified\":false,\"passwordHash\":\"" + bcryptHash + "\"}\n\n", ""},
+	Auth0:    {"\n", `{"username":"user%d","email_verified":false,"passwordHash":"` + bcryptHash + "\"}\n\n", ""},
 	Authelia: {"users:\n", "  user%d:\n    password: " + bcryptHash + "\n", ""},
 	Keycloak: {
 		"{\"realm\":1,\"users\":[\n", "{\"username\":\"user%d\",\n\"id\":\"" + bcryptHash + "\"},\n",

@@ -64,7 +64,7 @@ var vendorFiles = map[string]struct {
 		"id,role,email,email_confirmed_at,phone,phone_confirmed_at,email_change_confirm_status,banned_until," +
 			"deleted_at,is_anonymous\n" +
 			"1,authenticated,owner@example.com,2024-01-02 10:00:00.5+00,null,null,0,null,null,false\n" +
-			"2,authenticated,banned@example.com,2024-01-02 10:00:00+00,null,null,0,2125-01-01 00:00:00+00,null,false\n" +
+			"2,authenticated,banned@example.com,2024-01-02,null,null,0,2125-01-01 00:00:00+00,null,false\n" +
 			"3,authenticated,back@example.com,2024-01-02 10:00:00+00,null,null,0,2025-01-01T00:00:00.5Z,null,false\n" +
 			"4,authenticated,new@example.com,null,null,null,0,null,null,false\n" +
 			"5,authenticated,c2NyYW1ibGVk,2024-01-02 10:00:00+00,null,null,0,null,2024-02-02 10:00:00+00,false\n" +
@@ -106,7 +106,8 @@ func TestWhatMaySayWhoIsShutOutIsNeverJustIgnored(t *testing.T) {
 			fmt.Sprintf("\n"+`{"username":"owner","email_verified":true,%q:%q}`, heading, value),
 		} {
 			users, faults := readAll(file, Auto)
-			if users != nil || len(faults) != 1 || !strings.HasPrefix(faults[0], fmt.Sprintf("line 2: %q may", heading)) {
+			want := fmt.Sprintf("line 2: %q may", heading)
+			if users != nil || len(faults) != 1 || !strings.HasPrefix(faults[0], want) {
 				t.Errorf("%q gave %+v, %q", file, users, faults)
 			}
 			if users, faults := readWith(file, Options{Ignore: []string{heading}}); len(users) != 1 || faults != nil {

@@ -79,7 +79,8 @@ func TestImportSaysWhatWillSurprise(t *testing.T) {
 	s.wantExit(0, importOf(t, "users:\n  GuestOne: {password: 'HASH', phone_number: '+447400123456'}\n"+
 		"  GuestTwo: {password: 'HASH', phone_number: '+19995550119'}\n", "--dry-run"),
 		"Remote-User", `"GuestOne" becomes guestone`, `"GuestTwo" becomes guesttwo`,
-		"its country is not in sms.countries (line 2)", "no range that Holdfast knows; it was kept, so check its digits (line 3)")
+		"its country is not in sms.countries (line 2)",
+		"no range that Holdfast knows; it was kept, so check its digits (line 3)")
 }
 
 func TestImportUpdatesGroupsAndTheDisabledFlagWhenAsked(t *testing.T) {

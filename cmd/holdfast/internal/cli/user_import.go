@@ -77,7 +77,8 @@ func userImportCommand(w *World) *cobra.Command {
 	flags.BoolVar(&f.dryRun, "dry-run", false, "report what would happen, and change nothing")
 	flags.StringVar((*string)(&f.file.Format), "format", "",
 		userfile.FormatNames+"; unless given, told from the content")
-	flags.BoolVar(&f.plan.Update, "update", false, "also set the groups and disabled flag of those who are here already")
+	flags.BoolVar(&f.plan.Update, "update", false,
+		"also set the groups and disabled flag of those who are here already")
 	flags.StringVar((*string)(&f.plan.Phones), "phones", "",
 		"how to read numbers without a +: national, or international if each starts with its country code")
 	flags.StringArrayVar(&f.file.Ignore, "ignore-column", nil, "do not read the column with this `heading`")
