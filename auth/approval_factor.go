@@ -63,7 +63,9 @@ func (s *Service) findApprover(tx db.ReadTx, b *Browser, session *Session, id st
 }
 
 // beginApproving checks that the session may approve, and stores its flow if this is the first step.
-func (s *Service) beginApproving(ctx context.Context, b *Browser, session *Session, id string) (by approver, err error) {
+func (s *Service) beginApproving(
+	ctx context.Context, b *Browser, session *Session, id string,
+) (by approver, err error) {
 	err = s.db.Read(ctx, func(tx db.ReadTx) error {
 		by, err = s.findApprover(tx, b, session, id)
 		return err
@@ -143,7 +145,9 @@ func approvalChallenge(p *Approval) []byte {
 }
 
 // PromptApprovalPasskey begins approving with a passkey.
-func (s *Service) PromptApprovalPasskey(ctx context.Context, b *Browser, session *Session, id string) (Ceremony, error) {
+func (s *Service) PromptApprovalPasskey(
+	ctx context.Context, b *Browser, session *Session, id string,
+) (Ceremony, error) {
 	var by approver
 	var allowed []protocol.CredentialDescriptor
 	err := s.db.Read(ctx, func(tx db.ReadTx) (err error) {

@@ -66,7 +66,9 @@ func FuzzAppText(f *testing.F) {
 		if CheckAppText(text) != nil {
 			return
 		}
-		breaksOut := func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) }
+		breaksOut := func(r rune) bool {
+			return unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
+		}
 		if strings.ContainsFunc(text, breaksOut) || utf8.RuneCountInString(text) > LongestAppText {
 			t.Errorf("%q passed as one short line", text)
 		}

@@ -82,19 +82,20 @@ func (s *Service) Activity(ctx context.Context, session *Session) (activity Acti
 
 // Export is what is stored about a person, without secrets.
 type Export struct {
-	ID           string                `json:"id"`
-	Username     string                `json:"username"`
-	Name         string                `json:"name,omitempty"`
-	Language     string                `json:"language,omitempty"`
-	Groups       []string              `json:"groups"`
-	Admin        bool                  `json:"administrator"`
-	Support      bool                  `json:"support_staff"`
-	Created      time.Time             `json:"created"`
-	Credentials  []ExportedCredential  `json:"contacts_and_factors"`
-	Sessions     []SessionEntry        `json:"sessions"`
-	Devices      []account.Device      `json:"known_browsers"`
-	Apps         []account.AppEntry    `json:"apps"`
-	AppPasswords []account.AppPassword `json:"app_passwords"`
+	ID           string                  `json:"id"`
+	Username     string                  `json:"username"`
+	Name         string                  `json:"name,omitempty"`
+	Language     string                  `json:"language,omitempty"`
+	Groups       []string                `json:"groups"`
+	Admin        bool                    `json:"administrator"`
+	Support      bool                    `json:"support_staff"`
+	Created      time.Time               `json:"created"`
+	Credentials  []ExportedCredential    `json:"contacts_and_factors"`
+	Sessions     []SessionEntry          `json:"sessions"`
+	Devices      []account.Device        `json:"known_browsers"`
+	Apps         []account.AppEntry      `json:"apps"`
+	AppPasswords []account.AppPassword   `json:"app_passwords"`
+	Approvals    []account.ApprovalEntry `json:"approvals"`
 	// Events are read a page at a time as they are wanted, newest first, since they can run to megabytes.
 	Events iter.Seq2[events.Event, error] `json:"-"`
 }
@@ -131,6 +132,7 @@ func (s *Service) Export(ctx context.Context, session *Session) (e Export, err e
 			Events:   s.exportedEvents(ctx, a.ID),
 		}
 		e.AppPasswords = s.accounts.AppPasswordsOf(tx, a.ID)
+		e.Approvals = s.accounts.ApprovalsOf(tx, a.ID)
 		for _, c := range a.Where(Credential.Live) {
 			e.Credentials = append(e.Credentials, ExportedCredential{
 				Kind: c.Kind, Value: c.Shown(), Label: c.Label, State: c.Standing(), Added: c.Created,

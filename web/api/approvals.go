@@ -24,7 +24,7 @@ func (a *api) addApprovals() {
 		Needs:       apikey.Approvals, Cost: fair.Reads,
 	}, a.getApproval)
 	add(a, operation{
-		ID: "redeem-approval", Method: http.MethodPost, Path: "/approvals/{id}/redeem", Summary: "Use an approval, once",
+		ID: "redeem-approval", Method: http.MethodPost, Path: "/approvals/{id}/redeem", Summary: "Use an approval",
 		Description: "Carry out what was approved only if this succeeds.",
 		Needs:       apikey.Approvals, Cost: site.Stores, Idempotent: true,
 	}, a.redeemApproval)
@@ -99,7 +99,7 @@ func (a *api) getApproval(ctx context.Context, by apikey.Caller, in *ApprovalPat
 
 // Redemption says what the app is about to do.
 type Redemption struct {
-	Text string `json:"text" doc:"Word it afresh from what you are about to do. It must be the very text that was approved."`
+	Text string `json:"text" doc:"Word it afresh from what you are about to do. It must be what was approved."`
 }
 
 type redeemInput struct {

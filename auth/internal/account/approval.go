@@ -115,6 +115,26 @@ func (s *Store) LoadApproval(tx db.ReadTx, id string) (p *Approval, found bool) 
 	return p, true
 }
 
+// ApprovalEntry is an approval as its person's export has it.
+type ApprovalEntry struct {
+	App     string         `json:"app"`
+	Text    string         `json:"text"`
+	Status  ApprovalStatus `json:"status"`
+	Created time.Time      `json:"created"`
+}
+
+// ApprovalsOf lists an account's latest approvals, newest first.
+func (s *Store) ApprovalsOf(tx db.ReadTx, accountID string) []ApprovalEntry {
+	const query = "SELECT id FROM approvals WHERE account_id = $1 ORDER BY created DESC LIMIT $2"
+	all := []ApprovalEntry{}
+	for _, id := range db.Column[string](tx, query, accountID, LongestList) {
+		if p, found := s.LoadApproval(tx, id); found {
+			all = append(all, ApprovalEntry{App: p.App, Text: p.Text, Status: p.Status, Created: p.Created})
+		}
+	}
+	return all
+}
+
 // Save stores what has become of an approval, and logs it.
 func (p *Approval) Save(tx *db.WriteTx, from Origin, kind events.Kind) {
 	tx.Exec(`UPDATE approvals SET status = $2, factor = $3, reported = $4, answered = $5, redeemed = $6, due = $7

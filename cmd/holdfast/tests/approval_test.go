@@ -46,6 +46,9 @@ func TestAnApprovalIsGivenWithEachFactorAndRedeemedOnce(t *testing.T) {
 		a.wantStatus("redeemed")
 		s.Owner.Get(a.URL).WantText("Approved", payment).Follow("Back to wallet").WantText(a.ID)
 	}
+	if n := strings.Count(s.Owner.Get("/account/export").Body, payment); n != 3 {
+		t.Errorf("the owner's export has %d of 3 approvals", n)
+	}
 	if strings.Contains(s.Output.String()+s.Run("event", "list", "--json"), "Corner Bakery") {
 		t.Error("the text is in a log")
 	}
@@ -118,6 +121,17 @@ func TestApprovalCodesAndSignInCodesAreKeptApart(t *testing.T) {
 		t.Errorf("the cookies were %v, and are %v", cookies, now)
 	}
 	signingIn.Press("Continue", "code", signInCode).WantPath("/account")
+}
+
+func TestAnApprovalsPageSaysWhenItsTextCouldNotGo(t *testing.T) {
+	t.Parallel()
+	s := startPaying(t)
+	a := s.ask()
+	s.Inbox.FailSMS(http.StatusServiceUnavailable)
+	s.Owner.Get(a.URL).Press("Text me a code")
+	rig.Eventually(t, "the page to say so", func() bool { return s.Owner.Get(a.URL).Has("We could not send the text") })
+	s.Owner.Get(a.URL).WantNoText("We have texted").Press("Use an authenticator app")
+	s.approve(s.Owner, a).WantText("Approved")
 }
 
 func TestAnApprovalIsNoFreshSignIn(t *testing.T) {

@@ -18,7 +18,9 @@ const (
 
 // setCookie leaves out Secure, since the demo is plain http on this machine.
 func setCookie(rw http.ResponseWriter, name, value string) {
-	http.SetCookie(rw, &http.Cookie{Name: name, Value: value, Path: Path, HttpOnly: true, SameSite: http.SameSiteLaxMode})
+	http.SetCookie(rw, &http.Cookie{
+		Name: name, Value: value, Path: Path, HttpOnly: true, SameSite: http.SameSiteLaxMode,
+	})
 }
 
 func cookie(r *http.Request, name string) string {
