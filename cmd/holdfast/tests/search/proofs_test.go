@@ -102,7 +102,11 @@ func (st *story) accountPage(p *person) *rig.Page {
 // open presses the button of the newest link of a kind that a contact has had.
 func (st *story) open(v *rig.Visitor, contact *thing, kind string) bool {
 	link := st.newest(contact.value, kind, "link")
-	return link != "" && v.Post(link).Status == http.StatusOK
+	if link == "" {
+		return false
+	}
+	page := v.Get(link) // a texted link leads on to its page
+	return v.Post(page.Path).Status == http.StatusOK
 }
 
 func (st *story) reset(p *person) bool {
