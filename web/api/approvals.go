@@ -72,9 +72,9 @@ func (a *api) approval(p *auth.Approval, err error) (Approval, error) {
 // NewApproval is what an app asks.
 type NewApproval struct {
 	User      string          `json:"user" doc:"The user's id, which is the sub of their ID tokens."`
-	Text      string          `json:"text" doc:"What is to be approved: one line of up to 120 characters, with no link."`
+	Text      string          `json:"text" doc:"What to approve: one line of up to 120 characters, with no link."`
 	Reference string          `json:"reference,omitempty" doc:"Your own name for it, which the user is not shown."`
-	ReturnURL string          `json:"return_url,omitempty" doc:"Where the user goes afterwards, with approval=ID added."`
+	ReturnURL string          `json:"return_url,omitempty" doc:"Where the user goes next, with approval=ID added."`
 	Factors   []limits.Factor `json:"factors,omitempty" enum:"passkey,totp,sms" doc:"Unless given, any of them."`
 }
 
