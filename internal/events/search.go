@@ -103,7 +103,7 @@ func Thin(tx *db.WriteTx, done, newest int64, batch int) int64 {
 	if first == 0 || upTo < first {
 		return done
 	}
-	tx.Exec("DELETE FROM events WHERE id >= $1 AND id <= $2 AND kind IN ($3, $4, $5, $6)",
-		first, upTo, WrongCode, HoldStarted, BrowserVouched, VerificationSent)
+	tx.Exec("DELETE FROM events WHERE id >= $1 AND id <= $2 AND kind IN ($3, $4, $5)",
+		first, upTo, WrongCode, HoldStarted, BrowserVouched)
 	return upTo
 }

@@ -207,7 +207,7 @@ func (b *Browser) OnEveryPage(source string) (stop func()) {
 	added, err := chromedp.Call(b.Context, page.AddScriptToEvaluateOnNewDocument, script)
 	must(b.t, err)
 	return func() {
-		which := page.RemoveScriptToEvaluateOnNewDocumentParams{Identifier: added.Identifier}
+		which := page.RemoveScriptToEvaluateOnNewDocumentParams(added)
 		_, err := chromedp.Call(b.Context, page.RemoveScriptToEvaluateOnNewDocument, which)
 		must(b.t, err)
 	}

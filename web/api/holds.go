@@ -34,7 +34,7 @@ type NumberPath struct {
 
 type holdSearch struct {
 	Paging
-	For    string `query:"q" doc:"A user's id, username or contact, or an IP address."`
+	For    string `query:"q" doc:"A user's id, username or contact, a phone number, or an IP address."`
 	Reason string `query:"reason" example:"wrong_codes"`
 	Lane   string `query:"lane" example:"password"`
 	Period string `query:"period" enum:"24h,7d,30d" doc:"Only the holds that began in it."`

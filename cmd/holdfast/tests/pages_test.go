@@ -346,6 +346,8 @@ func walkConsole(w *walk) {
 
 	owner := s.owner()
 	guessIntoHold(s.server)
+	s.guessWrong(s.shopper(s.Backend("checkout", "verifications"), laterPhone, homeAddress), 10)
+	w.visit("/admin/holds/2", "number ending 0188")
 	w.visit("/admin/holds", "Release")
 	w.visit("/admin/holds/1", "Hold 1")
 	path := consolePath(s.server, "owner")

@@ -174,6 +174,7 @@ func BenchmarkReplyTimes(b *testing.B) {
 		{"undo", "password", []string{"POST /undo identifier=WHO"}},
 		{"vouch", "password", []string{"POST /login/link/recovery-code identifier=WHO&code=" + wrongRecoveryCode}},
 		{"number", "code", []string{"POST /login identifier=WHO"}},
+		{"one-screen", "code SIGN_UP=true", []string{"POST /login identifier=WHO"}},
 		{"text", "code", []string{"POST /login identifier=WHO", "POST /login/verify code=0000000000"}},
 		{
 			"app",
@@ -182,7 +183,7 @@ func BenchmarkReplyTimes(b *testing.B) {
 		},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			s := start(b, "SIGN_IN="+c.mode)
+			s := start(b, strings.Fields("SIGN_IN="+c.mode)...)
 			s.AddOwner()
 			random, phones := rand.New(rand.NewPCG(1, 1)), [2]string{realNames[2], inventedNames[2]}
 			var times [2][]time.Duration

@@ -136,7 +136,8 @@ func TestDeviceTokenIsReplacedRevokedAndBoundToItsNumberAndKey(t *testing.T) {
 	s.pass(time.Second) // within the wait that strangers have
 	wantField(t, p.verify(), "device_known_since", since)
 	rival := s.Backend("rival", "verifications")
-	if isKnown(p.shop, ownerPhone, first) || isKnown(p.shop, laterPhone, p.token) || isKnown(rival, ownerPhone, p.token) {
+	knownElsewhere := isKnown(p.shop, laterPhone, p.token) || isKnown(rival, ownerPhone, p.token)
+	if knownElsewhere || isKnown(p.shop, ownerPhone, first) {
 		t.Error("a token works once replaced, or for another number or key")
 	}
 
