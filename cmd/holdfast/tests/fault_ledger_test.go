@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/pquerna/otp/totp"
@@ -126,7 +127,8 @@ func (e *ledgerEntry) play() {
 	// The notice may be with a killed worker, so the wait for it is short.
 	for looks := 0; e.plot == plotUndo && e.change.acknowledged && !e.undo.asked && looks < 12; looks++ {
 		if told := slices.Concat(e.Inbox.All(e.email, "change"), e.Inbox.All(e.phone, "change")); len(told) > 0 {
-			e.do(&e.undo, func() *rig.Page { return e.newBrowser().Post(told[0].Link) })
+			page := strings.Replace(told[0].Link, "/l?", "/link/", 1) // where a texted link leads
+			e.do(&e.undo, func() *rig.Page { return e.newBrowser().Post(page) })
 		} else {
 			time.Sleep(10 * time.Millisecond)
 			e.send(func() *rig.Page { return e.browser.Get("/account").WantText("cooling-off") })
