@@ -132,7 +132,7 @@ func (s *Service) writeApproval(
 	ctx context.Context, by apikey.Caller, write func(*db.WriteTx) (*Approval, error),
 ) (*Approval, error) {
 	return apikey.Once(ctx, by, func(remember apikey.Remember[*Approval]) (p *Approval, err error) {
-		err = s.db.Write(ctx, func(tx *db.WriteTx) (err error) {
+		err = s.db.WriteKeyed(ctx, func(tx *db.WriteTx) (err error) {
 			if err := by.Recheck(tx); err != nil {
 				return err
 			}

@@ -73,7 +73,7 @@ func (s *Service) beginApproving(
 	if err != nil || by.flow.sealed != nil {
 		return by, err
 	}
-	err = s.db.Write(ctx, func(tx *db.WriteTx) error {
+	err = s.db.WriteKeyed(ctx, func(tx *db.WriteTx) error {
 		by, err = s.findApprover(tx, b, session, id)
 		if err == nil && by.flow.sealed == nil {
 			s.beginUntil(tx, by.Browser, by.flow, by.Flow, by.approval.Due)

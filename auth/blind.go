@@ -48,7 +48,7 @@ type behind struct {
 // behind does the same work whether or not the password was right.
 func (s *Service) behind(tx db.ReadTx, f *Flow) behind {
 	typed := f.Visitor.Typed
-	a, exists := s.accounts.LoadOrStandIn(tx, account.OwnerOf(tx, typed), typed)
+	a, exists := s.accounts.LoadNamed(tx, typed)
 	v := limits.Visitor{Lane: limits.Password, Typed: typed, Account: a.ID, Source: f.Visitor.Source}
 	inner := &Flow{
 		Purpose:   SigningIn,
@@ -94,7 +94,9 @@ func (s *Service) signInBlind(
 		right, _ := slot.Verify(stored, form.Password)
 		return right
 	}
+	asked := *f
 	begin := func(tx *db.WriteTx, send *limits.Send, right bool) error {
+		*f = asked // the write may be run again
 		a, exists := s.accounts.LoadOrStandIn(tx, v.Account, v.Typed)
 		unchanged := a.PasswordHash == stored // while we were hashing
 		if right && exists && unchanged {

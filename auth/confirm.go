@@ -15,7 +15,7 @@ func (s *Service) BeginConfirming(
 	ctx context.Context, b *Browser, session *Session, credentialID string,
 ) (*Flow, error) {
 	f := &Flow{Purpose: Confirming, AccountID: session.AccountID, SessionID: session.ID, Confirms: credentialID}
-	err := s.db.Write(ctx, func(tx *db.WriteTx) error {
+	err := s.db.WriteKeyed(ctx, func(tx *db.WriteTx) error {
 		a, err := s.accounts.Guard(tx, session.ID, ConfirmFactor) // it is counted once the factor is shown
 		if err != nil {
 			return err

@@ -117,7 +117,7 @@ func (s *Service) withLink(
 	if err := s.chargeLink(ctx, b, seen); err != nil {
 		return err
 	}
-	return s.db.Write(ctx, func(tx *db.WriteTx) error {
+	return s.db.WriteKeyed(ctx, func(tx *db.WriteTx) error {
 		l, a, err := s.usableLink(tx, token)
 		if err != nil {
 			return err

@@ -113,6 +113,7 @@ func (s *Service) sealPasskey(accountID string, key *webauthn.Credential) []byte
 func passkeyValue(id []byte) string { return "passkey:" + base64.RawURLEncoding.EncodeToString(id) }
 
 func passkeyOwner(tx db.ReadTx, id []byte) (accountID string) {
+	tx.Lock(passkeyValue(id))
 	tx.Row("SELECT account_id FROM credentials WHERE value = $1 AND value <> ''", passkeyValue(id)).Scan(&accountID)
 	return accountID
 }

@@ -94,7 +94,7 @@ func (s *Service) saveNewPasskey(
 		Label:  b.BrowserName(),
 		Secret: s.sealPasskey(owner, key),
 	}
-	err = s.db.Write(ctx, func(tx *db.WriteTx) error {
+	err = s.db.WriteKeyed(ctx, func(tx *db.WriteTx) error {
 		f, err = flowOf(tx)
 		if err != nil {
 			return err

@@ -105,7 +105,7 @@ func (s *Service) usePasskey(
 	// The signature is checked outside the write, where a flood of bad ones holds up nobody.
 	signed, err := s.checkSignature(ctx, b, purpose, form)
 	if err == nil {
-		err = s.db.Write(ctx, func(tx *db.WriteTx) error {
+		err = s.db.WriteKeyed(ctx, func(tx *db.WriteTx) error {
 			f, err = flowOf(tx, signed.owner)
 			if err != nil {
 				return err

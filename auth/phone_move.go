@@ -57,7 +57,7 @@ func (s *Service) MovePhone(ctx context.Context, b *Browser, session *Session, m
 	if f.Draft.Move.NewNumber != "" {
 		return s.proveNumber(ctx, b, f, f.Draft.Move.NewNumber)
 	}
-	err = s.db.Write(ctx, func(tx *db.WriteTx) error {
+	err = s.db.WriteKeyed(ctx, func(tx *db.WriteTx) error {
 		s.offerNewApp(tx, b, f)
 		return nil
 	})

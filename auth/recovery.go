@@ -88,10 +88,12 @@ func (s *Service) AddPasswordToRecovery(ctx context.Context, b *Browser, plain s
 		return checked, err
 	}
 	defer slot.Release()
-	if _, err := s.checkPassword(ctx, checked.Visitor, slot, a.PasswordHash, plain); err != nil {
+	check, err := s.checkPassword(ctx, checked.Visitor, slot, a.PasswordHash, plain)
+	if err != nil {
 		return checked, err
 	}
-	return s.inFlow(ctx, b, []Step{StepRecover}, func(tx *db.WriteTx, f *Flow) error {
+	return s.inFlow(context.WithoutCancel(ctx), b, []Step{StepRecover}, func(tx *db.WriteTx, f *Flow) error {
+		check.refund.Apply(tx)
 		f.Password = f.id == checked.id
 		s.saveFlow(tx, f)
 		return nil

@@ -17,7 +17,7 @@ import (
 // NewRecoveryCodes offers a signed-in person new codes. Nothing changes yet.
 func (s *Service) NewRecoveryCodes(ctx context.Context, b *Browser, session *Session) (*Flow, error) {
 	f := &Flow{Purpose: Adding, Step: StepRecoveryCodes, AccountID: session.AccountID, SessionID: session.ID}
-	err := s.db.Write(ctx, func(tx *db.WriteTx) error {
+	err := s.db.WriteKeyed(ctx, func(tx *db.WriteTx) error {
 		_, err := s.accounts.Guard(tx, session.ID, ReplaceRecoveryCodes) // it is counted once they are saved
 		if err != nil {
 			return err

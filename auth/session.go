@@ -34,7 +34,7 @@ func (s *Service) guardedAccount(ctx context.Context, session *Session, action A
 
 // SignOut ends the browser's session. The browser stays known.
 func (s *Service) SignOut(ctx context.Context, b *Browser, session *Session) error {
-	return s.db.Write(ctx, func(tx *db.WriteTx) error {
+	return s.db.WriteKeyed(ctx, func(tx *db.WriteTx) error {
 		account.EndSession(tx, session.AccountID, session.ID)
 		b.Record(tx, events.SignedOut, session.AccountID, "")
 		if b.Flow != "" {
@@ -66,7 +66,7 @@ func (s *Service) SignOutOfApps(ctx context.Context, b *Browser) error {
 	if err != nil || len(accountIDs) == 0 {
 		return err
 	}
-	return s.db.Write(ctx, func(tx *db.WriteTx) error {
+	return s.db.WriteKeyed(ctx, func(tx *db.WriteTx) error {
 		for _, left := range s.accounts.LeftInApps(tx, b.Devices) {
 			left.SignOutOfApps(tx)
 			b.Record(tx, events.SignedOut, left.AccountID, "")

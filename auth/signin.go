@@ -29,7 +29,9 @@ func (s *Service) signIn(
 	tx *db.WriteTx, b *Browser, f *Flow, a *account.Account, factor Credential,
 ) (sessionID string) {
 	s.limits.SignedIn(tx, f.Visitor, f.id, a.Phone())
+	followHolds := limits.FollowHolds(tx, a.ID) // its query goes with the next
 	s.accounts.CancelRecovery(tx, b.Origin, a)
+	followHolds()
 	s.accounts.AdoptLanguage(tx, b.Origin, a)
 	methods := string(factor.Kind.Factor())
 	if f.Password {
@@ -53,7 +55,6 @@ func (s *Service) signIn(
 		b.Devices = device.Tokens
 		b.Session, b.Remember = token, remember
 	})
-	limits.FollowHolds(tx, a.ID)
 	signals := events.Signals{KnownSince: device.KnownSince, CoolingUntil: coolingUntil}
 	b.RecordWith(tx, events.SignedIn, a.ID, methods, signals)
 	s.finish(tx, b, f)

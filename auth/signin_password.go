@@ -43,18 +43,22 @@ func (s *Service) SignInWithPassword(ctx context.Context, b *Browser, form Passw
 		return nil, err
 	}
 	defer slot.Release()
-	rehashed, err := s.checkPassword(ctx, v, slot, checked.PasswordHash, form.Password)
+	check, err := s.checkPassword(ctx, v, slot, checked.PasswordHash, form.Password)
 	if errors.Is(err, limits.ErrBlind) {
 		return s.signInBlind(ctx, b, v, slot, checked.PasswordHash, form)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return s.passedPassword(ctx, b, v, passwordCheck{stored: checked.PasswordHash, rehashed: rehashed}, form.Remember)
+	return s.passedPassword(ctx, b, v, check, form.Remember)
 }
 
-// passwordCheck is the hash that a password matched, and the one to replace it if that is outdated.
-type passwordCheck struct{ stored, rehashed string }
+// passwordCheck is a password that was right.
+type passwordCheck struct {
+	stored   string // the hash that it matched
+	rehashed string // the one to replace that, if it is outdated
+	refund   limits.Refund
+}
 
 // passedPassword goes on to the second step.
 func (s *Service) passedPassword(
@@ -63,8 +67,13 @@ func (s *Service) passedPassword(
 	if v.Lane == limits.Stranger {
 		v.Lane = limits.Password
 	}
-	err = s.db.Write(ctx, func(tx *db.WriteTx) error {
+	// Hanging up must not leave a right password counted as wrong.
+	err = s.db.WriteKeyed(context.WithoutCancel(ctx), func(tx *db.WriteTx) error {
+		tx.Lock(v.Account)
+		check.refund.Expect(tx)
+		s.limits.ExpectCode(tx, v)
 		a, _ := account.Load(tx, v.Account)
+		check.refund.Apply(tx)
 		switch {
 		case a.PasswordHash != check.stored: // it changed while we were hashing
 			return &limits.Wrong{}
@@ -76,7 +85,6 @@ func (s *Service) passedPassword(
 		}
 		if s.accounts.NeedsSetUp(a) {
 			s.sendInvitation(tx, b, a)
-			tx.CommitDespiteError()
 			return ErrNotSetUp
 		}
 		f = s.askForFactor(tx, b, v, a, remember)
@@ -102,20 +110,21 @@ func (s *Service) askForFactor(tx *db.WriteTx, b *Browser, v limits.Visitor, a *
 }
 
 // checkPassword charges a try and compares. It gives up its turn at hashing as soon as it has
-// used it, and returns a new hash if the stored one is outdated.
+// used it. If the password is right, the caller applies the refund.
 func (s *Service) checkPassword(
 	ctx context.Context, v limits.Visitor, slot *password.Slot, stored, plain string,
-) (rehashed string, err error) {
-	err = s.limits.TryPassword(ctx, v, func() bool {
+) (check passwordCheck, err error) {
+	check.stored = stored
+	check.refund, err = s.limits.TryPassword(ctx, v, func() bool {
 		defer slot.Release()
 		matches, outdated := slot.Verify(stored, plain)
 		right := matches && v.Account != "" // a stand-in's password is never right
 		if right && outdated {
-			rehashed = slot.Hash(plain)
+			check.rehashed = slot.Hash(plain)
 		}
 		return right
 	})
-	return rehashed, err
+	return check, err
 }
 
 // sendInvitation is for someone who gave the right password but has no factor: the

@@ -92,6 +92,7 @@ func (s *Service) FirstAdmin(ctx context.Context) (address string, err error) {
 }
 
 func hasAdmin(tx db.ReadTx) bool {
+	tx.Lock("first administrator")
 	return tx.Exists("SELECT 1 FROM accounts WHERE is_admin = 1 LIMIT 1")
 }
 

@@ -116,7 +116,9 @@ func (s *Service) trySendCode(
 // beginWithCode texts the first code of a new flow, which is stored only if it has a code.
 func (s *Service) beginWithCode(ctx context.Context, b *Browser, f *Flow) (*Flow, error) {
 	f.Factor = limits.SMS
+	asked := *f
 	err := s.trySendCode(ctx, b, f, func(tx *db.WriteTx, send *limits.Send) error {
+		*f = asked // the write may be run again
 		s.begin(tx, b, f)
 		return s.queueCode(tx, b, send, f)
 	})

@@ -90,7 +90,7 @@ func (s *Service) NewTOTP(f *Flow) (*otp.Key, error) {
 // BeginTOTP offers a signed-in person a new authenticator secret.
 func (s *Service) BeginTOTP(ctx context.Context, b *Browser, session *Session) (*Flow, error) {
 	f := &Flow{AccountID: session.AccountID, SessionID: session.ID}
-	err := s.db.Write(ctx, func(tx *db.WriteTx) error {
+	err := s.db.WriteKeyed(ctx, func(tx *db.WriteTx) error {
 		a, err := s.accounts.Guard(tx, session.ID, SetTOTP) // it is counted once the app is confirmed
 		if err != nil {
 			return err

@@ -70,15 +70,16 @@ func (s *Service) RevokeDeviceTokens(
 	if err != nil {
 		return 0, err
 	}
-	err = s.db.Write(ctx, func(tx *db.WriteTx) error {
+	err = s.db.WriteKeyed(ctx, func(tx *db.WriteTx) error {
+		tx.Lock(string(phone)) // as the limiter does for each send and check
 		if err := by.Recheck(tx); err != nil {
 			return err
 		}
 		const query = "DELETE FROM verified_devices WHERE number_id = $1"
 		if token == "" {
-			revoked = tx.Exec(query, s.tokensNumber(by, phone))
+			revoked = tx.Count(query, s.tokensNumber(by, phone))
 		} else {
-			revoked = tx.Exec(query+" AND id = $2", s.tokensNumber(by, phone), account.TokenID(token))
+			revoked = tx.Count(query+" AND id = $2", s.tokensNumber(by, phone), account.TokenID(token))
 		}
 		if revoked > 0 {
 			recordOfNumber(tx, events.DeviceTokensRevoked, limits.Visitor{Typed: phone, Verifier: by.Name}, "")

@@ -53,8 +53,12 @@ func (s *Service) identify(
 		}
 	}
 	err = s.db.Read(ctx, func(tx db.ReadTx) error {
-		id := account.OwnerOf(tx, typed)
-		a, _ = s.accounts.LoadOrStandIn(tx, id, typed)
+		var id string
+		var exists bool
+		a, exists = s.accounts.LoadNamed(tx, typed)
+		if exists {
+			id = a.ID
+		}
 		v = s.visitor(tx, b, typed, id)
 		return nil
 	})

@@ -92,7 +92,7 @@ func (s *Service) VouchWithRecoveryCode(ctx context.Context, b *Browser, identif
 		return nil, err
 	}
 	var f *Flow
-	err = s.db.Write(ctx, func(tx *db.WriteTx) error {
+	err = s.db.WriteKeyed(ctx, func(tx *db.WriteTx) error {
 		f = s.vouchAndCarryOn(tx, b, owner)
 		return nil
 	})
@@ -105,7 +105,7 @@ func (s *Service) VouchWithRecoveryCode(ctx context.Context, b *Browser, identif
 // recoveryCodeOwner returns the id of the account that was typed, if it has the code, or "".
 func (s *Service) recoveryCodeOwner(ctx context.Context, typed limits.Identifier, code string) (id string, err error) {
 	err = s.db.Read(ctx, func(tx db.ReadTx) error {
-		a, exists := s.accounts.LoadOrStandIn(tx, account.OwnerOf(tx, typed), typed)
+		a, exists := s.accounts.LoadNamed(tx, typed)
 		hasCode := slices.ContainsFunc(a.Live(RecoveryCodes), func(set Credential) bool {
 			_, had := s.without(set, a.ID, code)
 			return had

@@ -90,7 +90,7 @@ func (s *Send) ChargeBlind(tx *db.WriteTx, flow string, behind Behind, to Identi
 	text.Goes = wanted && !codesHeld && !tooSoon && !dayIsSpent
 	text.Behind.Cooldown = l.cooldownReceipt(owner, to, flow)
 	if !text.Goes {
-		sends = sends.decoy("sends")
+		sends = sends.decoy()
 	}
 	sends.add(tx.Now(), tagOf(flow))
 	sends.save(tx, day)

@@ -49,8 +49,9 @@ type Budget struct {
 	Passwords int `json:"sent_on_a_password"`
 }
 
-func (l *Limiter) budget(tx db.ReadTx) (counter, Budget) {
-	c := l.load(tx, l.keys.Hash("budget"))
+func (l *Limiter) budgetID() string { return l.keys.Hash("budget") }
+
+func (l *Limiter) budgetOf(tx db.ReadTx, c counter) Budget {
 	b := Budget{Limit: l.options.DailyTexts}
 	for _, m := range c.within(tx.Now(), day).marks {
 		b.Sent += m.n
@@ -61,14 +62,11 @@ func (l *Limiter) budget(tx db.ReadTx) (counter, Budget) {
 			b.Passwords += m.n
 		}
 	}
-	return c, b
-}
-
-// Budget reports how many texts have gone.
-func (l *Limiter) Budget(tx db.ReadTx) Budget {
-	_, b := l.budget(tx)
 	return b
 }
+
+// Budget reports how many texts have gone. Only PayForText locks it, so sign-ins do not queue for it.
+func (l *Limiter) Budget(tx db.ReadTx) Budget { return l.budgetOf(tx, l.glance(tx, l.budgetID())) }
 
 // Affords reports whether a share has a text left.
 func (p *Policy) Affords(b Budget, share Share) bool {
@@ -88,8 +86,8 @@ func (p *Policy) Affords(b Budget, share Share) bool {
 
 // PayForText charges one text, first attempt or retry, or refuses.
 func (l *Limiter) PayForText(tx *db.WriteTx, share Share) bool {
-	c, b := l.budget(tx)
-	if !l.Policy.Affords(b, share) {
+	c := l.load(tx, l.budgetID())
+	if !l.Policy.Affords(l.budgetOf(tx, c), share) {
 		return false
 	}
 	c.add(coarse(tx.Now(), day), shareTags[share])

@@ -1,6 +1,7 @@
 package limits
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -29,11 +30,29 @@ func guessable(f Factor) bool { return f == SMS || f == TOTP }
 // canBeHeld reports whether a visitor's wrong codes lead to holds. A known browser is revoked instead.
 func (v Visitor) canBeHeld(f Factor) bool { return guessable(f) && v.Lane != Known }
 
+// lock comes before any counter's, so that writes about one account take their locks in one order.
+func (v Visitor) lock(tx db.ReadTx) { tx.Lock(cmp.Or(v.Account, string(v.Typed))) }
+
+// ExpectCode asks ahead for the counters that asking for a code, or checking one, will read.
+func (l *Limiter) ExpectCode(tx db.ReadTx, v Visitor) {
+	if !tx.IsRemote() {
+		return
+	}
+	l.expectSources(tx, l.sources(v))
+	l.expect(tx, l.longID(v))
+	if v.Lane == Known {
+		l.expect(tx, l.ownLongID(v), l.failuresID(v.Browser), l.sendID(v, ""))
+	} else {
+		l.expect(tx, l.CodeKey(v, SMS), l.CodeKey(v, TOTP))
+	}
+}
+
 // CodeHold returns the hold, if any, that a code for this factor would meet.
 func (l *Limiter) CodeHold(tx db.ReadTx, v Visitor, f Factor) error {
 	if f == Passkey {
 		return nil
 	}
+	l.ExpectCode(tx, v)
 	if v.canBeHeld(f) {
 		if err := l.refuseIfHeld(tx, l.load(tx, l.CodeKey(v, f))); err != nil {
 			return err
@@ -80,7 +99,11 @@ func (l *Limiter) TryCode(
 		factor: f, key: key, flow: v.guessTag(flow),
 	}
 	return t.attempt(ctx, func() error {
-		return l.Write(ctx, v, func(tx *db.WriteTx) error { return fn(tx, t) })
+		return l.Write(ctx, v, func(tx *db.WriteTx) error {
+			v.lock(tx)
+			l.ExpectCode(tx, v)
+			return fn(tx, t)
+		})
 	})
 }
 
@@ -133,13 +156,13 @@ type codeCounts struct {
 
 // useDecoys makes charging the counts change nothing.
 func (counts *codeCounts) useDecoys() {
-	counts.codes = counts.codes.decoy("codes")
+	counts.codes = counts.codes.decoy()
 	counts.useLongDecoys()
 }
 
 func (counts *codeCounts) useLongDecoys() {
 	for i := range counts.longs {
-		counts.longs[i] = counts.longs[i].decoy("long codes")
+		counts.longs[i] = counts.longs[i].decoy()
 	}
 }
 

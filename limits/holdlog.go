@@ -140,7 +140,7 @@ type HoldHour struct {
 }
 
 func countHold(tx *db.WriteTx, h Hold) {
-	tx.Exec(`INSERT INTO hold_hours (hour, reason, holds, on_accounts) VALUES ($1, $2, 1, $3)
+	tx.ExecAtCommit(`INSERT INTO hold_hours (hour, reason, holds, on_accounts) VALUES ($1, $2, 1, $3)
 		ON CONFLICT (hour, reason) DO UPDATE
 		SET holds = hold_hours.holds + 1, on_accounts = hold_hours.on_accounts + excluded.on_accounts`,
 		h.Started.Truncate(time.Hour), h.Reason, h.AccountID != "")
@@ -149,23 +149,32 @@ func countHold(tx *db.WriteTx, h Hold) {
 // UncountHolds takes an account's holds out of the hourly counts, before they are erased with it.
 func UncountHolds(tx *db.WriteTx, accountID string) {
 	for _, h := range holds(tx, "WHERE account_id = $1", accountID) {
-		tx.Exec(`UPDATE hold_hours SET holds = holds - 1, on_accounts = on_accounts - 1, followed = followed - $3
-			WHERE hour = $1 AND reason = $2`, h.Started.Truncate(time.Hour), h.Reason, !h.Followed.IsZero())
+		tx.ExecAtCommit(`UPDATE hold_hours SET holds = holds - 1, on_accounts = on_accounts - 1,
+			followed = followed - $3 WHERE hour = $1 AND reason = $2`, h.Started.Truncate(time.Hour), h.Reason, !h.Followed.IsZero())
 	}
-	tx.Exec("DELETE FROM hold_hours WHERE holds <= 0")
+	tx.ExecAtCommit("DELETE FROM hold_hours WHERE holds <= 0")
 }
 
 // followWithin is how long after a hold's end a sign-in still counts as following it.
 const followWithin = time.Hour
 
-// FollowHolds notes that an account was signed in to during or just after its holds.
-// Where that is common, the limits are catching owners.
-func FollowHolds(tx *db.WriteTx, accountID string) {
-	endedAfter := tx.Now().Add(-followWithin)
-	for _, h := range holds(tx, "WHERE account_id = $1 AND ends > $2 AND followed = 0", accountID, endedAfter) {
-		hour := h.Started.Truncate(time.Hour)
-		tx.Exec("UPDATE holds SET followed = $2 WHERE id = $1", h.ID, tx.Now())
-		tx.Exec("UPDATE hold_hours SET followed = followed + 1 WHERE hour = $1 AND reason = $2", hour, h.Reason)
+// FollowHolds notes that an account was signed in to during or just after its holds. Where that is
+// common, the limits are catching owners. It asks for them now, and follow does the rest.
+func FollowHolds(tx *db.WriteTx, accountID string) (follow func()) {
+	const query = "SELECT id, started, reason FROM holds WHERE account_id = $1 AND ends > $2 AND followed = 0"
+	rows := tx.Rows(query, accountID, tx.Now().Add(-followWithin))
+	return func() {
+		var followed []Hold
+		for row := range rows {
+			var h Hold
+			row.Scan(&h.ID, &h.Started, &h.Reason)
+			followed = append(followed, h)
+		}
+		for _, h := range followed {
+			tx.Exec("UPDATE holds SET followed = $2 WHERE id = $1", h.ID, tx.Now())
+			tx.ExecAtCommit("UPDATE hold_hours SET followed = followed + 1 WHERE hour = $1 AND reason = $2",
+				h.Started.Truncate(time.Hour), h.Reason)
+		}
 	}
 }
 
@@ -209,8 +218,9 @@ func MostHeld(tx db.ReadTx, since time.Time, most int) (accounts, sources []Rank
 // SweepHolds deletes up to batch holds that have ended, if they did so before cutoff
 // or newest others have followed them. It returns how many.
 func SweepHolds(tx *db.WriteTx, cutoff time.Time, newest int64, batch int) int64 {
+	tx.Exec("DELETE FROM verdict_minutes WHERE minute < $1", tx.TrustedNow().Add(-2*time.Hour))
 	tx.Exec("DELETE FROM password_hours WHERE hour < $1", cutoff.Truncate(time.Hour))
 	tx.Exec("DELETE FROM hold_hours WHERE hour < $1", cutoff.Truncate(time.Hour))
-	return tx.Exec(`DELETE FROM holds WHERE id IN (SELECT id FROM holds WHERE ends <= $4 ORDER BY id LIMIT $3)
+	return tx.Count(`DELETE FROM holds WHERE id IN (SELECT id FROM holds WHERE ends <= $4 ORDER BY id LIMIT $3)
 		AND (ends < $1 OR id <= (SELECT MAX(id) FROM holds) - $2)`, cutoff, newest, batch, tx.Now())
 }

@@ -11,6 +11,7 @@ package limits
 import (
 	"net/http"
 	"net/netip"
+	"sync/atomic"
 	"time"
 
 	"holdfast/internal/db"
@@ -138,7 +139,7 @@ type Limiter struct {
 	local     Transient // what each instance counts for itself
 	waits     *db.Cache[rememberedRefusal]
 	workKey   string
-	signIns   signInCount
+	signIns   atomic.Pointer[signInCount]
 }
 
 const (

@@ -25,18 +25,18 @@ type LinkRequest struct {
 func (l *Limiter) TryLink(ctx context.Context, v Visitor, fn func(*db.WriteTx, *LinkRequest) error) error {
 	room := reservation{l: l, at: l.db.Now(), quotas: slices.Concat(l.sendQuotas(l.sources(v)))}
 	_, freeAt := l.takeAll(ctx, room.quotas, room.at)
-	r := &LinkRequest{l: l, visitor: v, mayMail: freeAt.IsZero()}
-	if r.mayMail && !v.trusted() {
-		r.Receipt = Receipt{Source: v.Source, At: room.at}
-	}
+	mayMail := freeAt.IsZero()
 	err := l.Write(ctx, v, func(tx *db.WriteTx) error {
+		v.lock(tx)
+		r := &LinkRequest{l: l, visitor: v, mayMail: mayMail}
 		// What is left of a source's share must not show whether a text went.
-		if r.mayMail && !v.trusted() {
+		if mayMail && !v.trusted() {
+			r.Receipt = Receipt{Source: v.Source, At: room.at}
 			r.chargeText(tx)
 		}
 		return fn(tx, r)
 	})
-	if err != nil && r.mayMail {
+	if err != nil && mayMail {
 		room.cancel(ctx)
 	}
 	return err

@@ -71,7 +71,7 @@ var ErrTextsSpent = problem.Conflict("texts_spent", "the day's texts are spent: 
 // ChargeTest counts an operator's test message, and pays for so many texts. Tests have a
 // count of their own for each destination, so they delay nobody's sign-in.
 func (l *Limiter) ChargeTest(ctx context.Context, to Identifier, texts int) error {
-	return l.db.Write(ctx, func(tx *db.WriteTx) error {
+	return l.db.WriteKeyed(ctx, func(tx *db.WriteTx) error {
 		c := l.load(tx, l.keys.Hash("sends of tests", string(to)))
 		if next := l.Policy.nextSend(c.Tally, Known, tx.Now()); tx.Now().Before(next.Until) {
 			return &next

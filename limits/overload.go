@@ -16,13 +16,13 @@ var ErrBusy = problem.New(http.StatusServiceUnavailable, "too_many_strangers", "
 // wait of everyone else to a few commits.
 const mostWaiting = 256
 
-// Write is db.Write for a visitor. Under overload it sheds strangers, starting with those
+// Write is db.WriteKeyed for a visitor. Under overload it sheds strangers, starting with those
 // whose source has filled the queue.
 func (l *Limiter) Write(ctx context.Context, v Visitor, fn func(*db.WriteTx) error) error {
 	if v.Lane == Stranger && l.db.Crowded(ctx, mostWaiting) {
 		return ErrBusy
 	}
-	return l.db.Write(ctx, fn)
+	return l.db.WriteKeyed(ctx, fn)
 }
 
 func (l *Limiter) unansweredForms() quota {

@@ -31,16 +31,38 @@ func (l *Limiter) PasswordWait(ctx context.Context, v Visitor) error {
 	return nil
 }
 
-// TryPassword charges a try and then calls compare, outside any transaction. It
-// returns nil, a *Wrong or a *Refusal, and for a stranger may return ErrBlind.
-func (l *Limiter) TryPassword(ctx context.Context, v Visitor, compare func() bool) error {
+// TryPassword charges a try and then calls compare, outside any transaction. Its error is a *Wrong
+// or a *Refusal, and for a stranger may be ErrBlind. A right password counts as wrong until the
+// caller's next write applies its Refund.
+func (l *Limiter) TryPassword(ctx context.Context, v Visitor, compare func() bool) (refund Refund, err error) {
 	t := l.passwordTry(v)
-	return t.attempt(ctx, func() error {
-		if v.trusted() {
-			return t.trustedPassword(context.WithoutCancel(ctx), compare)
-		}
-		return t.strangersPassword(context.WithoutCancel(ctx), compare)
+	judge := t.strangersPassword
+	if v.trusted() {
+		judge = t.trustedPassword
+	}
+	err = t.attempt(ctx, func() (err error) {
+		refund, err = judge(context.WithoutCancel(ctx), compare)
+		return err
 	})
+	return refund, err
+}
+
+// Refund takes back the charge for a password that was right.
+type Refund struct {
+	l *Limiter
+	passwordCharge
+}
+
+// Expect asks ahead for what Apply will read.
+func (r Refund) Expect(tx db.ReadTx) { r.l.expect(tx, r.id) }
+
+// Apply takes the charge back, even if the write goes on to return an error.
+func (r Refund) Apply(tx *db.WriteTx) {
+	tx.CommitDespiteError()
+	c := r.l.load(tx, r.id)
+	c.takeBack(r.at, untagged)
+	c.save(tx, r.window)
+	r.addToTotals(tx, -1)
 }
 
 // tryTransient is TryPassword for what only a delay and the source need to count.
@@ -60,28 +82,37 @@ func (l *Limiter) tryTransient(ctx context.Context, v Visitor, compare func() bo
 }
 
 // trustedPassword keeps a durable count, since these browsers pass the source limits.
-func (t *try) trustedPassword(ctx context.Context, compare func() bool) error {
+func (t *try) trustedPassword(ctx context.Context, compare func() bool) (Refund, error) {
 	charge, err := t.chargePassword(ctx)
 	if err != nil {
-		return err
+		return Refund{}, err
 	}
 	t.compared = true
 	right := compare()
 	if right {
-		return t.refundPassword(ctx, charge)
+		return Refund{l: t.l, passwordCharge: charge}, nil
 	}
 	if !charge.last {
-		return &Wrong{}
+		return Refund{}, &Wrong{}
 	}
-	return t.lastWrongPassword(ctx, charge)
+	return Refund{}, t.lastWrongPassword(ctx, charge)
 }
 
-// passwordCharge is a trusted browser's password, counted as wrong before it is compared.
+// passwordCharge is a password, counted as wrong before it is compared.
 type passwordCharge struct {
 	id     string // of the counter
 	window time.Duration
 	at     time.Time
 	last   bool // it filled the counter
+	// strangers says that it also counts towards the whole server's step going blind.
+	strangers bool
+}
+
+func (charge passwordCharge) addToTotals(tx *db.WriteTx, more int) {
+	if charge.strangers {
+		countVerdicts(tx, charge.at, more)
+	}
+	countPasswords(tx, PasswordHour{Hour: charge.at, Wrong: more})
 }
 
 func (t *try) chargePassword(ctx context.Context) (passwordCharge, error) {
@@ -90,9 +121,10 @@ func (t *try) chargePassword(ctx context.Context) (passwordCharge, error) {
 	if v.Lane == Vouched {
 		charge = passwordCharge{id: l.keys.Hash("vouched passwords", v.Account), window: time.Hour}
 	}
-	err := l.db.Write(ctx, func(tx *db.WriteTx) (err error) {
+	err := l.db.WriteKeyed(ctx, func(tx *db.WriteTx) (err error) {
+		v.lock(tx)
 		charge.at = tx.Now()
-		countPasswords(tx, PasswordHour{Hour: charge.at, Wrong: 1})
+		charge.addToTotals(tx, 1)
 		if v.Lane == Known {
 			_, charge.last, err = l.chargeKnown(tx, v)
 			return err
@@ -109,22 +141,14 @@ func (t *try) chargePassword(ctx context.Context) (passwordCharge, error) {
 	return charge, err
 }
 
-func (t *try) refundPassword(ctx context.Context, charge passwordCharge) error {
-	return t.l.db.Write(ctx, func(tx *db.WriteTx) error {
-		c := t.l.load(tx, charge.id)
-		countPasswords(tx, PasswordHour{Hour: charge.at, Wrong: -1})
-		c.takeBack(charge.at, untagged)
-		c.save(tx, charge.window)
-		return nil
-	})
-}
-
 // lastWrongPassword revokes a known browser, or holds the account's vouched ones.
 // It returns a *Wrong unless the write fails.
 func (t *try) lastWrongPassword(ctx context.Context, charge passwordCharge) error {
 	l, v := t.l, t.visitor
 	wrong := &Wrong{}
-	err := l.db.Write(ctx, func(tx *db.WriteTx) error {
+	err := l.db.WriteKeyed(ctx, func(tx *db.WriteTx) error {
+		v.lock(tx)
+		wrong.Next = Refusal{}
 		c := l.load(tx, charge.id)
 		if v.Lane == Known {
 			l.Hooks.Revoke(tx, v)

@@ -111,7 +111,14 @@ func (r *rig) password(v Visitor, right bool) error {
 	if err := r.PasswordWait(r.t.Context(), v); err != nil {
 		return err
 	}
-	return r.TryPassword(r.t.Context(), v, r.verdict(right))
+	refund, err := r.TryPassword(r.t.Context(), v, r.verdict(right))
+	if err != nil {
+		return err
+	}
+	return r.Write(r.t.Context(), v, func(tx *db.WriteTx) error {
+		refund.Apply(tx)
+		return nil
+	})
 }
 
 func (r *rig) send(v Visitor, flow string) (receipt Receipt, err error) {

@@ -91,7 +91,12 @@ func (l *Limiter) reserveSend(ctx context.Context, v Visitor) (*Send, error) {
 
 // write runs fn, and gives the source its charge back if nothing was sent.
 func (s *Send) write(ctx context.Context, fn func(*db.WriteTx, *Send) error) error {
-	err := s.l.Write(ctx, s.visitor, func(tx *db.WriteTx) error { return fn(tx, s) })
+	asked := *s
+	err := s.l.Write(ctx, s.visitor, func(tx *db.WriteTx) error {
+		*s = asked // the write may be run again
+		s.visitor.lock(tx)
+		return fn(tx, s)
+	})
 	if err != nil || !s.charged {
 		s.room.cancel(ctx)
 	}

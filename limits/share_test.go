@@ -61,7 +61,7 @@ func TestVerdictsAreChargedBeforeTheHashSoRacesBuyNone(t *testing.T) {
 	done := make(chan struct{}, guessers)
 	for range guessers {
 		go func() {
-			err := r.TryPassword(t.Context(), r.owner(Stranger), func() bool {
+			_, err := r.TryPassword(t.Context(), r.owner(Stranger), func() bool {
 				r.compared.Add(1)
 				arrived <- struct{}{}
 				<-release

@@ -80,9 +80,16 @@ func (l *Limiter) rememberedSourceHold(sources []source, now time.Time) error {
 	return nil
 }
 
-func (l *Limiter) sourceHold(tx db.ReadTx, sources []source) error {
+func (l *Limiter) expectSources(tx db.ReadTx, sources []source) {
 	for _, s := range sources {
-		c := l.load(tx, s.id)
+		l.expectToGlance(tx, s.id)
+	}
+}
+
+func (l *Limiter) sourceHold(tx db.ReadTx, sources []source) error {
+	l.expectSources(tx, sources)
+	for _, s := range sources {
+		c := l.glance(tx, s.id)
 		if err := l.refuse(c, Refusal{Until: c.heldUntil(), Held: true, Shared: true}, tx.Now()); err != nil {
 			return err
 		}
@@ -93,7 +100,7 @@ func (l *Limiter) sourceHold(tx db.ReadTx, sources []source) error {
 // holdSource turns a full count of failures into a durable hold.
 func (l *Limiter) holdSource(ctx context.Context, s source) (until time.Time, err error) {
 	// The server pays, since a source is held only once in a while, and on routes that otherwise only read.
-	err = l.db.Write(fair.Own(ctx), func(tx *db.WriteTx) error {
+	err = l.db.WriteKeyed(fair.Own(ctx), func(tx *db.WriteTx) error {
 		c := l.load(tx, s.id)
 		if !c.heldUntil().After(tx.Now()) {
 			l.startHold(tx, Visitor{Lane: Stranger}, &c, Hold{

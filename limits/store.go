@@ -13,15 +13,67 @@ type counter struct {
 	stamp db.Stamp
 }
 
+// counterRow is what a transaction has noted of a stored counter.
+type counterRow struct {
+	stamp  db.Stamp
+	asked  *db.Row // until it has been read
+	stored []byte  // nil if there is no such row
+}
+
+// expect locks counters and asks for them, so that loading them all takes one round trip.
+func (l *Limiter) expect(tx db.ReadTx, ids ...string) {
+	for _, id := range ids {
+		if _, noted := tx.Notes()[id]; !noted {
+			tx.Lock(id)
+			tx.Notes()[id] = l.askForCounter(tx, id)
+		}
+	}
+}
+
+func (l *Limiter) askForCounter(tx db.ReadTx, id string) *counterRow {
+	return &counterRow{stamp: l.db.Stamp(), asked: new(tx.Row("SELECT tally FROM counters WHERE id = $1", id))}
+}
+
+// load reads a counter, which no other write can then change until this one ends.
 func (l *Limiter) load(tx db.ReadTx, id string) counter {
-	c := counter{id: id, stamp: l.db.Stamp()}
-	var stored []byte
-	if tx.Row("SELECT tally FROM counters WHERE id = $1", id).Scan(&stored) {
+	l.expect(tx, id)
+	return tx.Notes()[id].(*counterRow).counter(tx, id)
+}
+
+// glance is load without the lock, for a counter that many writes consult and that this one will not save.
+func (l *Limiter) glance(tx db.ReadTx, id string) counter {
+	l.expectToGlance(tx, id)
+	return tx.Notes()[glanced(id)].(*counterRow).counter(tx, id)
+}
+
+func (l *Limiter) expectToGlance(tx db.ReadTx, id string) {
+	if _, noted := tx.Notes()[glanced(id)]; !noted {
+		tx.Notes()[glanced(id)] = l.askForCounter(tx, id)
+	}
+}
+
+func glanced(id string) string { return "glanced " + id }
+
+func (row *counterRow) counter(tx db.ReadTx, id string) counter {
+	if row.asked != nil {
+		row.asked.Scan(&row.stored)
+		row.asked = nil
+	}
+	c := counter{id: id, stamp: row.stamp}
+	if row.stored != nil {
 		var err error
-		c.Tally, err = decodeTally(stored)
+		c.Tally, err = decodeTally(row.stored)
 		tx.Fail(err)
 	}
 	return c
+}
+
+// noteStored keeps a transaction's notes true as it changes a counter.
+func noteStored(tx *db.WriteTx, id string, stored []byte) {
+	delete(tx.Notes(), glanced(id))
+	if row, noted := tx.Notes()[id].(*counterRow); noted {
+		row.asked, row.stored = nil, stored
+	}
 }
 
 // save stores the last window of the counter.
@@ -35,19 +87,25 @@ func (c counter) save(tx *db.WriteTx, window time.Duration) {
 	if len(t.marks) > 0 {
 		expires = later(expires, t.last().Add(window))
 	}
+	stored := t.encode()
 	tx.Exec(`INSERT INTO counters (id, tally, expires) VALUES ($1, $2, $3)
 		ON CONFLICT (id) DO UPDATE SET tally = excluded.tally, expires = excluded.expires`,
-		c.id, t.encode(), expires)
+		c.id, stored, expires)
+	noteStored(tx, c.id, stored)
 }
 
 // decoy returns a copy that is saved to a row which nothing reads. Saving it in place of the
 // real counter takes as long, so a reply's time does not show that nothing was counted.
-func (c counter) decoy(name string) counter {
-	c.id = "decoy " + name
+func (c counter) decoy() counter {
+	c.id += "d"
 	return c
 }
 
-func drop(tx *db.WriteTx, id string) { tx.Exec("DELETE FROM counters WHERE id = $1", id) }
+func drop(tx *db.WriteTx, id string) {
+	tx.Lock(id)
+	tx.Exec("DELETE FROM counters WHERE id = $1", id)
+	noteStored(tx, id, nil)
+}
 
 // refuse returns r if it still applies, and remembers it so that the next request
 // is refused without a query.

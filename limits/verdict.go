@@ -19,16 +19,14 @@ var ErrBlind = errors.New("this password may get no verdict")
 
 const year = 365 * day
 
-// verdictCharge is a stranger's password, counted as wrong before it is compared.
-type verdictCharge struct {
-	at   time.Time
-	last bool // if it is wrong, the step is blind for this name from now on
-}
+// verdictID names the count of wrong passwords for what was typed. Nothing resets it.
+func (l *Limiter) verdictID(typed Identifier) string { return l.keys.Hash("verdicts", string(typed)) }
 
-// verdictCounters are the wrong passwords for what was typed, and on the whole server.
-// Nothing resets them.
-func (l *Limiter) verdictCounters(tx db.ReadTx, typed Identifier) (onName, onServer counter) {
-	return l.load(tx, l.keys.Hash("verdicts", string(typed))), l.load(tx, l.keys.Hash("verdicts"))
+// countVerdicts adds to the whole server's count. Every stranger's password comes here, so it is a sum
+// and not a tally, and needs no lock. Passwords that are charged at one moment do not see each other in it.
+func countVerdicts(tx *db.WriteTx, at time.Time, more int) {
+	tx.ExecAtCommit(`INSERT INTO verdict_minutes (minute, wrong) VALUES ($1, $2)
+		ON CONFLICT (minute) DO UPDATE SET wrong = verdict_minutes.wrong + excluded.wrong`, coarse(at, time.Hour), more)
 }
 
 // nameIsBlind reports whether a name has had its verdicts.
@@ -36,9 +34,8 @@ func (p *Policy) nameIsBlind(wrong Tally, now time.Time) bool {
 	return wrong.within(now, day).count() >= p.VerdictsADay || wrong.within(now, year).count() >= p.VerdictsAYear
 }
 
-// serverIsBlind reports whether wrong passwords are many, and outnumber sign-ins.
-func (l *Limiter) serverIsBlind(tx *db.WriteTx, onServer Tally) bool {
-	wrong := onServer.within(tx.Now(), time.Hour).count()
+// serverIsBlind reports whether the last hour's wrong passwords are many, and outnumber sign-ins.
+func (l *Limiter) serverIsBlind(tx *db.WriteTx, wrong int) bool {
 	return wrong > l.Policy.VerdictsAnHour && wrong > l.recentSignIns(tx, wrong)
 }
 
@@ -52,69 +49,65 @@ const recountEvery = 10 * time.Second
 
 // recentSignIns counts the last hour's sign-ins, far enough to compare them with wrong. Each
 // account counts once, or an attacker could buy verdicts by signing in to their own.
-// Only writes use the count that is kept, and they run one at a time.
 func (l *Limiter) recentSignIns(tx *db.WriteTx, wrong int) int {
-	if tx.Now().Sub(l.signIns.at).Abs() >= recountEvery {
-		accounts := events.CountAccounts(tx, events.SignedIn, tx.Now().Add(-time.Hour), 2*wrong)
-		l.signIns = signInCount{accounts: accounts, at: tx.Now()}
+	kept := l.signIns.Load()
+	if kept != nil && tx.Now().Sub(kept.at).Abs() < recountEvery {
+		return kept.accounts
 	}
-	return l.signIns.accounts
+	accounts := events.CountAccounts(tx, events.SignedIn, tx.Now().Add(-time.Hour), 2*wrong)
+	if tx.Err() == nil {
+		l.signIns.Store(&signInCount{accounts: accounts, at: tx.Now()})
+	}
+	return accounts
 }
 
 // strangersPassword gives a verdict, or returns ErrBlind.
-func (t *try) strangersPassword(ctx context.Context, compare func() bool) error {
+func (t *try) strangersPassword(ctx context.Context, compare func() bool) (Refund, error) {
 	charge, err := t.chargeVerdict(ctx)
 	if err != nil {
-		return err
+		return Refund{}, err
 	}
 	t.compared = true
 	right := compare()
 	switch {
 	case right:
-		return t.refundVerdict(ctx, charge)
+		return Refund{l: t.l, passwordCharge: charge}, nil
 	case charge.last:
-		err = t.l.db.Write(ctx, func(tx *db.WriteTx) error {
+		err = t.l.db.WriteKeyed(ctx, func(tx *db.WriteTx) error {
 			t.l.Hooks.WentBlind(tx, t.visitor)
 			return nil
 		})
 		if err != nil {
-			return err
+			return Refund{}, err
 		}
 	}
-	return &Wrong{}
+	return Refund{}, &Wrong{}
 }
 
-func (t *try) chargeVerdict(ctx context.Context) (charge verdictCharge, err error) {
+func (t *try) chargeVerdict(ctx context.Context) (charge passwordCharge, err error) {
 	l := t.l
 	err = l.Write(ctx, t.visitor, func(tx *db.WriteTx) error {
+		id := l.verdictID(t.visitor.Typed)
+		l.expect(tx, id)
+		lastHour := tx.Row("SELECT COALESCE(SUM(wrong), 0) FROM verdict_minutes WHERE minute > $1",
+			tx.Now().Add(-time.Hour))
 		if err := l.sourceHold(tx, t.sources); err != nil {
 			return err
 		}
-		onName, onServer := l.verdictCounters(tx, t.visitor.Typed)
-		if l.Policy.nameIsBlind(onName.Tally, tx.Now()) || l.serverIsBlind(tx, onServer.Tally) {
+		onName := l.load(tx, id)
+		var onServer int
+		lastHour.Scan(&onServer)
+		if l.Policy.nameIsBlind(onName.Tally, tx.Now()) || l.serverIsBlind(tx, onServer) {
 			return ErrBlind
 		}
 		onName.add(tx.Now(), untagged)
 		onName.save(tx, year)
-		onServer.add(coarse(tx.Now(), time.Hour), untagged)
-		onServer.save(tx, time.Hour)
-		countPasswords(tx, PasswordHour{Hour: tx.Now(), Wrong: 1})
-		charge = verdictCharge{at: tx.Now(), last: l.Policy.nameIsBlind(onName.Tally, tx.Now())}
+		charge = passwordCharge{id: id, window: year, at: tx.Now(), strangers: true}
+		charge.last = l.Policy.nameIsBlind(onName.Tally, tx.Now())
+		charge.addToTotals(tx, 1)
 		return nil
 	})
 	return charge, err
-}
-
-func (t *try) refundVerdict(ctx context.Context, charge verdictCharge) error {
-	return t.l.db.Write(ctx, func(tx *db.WriteTx) error {
-		onName, onServer := t.l.verdictCounters(tx, t.visitor.Typed)
-		onName.takeBack(charge.at, untagged)
-		onName.save(tx, year)
-		onServer.takeBack(coarse(charge.at, time.Hour), untagged)
-		onServer.save(tx, time.Hour)
-		countPasswords(tx, PasswordHour{Hour: charge.at, Wrong: -1})
-		return nil
-	})
 }
 
 // MayTellOfGuessing counts a notice that one of an account's names has gone blind, if one is due.
@@ -130,7 +123,7 @@ type PasswordHour struct {
 }
 
 func countPasswords(tx *db.WriteTx, more PasswordHour) {
-	tx.Exec(`INSERT INTO password_hours (hour, wrong, blind) VALUES ($1, $2, $3) ON CONFLICT (hour) DO UPDATE
+	tx.ExecAtCommit(`INSERT INTO password_hours (hour, wrong, blind) VALUES ($1, $2, $3) ON CONFLICT (hour) DO UPDATE
 		SET wrong = password_hours.wrong + excluded.wrong, blind = password_hours.blind + excluded.blind`,
 		more.Hour.Truncate(time.Hour), more.Wrong, more.Blind)
 }

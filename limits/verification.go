@@ -54,8 +54,8 @@ type VerificationText struct {
 // ChargeVerificationText charges a text to its sender's shares and its key's day, or refuses. After
 // a refusal the write must be undone.
 func (l *Limiter) ChargeVerificationText(tx *db.WriteTx, text VerificationText) (TextReceipt, error) {
-	spent, budget := l.budget(tx)
-	if !l.Policy.Affords(budget, text.Share) {
+	spent := l.glance(tx, l.budgetID())
+	if !l.Policy.Affords(l.budgetOf(tx, spent), text.Share) {
 		return TextReceipt{}, refuseKey(ErrBudgetSpent, firstLeaves(spent.Tally, tx.Now()))
 	}
 	var by TextSender

@@ -60,7 +60,7 @@ func (by Caller) remember(tx *db.WriteTx, accountID string, result any) {
 	s := by.store
 	sealed := s.secrets.SealJSON(by.repeat.id, result)
 	expires := tx.Now().Add(s.limits.Policy.IdempotencyLife)
-	stored := tx.Exec(`INSERT INTO api_results (id, account_id, request, result, expires) VALUES ($1, $2, $3, $4, $5)
+	stored := tx.Count(`INSERT INTO api_results (id, account_id, request, result, expires) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (id) DO UPDATE SET account_id = excluded.account_id, request = excluded.request,
 		result = excluded.result, expires = excluded.expires WHERE api_results.expires <= $6`,
 		by.repeat.id, accountID, by.repeat.request, sealed, expires, tx.Now())

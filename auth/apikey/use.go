@@ -51,7 +51,7 @@ func (s *Store) WriteUses(ctx context.Context) error {
 	if len(unwritten) == 0 {
 		return nil
 	}
-	return s.db.Write(ctx, func(tx *db.WriteTx) error {
+	return s.db.WriteKeyed(ctx, func(tx *db.WriteTx) error {
 		for id, u := range unwritten {
 			tx.Exec("UPDATE api_keys SET used = $2, used_from = $3 WHERE id = $1", id, u.at, u.from.String())
 		}

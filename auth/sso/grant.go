@@ -74,6 +74,7 @@ func (s *Service) Authorize(
 func loadGrant(tx db.ReadTx, id string) (*grant, bool) {
 	g := &grant{id: id}
 	var methods, scopes string
+	tx.LockFound("SELECT account_id FROM grants WHERE id = $1", id)
 	found := tx.Row(`SELECT account_id, client_id, session_id, device_id, methods, scopes, redirect_uri, challenge,
 		nonce, turn, successor, authenticated, used, expires, cooling_until, known_since
 		FROM grants WHERE id = $1 AND expires > $2`, id, tx.Now()).

@@ -45,7 +45,7 @@ func (s *Service) handOffProof(session *account.Session, host, digest string) st
 // HandOff returns a code that carries a session to one host, in the browser whose binding has this digest.
 func (s *Service) HandOff(ctx context.Context, session *account.Session, host, digest string) (code string, err error) {
 	code = secret.NewToken()
-	err = s.accounts.DB.Write(ctx, func(tx *db.WriteTx) error {
+	err = s.accounts.DB.WriteKeyed(ctx, func(tx *db.WriteTx) error {
 		_, _, found := s.accounts.LoadSession(tx, session.ID)
 		if !found {
 			return account.ErrNoSession
@@ -74,8 +74,9 @@ func (s *Service) TakeHandOff(
 	if err := s.checkHandOffExists(ctx, from.Source, id); err != nil {
 		return "", 0, err
 	}
-	err = s.accounts.DB.Write(ctx, func(tx *db.WriteTx) error {
+	err = s.accounts.DB.WriteKeyed(ctx, func(tx *db.WriteTx) error {
 		var sessionID, proof string
+		tx.LockFound("SELECT account_id FROM handoffs WHERE id = $1", id)
 		live := tx.Row("SELECT session_id, proof FROM handoffs WHERE id = $1 AND expires > $2", id, tx.Now()).
 			Scan(&sessionID, &proof)
 		tx.Exec("DELETE FROM handoffs WHERE id = $1", id)
@@ -101,7 +102,7 @@ func (s *Service) TakeHandOff(
 // recordEntry leaves one event for each session and app, however many cookies pass between them.
 func (s *Service) recordEntry(tx *db.WriteTx, from account.Origin, session *account.Session, app *apps.App) {
 	id := s.accounts.Keys.Hash("entry", session.ID, app.Host)
-	known := tx.Exec("UPDATE entries SET expires = $2 WHERE id = $1", id, session.Expires)
+	known := tx.Count("UPDATE entries SET expires = $2 WHERE id = $1", id, session.Expires)
 	if known == 0 {
 		tx.Exec("INSERT INTO entries (id, account_id, expires) VALUES ($1, $2, $3)",
 			id, session.AccountID, session.Expires)

@@ -40,7 +40,7 @@ type Logout struct {
 // having none costs no write.
 func (s *Service) TakeLogouts(ctx context.Context, app *apps.App) (taken []Logout, err error) {
 	err = s.accounts.DB.Read(ctx, func(tx db.ReadTx) error {
-		taken = s.dueLogouts(tx, app)
+		taken = s.dueLogouts(tx, app, "")
 		return nil
 	})
 	if err != nil || len(taken) == 0 {
@@ -50,8 +50,8 @@ func (s *Service) TakeLogouts(ctx context.Context, app *apps.App) (taken []Logou
 	if err != nil {
 		return nil, err
 	}
-	err = s.accounts.DB.Write(ctx, func(tx *db.WriteTx) error {
-		taken = s.dueLogouts(tx, app)
+	err = s.accounts.DB.WriteKeyed(ctx, func(tx *db.WriteTx) error {
+		taken = s.dueLogouts(tx, app, tx.Unclaimed())
 		for i := range taken {
 			l := &taken[i]
 			l.Key = key
@@ -67,10 +67,10 @@ func (s *Service) TakeLogouts(ctx context.Context, app *apps.App) (taken []Logou
 	return taken, nil
 }
 
-func (s *Service) dueLogouts(tx db.ReadTx, app *apps.App) (due []Logout) {
+func (s *Service) dueLogouts(tx db.ReadTx, app *apps.App, ending string) (due []Logout) {
 	const query = `SELECT subject, session_id, sid_suffix, failures FROM logouts WHERE client_id = $1 AND due <= $2
 		ORDER BY due LIMIT $3`
-	for row := range tx.Rows(query, app.ClientID, tx.Now(), logoutBatch) {
+	for row := range tx.Rows(query+ending, app.ClientID, tx.Now(), logoutBatch) {
 		l := Logout{clientID: app.ClientID}
 		row.Scan(&l.AccountID, &l.sessionID, &l.suffix, &l.Failures)
 		if l.sessionID != account.EverySession {
@@ -93,7 +93,7 @@ const stillLeased = oneLogout + " AND due = $5"
 
 // FinishLogout forgets a logout that its app has answered.
 func (s *Service) FinishLogout(ctx context.Context, l Logout) error {
-	return s.accounts.DB.Write(ctx, func(tx *db.WriteTx) error {
+	return s.accounts.DB.WriteKeyed(ctx, func(tx *db.WriteTx) error {
 		tx.Exec("DELETE FROM logouts WHERE "+stillLeased, l.clientID, l.AccountID, l.sessionID, l.suffix, l.leasedUntil)
 		return nil
 	})
@@ -102,7 +102,7 @@ func (s *Service) FinishLogout(ctx context.Context, l Logout) error {
 // RetryLogout puts a logout back, for longer after each failure.
 func (s *Service) RetryLogout(ctx context.Context, l Logout) error {
 	wait := min(firstRetry<<min(l.Failures, 10), latestRetry)
-	return s.accounts.DB.Write(ctx, func(tx *db.WriteTx) error {
+	return s.accounts.DB.WriteKeyed(ctx, func(tx *db.WriteTx) error {
 		tx.Exec("UPDATE logouts SET failures = failures + 1, due = $6 WHERE "+stillLeased,
 			l.clientID, l.AccountID, l.sessionID, l.suffix, l.leasedUntil, tx.Now().Add(wait))
 		return nil
@@ -123,7 +123,7 @@ func (s *Service) SignOutUnadmitted(ctx context.Context, app *apps.App) error {
 	if err != nil || len(unjudged) == 0 {
 		return err
 	}
-	return s.accounts.DB.Write(ctx, func(tx *db.WriteTx) error {
+	return s.accounts.DB.WriteKeyed(ctx, func(tx *db.WriteTx) error {
 		for _, id := range unjudged {
 			a, _ := account.Load(tx, id)
 			if !app.Admits(a.Groups) {

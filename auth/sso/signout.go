@@ -50,7 +50,8 @@ func (s *Service) MarksSession(sid, sessionID string, app *apps.App) bool {
 func (s *Service) SignOutOfApp(ctx context.Context, app *apps.App, accountID, mark string) error {
 	const query = `SELECT session_id FROM grants WHERE account_id = $1 AND client_id = $2
 		UNION SELECT session_id FROM app_sessions WHERE account_id = $1 AND client_id = $2`
-	return s.accounts.DB.Write(ctx, func(tx *db.WriteTx) error {
+	return s.accounts.DB.WriteKeyed(ctx, func(tx *db.WriteTx) error {
+		tx.Lock(accountID)
 		for _, sessionID := range db.Column[string](tx, query, accountID, app.ClientID) {
 			if s.MarksSession(mark, sessionID, app) {
 				account.AppSession{AccountID: accountID, ClientID: app.ClientID, SessionID: sessionID}.End(tx)
@@ -67,7 +68,8 @@ func (s *Service) RevokeToken(ctx context.Context, caller Caller, token string) 
 	if err != nil {
 		return err
 	}
-	return s.accounts.DB.Write(ctx, func(tx *db.WriteTx) error {
+	return s.accounts.DB.WriteKeyed(ctx, func(tx *db.WriteTx) error {
+		tx.LockFound("SELECT account_id FROM grants WHERE id = $1", t.Grant)
 		tx.Exec("DELETE FROM grants WHERE id = $1", t.Grant)
 		return nil
 	})

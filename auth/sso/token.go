@@ -86,7 +86,7 @@ func (s *Service) exchange(
 		return nil, err
 	}
 	var issue *Issue
-	err = s.accounts.DB.Write(ctx, func(tx *db.WriteTx) (err error) {
+	err = s.accounts.DB.WriteKeyed(ctx, func(tx *db.WriteTx) (err error) {
 		issue, err = s.takeTurn(tx, caller, t, check)
 		return err
 	})

@@ -16,14 +16,8 @@ func (r *run) importUsers() error {
 	if r.size != small || !r.sqlite {
 		return nil
 	}
-	const count = 100_000
-	file := bytes.NewBufferString("username,email,phone,password_hash,totp_secret,groups\n")
-	for n := range count {
-		hash := fmt.Sprintf("$argon2id$v=19$m=19456,t=2,p=1$%021dA$%042dA", n, n) // well formed, but of no password
-		fmt.Fprintf(file, "%s,%s@example.com,%s,%q,%s,staff\n", username(n), username(n), phone(n), hash, everyTOTP)
-	}
-	path := filepath.Join(r.dir, "users.csv")
-	if err := os.WriteFile(path, file.Bytes(), 0o600); err != nil {
+	path, err := r.writeImportFile(0)
+	if err != nil {
 		return err
 	}
 	command := r.command(nil, "user", "import", path)
@@ -34,6 +28,19 @@ func (r *run) importUsers() error {
 	}
 	took := time.Since(began)
 	peakKiB := command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
-	r.note("Importing %d users takes %.1f s and %d MiB.", count, took.Seconds(), peakKiB/1024)
+	r.note("Importing %d users takes %.1f s and %d MiB.", importedUsers, took.Seconds(), peakKiB/1024)
 	return nil
+}
+
+const importedUsers = 100_000
+
+// writeImportFile numbers its users from first.
+func (r *run) writeImportFile(first int) (path string, err error) {
+	file := bytes.NewBufferString("username,email,phone,password_hash,totp_secret,groups\n")
+	for n := first; n < first+importedUsers; n++ {
+		hash := fmt.Sprintf("$argon2id$v=19$m=19456,t=2,p=1$%021dA$%042dA", n, n) // well formed, but of no password
+		fmt.Fprintf(file, "%s,%s@example.com,%s,%q,%s,staff\n", username(n), username(n), phone(n), hash, everyTOTP)
+	}
+	path = filepath.Join(r.dir, "users.csv")
+	return path, os.WriteFile(path, file.Bytes(), 0o600)
 }

@@ -93,7 +93,7 @@ func (in *installation) close() error {
 
 func (in *installation) command(settings []string, args ...string) *exec.Cmd {
 	command := exec.Command(in.binary, args...)
-	for _, setting := range append(settings, in.settings...) {
+	for _, setting := range slices.Concat(in.settings, settings) { // the last one wins
 		command.Env = append(command.Env, "HOLDFAST_"+setting)
 	}
 	return command

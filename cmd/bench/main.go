@@ -49,6 +49,7 @@ var scenarios = []scenario{
 	{"import", (*run).importUsers},
 	{"memory", (*run).memoryCeiling},
 	{"flood", (*run).longFlood},
+	{"distance", (*run).distance}, // last, since it leaves 100,000 more accounts
 }
 
 func main() {

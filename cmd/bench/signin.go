@@ -35,6 +35,11 @@ func (v *visit) signInWithPassword(n int) {
 	v.post(http.StatusSeeOther, "/login/verify", "code", code)
 }
 
+func (r *run) signInByText(v *visit, n int) {
+	v.follow(http.StatusOK, v.givePhone(n))
+	v.post(http.StatusSeeOther, "/login/verify", "code", r.awaitCode(v, phone(n)))
+}
+
 // guess gives a code that is well formed, but too long ever to be right.
 func (v *visit) guess(want int, sms bool) {
 	code := "00000000"
@@ -153,8 +158,7 @@ func (r *run) codeSignIn() error {
 	return r.serve(func(p *process) error {
 		_, err := r.signIns(p, "whole sign-in, code mode", 500, func(v *visit, n int) {
 			v.get(http.StatusOK, "/login")
-			v.follow(http.StatusOK, v.givePhone(n))
-			v.post(http.StatusSeeOther, "/login/verify", "code", r.awaitCode(v, phone(n)))
+			r.signInByText(v, n)
 		})
 		return err
 	}, codeMode, noSendWaits)

@@ -54,7 +54,7 @@ func (w *watch) changed(slot *atomic.Uint64) {
 // Signal makes every cache forget what it holds about subject: here at the
 // commit, and in other processes within a second.
 func (tx *WriteTx) Signal(subject string) {
-	tx.Exec("INSERT INTO signals (subject) VALUES ($1)", subject)
+	tx.ExecAtCommit("INSERT INTO signals (subject) VALUES ($1)", subject)
 	w := &tx.db.watch
 	tx.AfterCommit(func() { w.changed(w.slot(subject)) })
 }
@@ -74,7 +74,7 @@ func (d *DB) runWatch(ctx context.Context) {
 		case <-ticker.C:
 			// While polls fail the caches fall silent, and requests report why.
 			asked := time.Now()
-			err := d.poll(ctx)
+			err := d.poll()
 			if d.postgres && ctx.Err() == nil {
 				d.heard(err, time.Since(asked))
 			}
@@ -82,20 +82,19 @@ func (d *DB) runWatch(ctx context.Context) {
 	}
 }
 
-func (d *DB) poll(ctx context.Context) error {
-	read := d.Read
+func (d *DB) poll() error {
+	tx := &reading{local: d.prepareRead}
 	if d.postgres {
-		read = func(ctx context.Context, fn func(ReadTx) error) error {
-			ctx, cancel := context.WithTimeout(ctx, silenceLimit)
-			defer cancel()
-			return d.read(ctx, d.poller, fn)
-		}
+		tx = &reading{remote: &pipeline{send: d.sendPoll}}
 	}
 	w := &d.watch
 	asked := time.Since(started)
 	var newest int64
-	err := read(ctx, func(tx ReadTx) error {
+	err := d.read(tx, func(ReadTx) error {
 		tx.Row("SELECT COALESCE(MAX(id), 0) FROM signals").Scan(&newest)
+		if newest != w.seen {
+			newest = tx.settled("signals")
+		}
 		switch behind := newest - w.seen; {
 		case behind < 0 || behind > maxSignals:
 			w.changed(&w.floor)

@@ -1,6 +1,9 @@
 package db
 
-import "time"
+import (
+	"sync"
+	"time"
+)
 
 const (
 	// doubtHours is how long a step of the clock must stand before anything is destroyed on its word.
@@ -9,9 +12,9 @@ const (
 	SmallStep = time.Minute
 )
 
-// steps remembers where the clock stood against the time that really passed. Only
-// the writer uses it.
+// steps remembers where the clock stood against the time that really passed.
 type steps struct {
+	mu     sync.Mutex
 	total  func() time.Duration
 	lowest map[int64]time.Duration // the lowest total in each recent hour
 }
@@ -21,6 +24,8 @@ func (s *steps) doubt(clock func() time.Time) (ahead time.Duration) {
 	if s.total == nil {
 		return 0
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	total := s.total()
 	hour := clock().Add(-total).Unix() / 3600
 	if lowest, seen := s.lowest[hour]; !seen || total < lowest {

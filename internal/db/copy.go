@@ -2,6 +2,7 @@ package db
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 
@@ -25,12 +26,12 @@ func (d *DB) CopyTo(ctx context.Context, target *DB) (copied []Copied, err error
 	if d.postgres || !target.postgres {
 		return nil, errors.New("a copy goes from SQLite to PostgreSQL")
 	}
-	held, err := d.readers.BeginTx(ctx, nil) // immediate, so it has the write lock
+	held, err := d.pool.BeginTx(ctx, nil) // immediate, so it has the write lock
 	if err != nil {
 		return nil, unavailable(err)
 	}
 	defer held.Rollback()
-	conn, err := target.readers.Conn(ctx)
+	conn, err := target.pool.Conn(ctx)
 	if err != nil {
 		return nil, unavailable(err)
 	}
@@ -43,10 +44,12 @@ func (d *DB) CopyTo(ctx context.Context, target *DB) (copied []Copied, err error
 
 	err = conn.Raw(func(driver any) error {
 		// A big table takes longer than any write may.
-		const longerLimits = "SET LOCAL statement_timeout = 0; SET LOCAL idle_in_transaction_session_timeout = '10min'"
-		begin := pgx.TxOptions{BeginQuery: beginPostgres + "; " + longerLimits}
+		begin := pgx.TxOptions{BeginQuery: beginPostgres + `; SET LOCAL statement_timeout = 0;
+			SET LOCAL idle_in_transaction_session_timeout = '10min'; SET LOCAL synchronous_commit = on;
+			SELECT pg_advisory_xact_lock(` + writeLock + ")"}
+		prepare := func(query string) (*sql.Stmt, error) { return held.PrepareContext(ctx, query) }
 		return pgx.BeginTxFunc(ctx, driver.(*stdlib.Conn).Conn(), begin, func(to pgx.Tx) (err error) {
-			copied, err = copyTables(&reading{ctx: ctx, on: held}, to)
+			copied, err = copyTables(ctx, &reading{local: prepare}, to)
 			return err
 		})
 	})
@@ -56,13 +59,13 @@ func (d *DB) CopyTo(ctx context.Context, target *DB) (copied []Copied, err error
 	return copied, nil
 }
 
-func copyTables(from *reading, to pgx.Tx) (copied []Copied, err error) {
+func copyTables(ctx context.Context, from *reading, to pgx.Tx) (copied []Copied, err error) {
 	// In the order of their making, so that a table follows any that it refers to.
 	tables := Column[string](from, `SELECT name FROM sqlite_schema
 		WHERE type = 'table' AND name NOT GLOB 'sqlite_*' AND name <> $1 ORDER BY rowid`, goose.DefaultTablename)
 	for _, table := range tables {
 		var used bool
-		if err := to.QueryRow(from.ctx, "SELECT EXISTS (SELECT 1 FROM "+quoted(table)+")").Scan(&used); err != nil {
+		if err := to.QueryRow(ctx, "SELECT EXISTS (SELECT 1 FROM "+quoted(table)+")").Scan(&used); err != nil {
 			return nil, fmt.Errorf("table %s: %w", table, err)
 		}
 		if used {
@@ -70,9 +73,9 @@ func copyTables(from *reading, to pgx.Tx) (copied []Copied, err error) {
 		}
 	}
 	for _, table := range tables {
-		rows, err := copyTable(from, to, table)
+		rows, err := copyTable(ctx, from, to, table)
 		if err == nil {
-			err = copySequence(from, to, table)
+			err = copySequence(ctx, from, to, table)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("table %s: %w", table, err)
@@ -82,10 +85,10 @@ func copyTables(from *reading, to pgx.Tx) (copied []Copied, err error) {
 	return copied, from.Err()
 }
 
-func copyTable(from *reading, to pgx.Tx, table string) (count int64, err error) {
-	rows := from.query("SELECT * FROM "+quoted(table), nil) //nolint:rowserrcheck // checked after the last row
-	if rows == nil {
-		return 0, from.Err()
+func copyTable(ctx context.Context, from *reading, to pgx.Tx, table string) (count int64, err error) {
+	rows, err := from.local.query("SELECT * FROM "+quoted(table), nil) //nolint:rowserrcheck // after the last row
+	if err != nil {
+		return 0, unavailable(err)
 	}
 	defer rows.Close()
 	columns, err := rows.Columns()
@@ -96,7 +99,7 @@ func copyTable(from *reading, to pgx.Tx, table string) (count int64, err error) 
 	for i := range values {
 		into[i] = &values[i]
 	}
-	_, err = to.CopyFrom(from.ctx, pgx.Identifier{table}, columns, pgx.CopyFromFunc(func() ([]any, error) {
+	_, err = to.CopyFrom(ctx, pgx.Identifier{table}, columns, pgx.CopyFromFunc(func() ([]any, error) {
 		if !rows.Next() {
 			return nil, rows.Err()
 		}
@@ -111,21 +114,21 @@ func copyTable(from *reading, to pgx.Tx, table string) (count int64, err error) 
 	if err != nil {
 		return 0, err
 	}
-	count, err = countCopied(from, to, table)
+	count, err = countCopied(ctx, from, to, table)
 	if err != nil {
 		return 0, err
 	}
 	// Without statistics, the first queries would be planned for an empty table.
-	_, err = to.Exec(from.ctx, "ANALYZE "+quoted(table))
+	_, err = to.Exec(ctx, "ANALYZE "+quoted(table))
 	return count, err
 }
 
 // countCopied counts a table's rows on both sides, and fails if they differ.
-func countCopied(from *reading, to pgx.Tx, table string) (int64, error) {
+func countCopied(ctx context.Context, from *reading, to pgx.Tx, table string) (int64, error) {
 	var count, arrived int64
 	counting := "SELECT COUNT(*) FROM " + quoted(table)
 	from.Row(counting).Scan(&count)
-	err := to.QueryRow(from.ctx, counting).Scan(&arrived)
+	err := to.QueryRow(ctx, counting).Scan(&arrived)
 	if err := errors.Join(from.Err(), err); err != nil {
 		return 0, err
 	}
@@ -136,7 +139,7 @@ func countCopied(from *reading, to pgx.Tx, table string) (int64, error) {
 }
 
 // copySequence makes new ids follow the last one given, even if its row is gone.
-func copySequence(from *reading, to pgx.Tx, table string) error {
+func copySequence(ctx context.Context, from *reading, to pgx.Tx, table string) error {
 	var last int64
 	var column string
 	if !from.Row("SELECT seq FROM sqlite_sequence WHERE name = $1", table).Scan(&last) {
@@ -147,7 +150,7 @@ func copySequence(from *reading, to pgx.Tx, table string) error {
 	}
 	// Unlike setval, this is undone with the transaction.
 	restart := fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s RESTART WITH %d", quoted(table), quoted(column), last+1)
-	_, err := to.Exec(from.ctx, restart)
+	_, err := to.Exec(ctx, restart)
 	return err
 }
 

@@ -1,6 +1,9 @@
-// Package db runs the same SQL on SQLite and PostgreSQL. Writes happen one at a
-// time, across every process, so a rule can read, decide and write without
-// thinking about races; writes that wait together share one synced commit.
+// Package db runs the same SQL on SQLite and PostgreSQL. A write acts as if it ran alone,
+// across every process, so a rule can read, decide and write without thinking about races.
+//
+// SQLite has one writer, and writes that wait together share one synced commit. PostgreSQL
+// runs a Write alone too, but lets any number of WriteKeyed run at once: each locks the keys
+// of what it reads, and waits only for writes about the same things.
 //
 // Queries use $1 placeholders. A time.Time travels as Unix milliseconds and a
 // bool as 0 or 1. Text compares and sorts by its bytes on both engines.
@@ -13,6 +16,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"holdfast/internal/problem"
@@ -31,6 +35,8 @@ type Options struct {
 	Clock   func() time.Time
 	// Steps is how far Clock has been set forward in all, apart from time passing. It may be nil.
 	Steps func() time.Duration
+	// Connections is the most that are opened to PostgreSQL. It is FewestConnections at least.
+	Connections int
 	// MustExist makes Open return ErrEmpty in place of starting a new database.
 	MustExist bool
 }
@@ -40,11 +46,14 @@ type DB struct {
 	clock    func() time.Time
 	steps    steps
 	postgres bool
-	readers  *sql.DB
+	pool     *sql.DB  // for reads, and on PostgreSQL for writes too
 	reads    sync.Map // query → *sql.Stmt, for SQLite
+	writer   writer   // for SQLite
 	poller   *sql.DB  // for PostgreSQL
 	contact  contact  // for PostgreSQL
-	writer   writer
+	queue    writeQueue
+	failed   atomic.Bool   // a write has met a failure of the database; see proveRoom
+	closed   chan struct{} // once no more writes will run
 	watch    watch
 	stop     context.CancelFunc
 	running  sync.WaitGroup
@@ -53,14 +62,22 @@ type DB struct {
 // Open opens the database and brings its tables up to date.
 func Open(ctx context.Context, o Options) (*DB, error) {
 	d := &DB{clock: o.Clock, postgres: o.URL != ""}
-	d.steps = steps{total: o.Steps, lowest: map[int64]time.Duration{}}
+	d.steps.total = o.Steps
+	d.steps.lowest = map[int64]time.Duration{}
 	if err := d.connectAndMigrate(ctx, o); err != nil {
 		return nil, errors.Join(err, d.closePools())
 	}
-	d.writer.queue.wake = make(chan struct{}, 1)
-	d.writer.closed = make(chan struct{})
+	d.queue.wake = make(chan struct{}, 1)
+	d.closed = make(chan struct{})
 	ctx, d.stop = context.WithCancel(context.WithoutCancel(ctx))
-	d.running.Go(func() { d.runWriter(ctx) })
+	d.running.Go(func() {
+		defer close(d.closed)
+		if d.postgres {
+			d.runPostgresWriters(ctx)
+		} else {
+			d.runSQLiteWriter(ctx)
+		}
+	})
 	d.running.Go(func() { d.runWatch(ctx) })
 	return d, nil
 }
@@ -68,7 +85,7 @@ func Open(ctx context.Context, o Options) (*DB, error) {
 func (d *DB) connectAndMigrate(ctx context.Context, o Options) error {
 	var err error
 	if d.postgres {
-		err = d.openPostgres(ctx, o.URL)
+		err = d.openPostgres(ctx, o)
 	} else {
 		err = d.openSQLite(o)
 	}
@@ -83,7 +100,7 @@ func (d *DB) connectAndMigrate(ctx context.Context, o Options) error {
 	if err := d.migrate(ctx); err != nil {
 		return err
 	}
-	return d.poll(ctx) // caches answer only once the database has been heard
+	return d.poll() // caches answer only once the database has been heard
 }
 
 func sized(pool *sql.DB, size int) *sql.DB {
@@ -92,7 +109,7 @@ func sized(pool *sql.DB, size int) *sql.DB {
 	return pool
 }
 
-// Close finishes the write in hand and closes the database.
+// Close finishes the writes in hand and closes the database.
 func (d *DB) Close() error {
 	d.stop()
 	d.running.Wait()
@@ -100,7 +117,7 @@ func (d *DB) Close() error {
 }
 
 func (d *DB) closePools() (err error) {
-	for _, pool := range []*sql.DB{d.writer.pool, d.readers, d.poller} {
+	for _, pool := range []*sql.DB{d.writer.pool, d.pool, d.poller} {
 		if pool != nil {
 			err = errors.Join(err, pool.Close())
 		}
@@ -112,19 +129,17 @@ func (d *DB) closePools() (err error) {
 func (d *DB) Now() time.Time { return time.UnixMilli(d.clock().UnixMilli()).UTC() }
 
 // Read runs queries that write nothing. Each sees the latest commit.
-func (d *DB) Read(ctx context.Context, fn func(tx ReadTx) error) error {
+func (d *DB) Read(_ context.Context, fn func(tx ReadTx) error) error {
 	// A visitor who hangs up cancels nothing: that would cost SQLite a goroutine for
 	// each query, and PostgreSQL a connection for each visitor.
-	if !d.postgres {
-		return d.read(context.Background(), prepared(d.prepareRead), fn)
+	if d.postgres {
+		return d.read(&reading{remote: &pipeline{send: d.sendRead}}, fn)
 	}
-	on, done := d.remote(retrying{d.readers}, readLimit)
-	defer done()
-	return d.read(ctx, on, fn)
+	return d.read(&reading{local: d.prepareRead}, fn)
 }
 
-func (d *DB) read(ctx context.Context, on querier, fn func(tx ReadTx) error) error {
-	tx := &reading{now: d.Now(), ctx: ctx, on: on}
+func (d *DB) read(tx *reading, fn func(tx ReadTx) error) error {
+	tx.now = d.Now()
 	err := fn(tx)
 	if tx.err != nil {
 		return tx.err

@@ -18,7 +18,7 @@ func (d *DB) wantTables(ctx context.Context) error {
 		query = "SELECT COUNT(to_regclass('meta'))"
 	}
 	var found int
-	if err := d.readers.QueryRowContext(ctx, query).Scan(&found); err != nil {
+	if err := d.pool.QueryRowContext(ctx, query).Scan(&found); err != nil {
 		return unavailable(err)
 	}
 	if found == 0 {
@@ -35,10 +35,10 @@ func (w *watch) answering() bool { return int64(time.Since(started)) <= w.truste
 // Verify reads the whole of a SQLite database, looking for damage. PostgreSQL looks after its own.
 func (d *DB) Verify(ctx context.Context) error {
 	if d.postgres {
-		return d.readers.PingContext(ctx)
+		return d.pool.PingContext(ctx)
 	}
 	var verdict string
-	if err := d.readers.QueryRowContext(ctx, "PRAGMA integrity_check(1)").Scan(&verdict); err != nil {
+	if err := d.pool.QueryRowContext(ctx, "PRAGMA integrity_check(1)").Scan(&verdict); err != nil {
 		verdict = err.Error()
 	}
 	if verdict != "ok" {
@@ -49,7 +49,7 @@ func (d *DB) Verify(ctx context.Context) error {
 
 // Snapshot writes one moment of a SQLite database into an empty file. Writes carry on meanwhile.
 func (d *DB) Snapshot(ctx context.Context, empty *os.File) error {
-	if _, err := d.readers.ExecContext(ctx, "VACUUM INTO $1", empty.Name()); err != nil {
+	if _, err := d.pool.ExecContext(ctx, "VACUUM INTO $1", empty.Name()); err != nil {
 		return err
 	}
 	return empty.Sync()
@@ -58,16 +58,16 @@ func (d *DB) Snapshot(ctx context.Context, empty *os.File) error {
 // Scrub rewrites the database's files, so that they keep no replaced value of the meta table.
 func (d *DB) Scrub(ctx context.Context) error {
 	if d.postgres {
-		_, err := d.readers.ExecContext(ctx, "VACUUM FULL meta")
+		_, err := d.pool.ExecContext(ctx, "VACUUM FULL meta")
 		return err
 	}
-	if _, err := d.readers.ExecContext(ctx, "VACUUM"); err != nil {
+	if _, err := d.pool.ExecContext(ctx, "VACUUM"); err != nil {
 		return err
 	}
 	// Another process's checkpoint makes this one give up at once.
 	for range 10 {
 		var busy bool
-		err := d.readers.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, new(int), new(int))
+		err := d.pool.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&busy, new(int), new(int))
 		if err != nil || !busy {
 			return err
 		}

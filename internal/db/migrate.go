@@ -34,7 +34,7 @@ func (d *DB) migrate(ctx context.Context) error {
 		dialect = goose.DialectPostgres
 		options = append(options, goose.WithSessionLocker(migrationLock{}))
 	}
-	provider, err := goose.NewProvider(dialect, d.readers, nil, options...)
+	provider, err := goose.NewProvider(dialect, d.pool, nil, options...)
 	if err != nil {
 		return err
 	}

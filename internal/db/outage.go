@@ -45,29 +45,48 @@ func (d *DB) heard(err error, took time.Duration) {
 		_, cut := d.contact.current()
 		cut()
 	}
-	retrying{d.readers}.dropIdle()
-	d.writer.stale.Store(true)
+	d.dropIdle()
 	// What comes back may be a standby or a backup, with other signals.
 	d.watch.changed(&d.watch.floor)
 }
 
-// retrying is the readers' pool. A query that meets a connection which the server has
+// sendRead makes a round trip of a Read. One that meets a connection which the server has
 // closed, as it does in a restart or a failover, is made again on a new one.
-type retrying struct{ *sql.DB }
+func (d *DB) sendRead(statements []*statement) error {
+	return d.whileInContact(readLimit, func(ctx context.Context) error {
+		err := exchangeOnAny(ctx, d.pool, statements)
+		if err == nil || ctx.Err() != nil || !connectionLost(err) {
+			return err
+		}
+		d.dropIdle()
+		return exchangeOnAny(ctx, d.pool, statements)
+	})
+}
 
-func (pool retrying) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	rows, err := pool.DB.QueryContext(ctx, query, args...)
-	if err == nil || ctx.Err() != nil || !connectionLost(err) {
-		return rows, err
+// sendPoll goes on when contact is lost, since it is how contact is found again.
+func (d *DB) sendPoll(statements []*statement) error {
+	ctx, cancel := context.WithTimeout(context.Background(), silenceLimit)
+	defer cancel()
+	return exchangeOnAny(ctx, d.poller, statements)
+}
+
+func exchangeOnAny(ctx context.Context, pool *sql.DB, statements []*statement) error {
+	conn, err := pool.Conn(ctx)
+	if err != nil {
+		return err
 	}
-	pool.dropIdle()
-	return pool.DB.QueryContext(ctx, query, args...)
+	err = exchange(ctx, conn, statements)
+	if err != nil {
+		discard(conn) // it may be in the middle of a transaction
+		return err
+	}
+	return conn.Close()
 }
 
 // dropIdle is for when one connection has died, since the others probably have too.
-func (pool retrying) dropIdle() {
-	pool.SetMaxIdleConns(0)
-	pool.SetMaxIdleConns(postgresReaders)
+func (d *DB) dropIdle() {
+	d.pool.SetMaxIdleConns(0)
+	d.pool.SetMaxIdleConns(d.pool.Stats().MaxOpenConnections)
 }
 
 func connectionLost(err error) bool {
@@ -81,47 +100,14 @@ func connectionLost(err error) bool {
 	return broken || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
 }
 
-// remote runs queries on PostgreSQL, each within a limit. The driver keeps them prepared.
-type remote struct {
-	on       querier
-	ctx      context.Context
-	limit    time.Duration
-	watchdog *time.Timer
-}
-
-// remote returns a querier that also gives up when contact is lost.
-func (d *DB) remote(on querier, limit time.Duration) (r *remote, done func()) {
+// whileInContact runs fn with a context that ends after limit, or as soon as contact is lost.
+func (d *DB) whileInContact(limit time.Duration, fn func(context.Context) error) error {
 	up, _ := d.contact.current()
-	ctx, cancel := context.WithCancelCause(context.Background())
-	giveUp := func() { cancel(errSilent) }
-	if up.Err() != nil {
-		giveUp()
-	}
-	unhook := context.AfterFunc(up, giveUp)
-	r = &remote{on: on, ctx: ctx, limit: limit, watchdog: time.AfterFunc(limit, giveUp)}
-	r.watchdog.Stop()
-	return r, func() {
-		unhook()
-		cancel(nil)
-	}
-}
-
-func (r *remote) ExecContext(_ context.Context, query string, args ...any) (sql.Result, error) {
-	r.watchdog.Reset(r.limit)
-	result, err := r.on.ExecContext(r.ctx, query, args...)
-	return result, r.finished(err)
-}
-
-func (r *remote) QueryContext(_ context.Context, query string, args ...any) (*sql.Rows, error) {
-	r.watchdog.Reset(r.limit)
-	rows, err := r.on.QueryContext(r.ctx, query, args...)
-	return rows, r.finished(err)
-}
-
-func (r *remote) finished(err error) error {
-	r.watchdog.Stop()
-	if err != nil && r.ctx.Err() != nil {
-		return context.Cause(r.ctx)
+	ctx, cancel := context.WithTimeout(up, limit)
+	defer cancel()
+	err := fn(ctx)
+	if err != nil && ctx.Err() != nil {
+		return errSilent
 	}
 	return err
 }

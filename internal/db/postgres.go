@@ -13,42 +13,32 @@ import (
 )
 
 const (
-	postgresReaders = 16
-	oldestPostgres  = 14 // the first with idle_session_timeout
+	// FewestConnections is enough for three writers, two readers and the watch for changes.
+	FewestConnections = 6
+
+	oldestPostgres = 14 // the first with idle_session_timeout
 
 	// silenceLimit is how long the server may ignore a new connection or a poll.
 	silenceLimit = 5 * time.Second
-	// writeLimit bounds one statement of a write. It outlasts idleLimit, so that a
-	// write which waits behind a frozen instance still succeeds.
+	// writeLimit bounds one round trip of a write.
 	writeLimit = 12 * time.Second
-	// readLimit bounds the wait for a query's first row.
+	// readLimit bounds one round trip of a read.
 	readLimit = 30 * time.Second
-	// idleLimit is when the server takes the lock from an instance that has gone quiet.
+	// idleLimit is when the server takes the locks from an instance that has gone quiet.
 	idleLimit = "'5s'"
-
-	// lockKey gives installations in different schemas different write locks.
-	lockKey = "1752132708, hashtext(current_schema())"
-
-	// beginPostgres is one round trip. It overrides any default of the server's that
-	// would take a snapshot before the lock, or reply before a commit is durable.
-	beginPostgres = `BEGIN ISOLATION LEVEL READ COMMITTED;
-		SET LOCAL idle_in_transaction_session_timeout = ` + idleLimit + `;
-		SET LOCAL statement_timeout = '10s';
-		SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
-		SELECT pg_advisory_xact_lock(` + lockKey + `)`
 )
 
 var errSilent = errors.New("PostgreSQL is not answering")
 
-// lockTimedOut reports whether the server was there, but ended a statement that waited too long.
-func lockTimedOut(err error) bool {
-	const queryCanceled = "57014"
+// metLock reports whether the server ended a statement because of another transaction's lock.
+func metLock(err error) bool {
+	const lockNotAvailable, deadlockDetected = "55P03", "40P01"
 	reply, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && reply.Code == queryCanceled
+	return ok && (reply.Code == lockNotAvailable || reply.Code == deadlockDetected)
 }
 
-func (d *DB) openPostgres(ctx context.Context, address string) error {
-	config, err := pgx.ParseConfig(address)
+func (d *DB) openPostgres(ctx context.Context, o Options) error {
+	config, err := pgx.ParseConfig(o.URL)
 	if err != nil {
 		// The driver's error quotes the address, and cannot always find the password in it.
 		return errors.New("database_url cannot be used: write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, " +
@@ -61,8 +51,9 @@ func (d *DB) openPostgres(ctx context.Context, address string) error {
 		config.RuntimeParams["application_name"] = "holdfast"
 	}
 	config.RuntimeParams["client_encoding"] = "UTF8"
-	d.readers = sized(stdlib.OpenDB(*config), postgresReaders)
-	d.writer.pool = sized(stdlib.OpenDB(*config), 1)
+	// A dead connection is tried again on a new one, so none needs a round trip to test it first.
+	noPing := stdlib.OptionShouldPing(func(context.Context, stdlib.ShouldPingParams) bool { return false })
+	d.pool = sized(stdlib.OpenDB(*config, noPing), max(o.Connections, FewestConnections)-1)
 	// Polls have a connection of their own, or busy readers would look like an outage.
 	d.poller = sized(stdlib.OpenDB(*config), 1)
 	d.contact.restore()
@@ -98,7 +89,7 @@ type migrationLock struct{}
 func (migrationLock) SessionLock(ctx context.Context, conn *sql.Conn) error {
 	const lock = "SET idle_session_timeout = " + idleLimit +
 		"; SET idle_in_transaction_session_timeout = " + idleLimit +
-		"; SELECT pg_advisory_lock(" + lockKey + ")"
+		"; SELECT pg_advisory_lock(" + writeLock + ")"
 	_, err := conn.ExecContext(ctx, lock)
 	return err
 }
@@ -106,7 +97,7 @@ func (migrationLock) SessionLock(ctx context.Context, conn *sql.Conn) error {
 func (migrationLock) SessionUnlock(ctx context.Context, conn *sql.Conn) error {
 	ctx, cancel := context.WithTimeout(ctx, silenceLimit)
 	defer cancel()
-	const unlock = "SELECT pg_advisory_unlock(" + lockKey + ")" +
+	const unlock = "SELECT pg_advisory_unlock(" + writeLock + ")" +
 		"; RESET idle_session_timeout; RESET idle_in_transaction_session_timeout"
 	_, err := conn.ExecContext(ctx, unlock)
 	return err

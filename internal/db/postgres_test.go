@@ -20,7 +20,7 @@ import (
 
 func openAt(t *testing.T, address string) *db.DB {
 	t.Helper()
-	return dbtest.Open(t, db.Options{URL: address, Clock: time.Now})
+	return dbtest.Open(t, db.Options{URL: address, Connections: 18, Clock: time.Now})
 }
 
 func putName(name string) func(*db.WriteTx) error {
@@ -116,6 +116,7 @@ func TestAFrozenInstanceLosesTheLock(t *testing.T) {
 	go func() {
 		ended <- frozen.Write(t.Context(), func(tx *db.WriteTx) error {
 			err := putName("before the freeze")(tx)
+			tx.Flush()
 			close(holding)
 			<-thaw
 			return errors.Join(err, putName("after the freeze")(tx))
@@ -147,7 +148,7 @@ func TestALongWriteElsewhereRefusesTheWholeQueue(t *testing.T) {
 	go func() {
 		ended <- busy.Write(t.Context(), func(tx *db.WriteTx) error {
 			for close(holding); !enough.Load() && tx.Err() == nil; {
-				tx.Exec("SELECT pg_sleep(0.1)")
+				tx.Count("SELECT pg_sleep(0.1)")
 			}
 			return nil
 		})

@@ -2,9 +2,11 @@ package db_test
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"holdfast/internal/db"
 	"holdfast/internal/db/dbtest"
@@ -13,7 +15,7 @@ import (
 )
 
 func TestAFloodOfWritesDelaysAnotherSenderByOneTurn(t *testing.T) {
-	store := dbtest.Open(t, dbtest.Options(t, new(dbtest.Clock).Now))
+	store := dbtest.Open(t, db.Options{Path: filepath.Join(t.TempDir(), "holdfast.db"), Scratch: true, Clock: time.Now})
 	from := func(sender string) context.Context {
 		ctx, ticket := fair.Issue(t.Context(), fair.Stores)
 		ticket.PaidBy(sender, nil)

@@ -21,7 +21,7 @@ func (d *DB) openSQLite(o Options) error {
 	if err != nil {
 		return err
 	}
-	d.readers = sized(readers, min(2*runtime.GOMAXPROCS(0), 16))
+	d.pool = sized(readers, min(2*runtime.GOMAXPROCS(0), 16))
 	// Only the writer's cache outlives a commit, so only it is worth enlarging. The size is in KiB.
 	writers, err := sql.Open("sqlite", source+"&_pragma=cache_size(-6000)")
 	if err == nil {
@@ -56,11 +56,11 @@ func sqliteSource(o Options) (string, error) {
 	return "file:" + path.EscapedPath() + "?" + pragmas.Encode(), nil
 }
 
-func (d *DB) prepareRead(ctx context.Context, query string) (*sql.Stmt, error) {
+func (d *DB) prepareRead(query string) (*sql.Stmt, error) {
 	if stmt, ok := d.reads.Load(query); ok {
 		return stmt.(*sql.Stmt), nil
 	}
-	stmt, err := d.readers.PrepareContext(ctx, query)
+	stmt, err := d.pool.PrepareContext(context.Background(), query)
 	if err != nil {
 		return nil, err
 	}
@@ -71,20 +71,25 @@ func (d *DB) prepareRead(ctx context.Context, query string) (*sql.Stmt, error) {
 }
 
 // prepared runs queries on SQLite, whose driver keeps no statements of its own.
-type prepared func(ctx context.Context, query string) (*sql.Stmt, error)
+type prepared func(query string) (*sql.Stmt, error)
 
-func (prepare prepared) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
-	stmt, err := prepare(ctx, query)
+// exec returns how many rows a statement touched.
+func (prepare prepared) exec(query string, args []any) (int64, error) {
+	stmt, err := prepare(query)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
-	return stmt.ExecContext(ctx, args...)
+	result, err := stmt.ExecContext(context.Background(), args...)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
 }
 
-func (prepare prepared) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	stmt, err := prepare(ctx, query)
+func (prepare prepared) query(query string, args []any) (*sql.Rows, error) {
+	stmt, err := prepare(query)
 	if err != nil {
 		return nil, err
 	}
-	return stmt.QueryContext(ctx, args...)
+	return stmt.QueryContext(context.Background(), args...)
 }

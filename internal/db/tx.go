@@ -1,14 +1,8 @@
 package db
 
 import (
-	"context"
-	"database/sql"
-	"fmt"
 	"iter"
-	"reflect"
-	"strings"
 	"time"
-	"unicode/utf8"
 )
 
 // ReadTx runs queries that change nothing. A function that takes one can be called
@@ -17,7 +11,8 @@ import (
 // Like bufio.Writer it remembers its first failure: later queries find nothing, and
 // Read or Write returns that failure whatever the function concluded.
 //
-// Statements are kept prepared, so query text must come from a fixed set.
+// Statements are kept prepared, so query text must come from a fixed set. Queries that are
+// all made before the first is scanned share one round trip to PostgreSQL.
 type ReadTx interface {
 	// Now is read once, so that one decision sees one time.
 	Now() time.Time
@@ -27,6 +22,15 @@ type ReadTx interface {
 	Rows(query string, args ...any) iter.Seq[Row]
 	// Exists reports whether a query that selects one column finds a row.
 	Exists(query string, args ...any) bool
+	// Lock keeps other writes off whatever key stands for, until this one ends. Call it before
+	// reading anything that a write's decision rests on. It does nothing outside a WriteKeyed.
+	Lock(key string)
+	// LockFound is Lock for the key that a query selects, such as the account that a row belongs to.
+	LockFound(query string, args ...any)
+	// IsRemote reports whether queries cross a network, so that asking for results ahead of need pays.
+	IsRemote() bool
+	// Notes is where callers keep what they have read, to spare reading it again. Undoing a rehearsal empties it.
+	Notes() map[string]any
 	// Err is the first failure, if any.
 	Err() error
 	// Fail records err, unless it is nil, as the reason to abandon the work.
@@ -35,17 +39,24 @@ type ReadTx interface {
 
 // reading is the ReadTx of a Read, and the part of a WriteTx that reads.
 type reading struct {
-	now time.Time
-	ctx context.Context
-	on  querier
-	err error
+	now    time.Time
+	local  prepared  // for SQLite
+	remote *pipeline // for PostgreSQL
+	keyed  bool      // other writes run beside this one
+	locked []string
+	notes  map[string]any
+	err    error
 }
 
 func (tx *reading) Now() time.Time { return tx.now }
 
-type querier interface {
-	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+func (tx *reading) IsRemote() bool { return tx.remote != nil }
+
+func (tx *reading) Notes() map[string]any {
+	if tx.notes == nil {
+		tx.notes = map[string]any{}
+	}
+	return tx.notes
 }
 
 func (tx *reading) Err() error { return tx.err }
@@ -63,25 +74,64 @@ func (tx *reading) failIf(err error) {
 	}
 }
 
+// cursor steps through the rows of a result.
+type cursor interface {
+	Next() bool
+	Scan(into ...any) error
+	Err() error
+	Close() error
+}
+
+// ask notes a query, which runs when its result is first wanted.
+func (tx *reading) ask(query string, args []any) *statement {
+	s := &statement{query: query, args: portable(args)}
+	if tx.remote != nil {
+		tx.remote.add(s)
+	}
+	return s
+}
+
+// open returns the result of a query, or nil after a failure.
+func (tx *reading) open(s *statement) cursor {
+	if tx.remote != nil && !s.done {
+		tx.flush()
+	}
+	switch {
+	case tx.err != nil:
+		return nil
+	case tx.remote != nil:
+		return &s.result
+	}
+	rows, err := tx.local.query(s.query, s.args) //nolint:rowserrcheck // the caller steps through them
+	if err != nil {
+		tx.failIf(err)
+		return nil
+	}
+	return rows
+}
+
+// flush sends PostgreSQL the statements that are waiting.
+func (tx *reading) flush() {
+	if tx.remote != nil && tx.err == nil {
+		tx.failIf(tx.remote.flush())
+	}
+}
+
 // Row is one row of a result.
 type Row struct {
-	tx   *reading
-	rows *sql.Rows
-	only bool // no other row will be read, so Scan closes rows
+	tx    *reading
+	rows  cursor     // at the row, in a loop
+	first *statement // or else the query whose first row it is
 }
 
 func (tx *reading) Row(query string, args ...any) Row {
-	rows := tx.query(query, args)
-	if rows != nil && !rows.Next() {
-		tx.failIf(rows.Err())
-		rows = nil
-	}
-	return Row{tx: tx, rows: rows, only: true}
+	return Row{tx: tx, first: tx.ask(query, args)}
 }
 
 func (tx *reading) Rows(query string, args ...any) iter.Seq[Row] {
+	s := tx.ask(query, args)
 	return func(yield func(Row) bool) {
-		rows := tx.query(query, args) //nolint:rowserrcheck // checked after the loop
+		rows := tx.open(s)
 		if rows == nil {
 			return
 		}
@@ -100,19 +150,30 @@ func (tx *reading) Rows(query string, args ...any) iter.Seq[Row] {
 
 // Scan copies the row's columns, and reports whether there was a row.
 func (r Row) Scan(into ...any) bool {
-	if r.rows == nil {
+	if r.first == nil {
+		return r.tx.scan(r.rows, into)
+	}
+	rows := r.tx.open(r.first)
+	if rows == nil {
 		return false
 	}
+	found := rows.Next() && r.tx.scan(rows, into)
+	r.tx.failIf(rows.Err())
+	r.tx.failIf(rows.Close())
+	return found && r.tx.err == nil
+}
+
+func (tx *reading) scan(rows cursor, into []any) bool {
 	for i, target := range into {
-		if t, ok := target.(*time.Time); ok {
-			into[i] = (*millis)(t)
+		switch target := target.(type) {
+		case *time.Time:
+			into[i] = (*millis)(target)
+		case *bool:
+			into[i] = (*flag)(target)
 		}
 	}
-	r.tx.failIf(r.rows.Scan(into...))
-	if r.only {
-		r.tx.failIf(r.rows.Close())
-	}
-	return r.tx.err == nil
+	tx.failIf(rows.Scan(into...))
+	return tx.err == nil
 }
 
 func (tx *reading) Exists(query string, args ...any) bool {
@@ -128,59 +189,4 @@ func Column[T any](tx ReadTx, query string, args ...any) []T {
 		all = append(all, value)
 	}
 	return all
-}
-
-func (tx *reading) query(query string, args []any) *sql.Rows {
-	if tx.err != nil {
-		return nil
-	}
-	rows, err := tx.on.QueryContext(tx.ctx, query, portable(args)...)
-	if err != nil {
-		tx.failIf(err)
-		return nil
-	}
-	return rows
-}
-
-// portable rewrites arguments as values that both engines treat alike.
-func portable(args []any) []any {
-	for i, arg := range args {
-		switch v := arg.(type) {
-		case time.Time:
-			args[i] = int64(0)
-			if !v.IsZero() {
-				args[i] = v.UnixMilli()
-			}
-		case bool:
-			args[i] = int64(0)
-			if v {
-				args[i] = int64(1)
-			}
-		default:
-			if value := reflect.ValueOf(arg); value.Kind() == reflect.String && !storable(value.String()) {
-				valid := strings.ToValidUTF8(value.String(), "\uFFFD")
-				args[i] = strings.ReplaceAll(valid, "\x00", "\uFFFD")
-			}
-		}
-	}
-	return args
-}
-
-// storable reports whether PostgreSQL takes a text. It fails a query on a NUL or on bytes
-// that are not UTF-8, and visitors can send both.
-func storable(text string) bool { return utf8.ValidString(text) && !strings.Contains(text, "\x00") }
-
-// millis scans a time that is stored as Unix milliseconds, or as 0 if there is none.
-type millis time.Time
-
-func (m *millis) Scan(value any) error {
-	n, ok := value.(int64)
-	if !ok {
-		return fmt.Errorf("a time is stored as %T", value)
-	}
-	*m = millis{}
-	if n != 0 {
-		*m = millis(time.UnixMilli(n).UTC())
-	}
-	return nil
 }

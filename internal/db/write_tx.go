@@ -3,14 +3,13 @@ package db
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"time"
 
 	"holdfast/internal/fair"
-
-	"github.com/jackc/pgx/v5"
 )
 
-// WriteTx is a ReadTx that can also change things. Only Write makes one.
+// WriteTx is a ReadTx that can also change things. Only Write and WriteKeyed make one.
 type WriteTx struct {
 	reading
 
@@ -18,7 +17,7 @@ type WriteTx struct {
 	ticket       *fair.Ticket
 	trustedNow   time.Time
 	despiteError bool
-	bulk         *pgx.Batch
+	atCommit     []*statement
 	after        []func()
 	later        []func(context.Context)
 }
@@ -41,38 +40,83 @@ func (tx *WriteTx) AfterCommit(fn func()) { tx.after = append(tx.after, fn) }
 // AfterCommit it holds up no other write, so fn may use the network.
 func (tx *WriteTx) AfterCommitInCaller(fn func(context.Context)) { tx.later = append(tx.later, fn) }
 
-// Exec runs a statement and returns how many rows it touched.
-func (tx *WriteTx) Exec(query string, args ...any) int64 {
+// Exec runs a statement. It costs no round trip to PostgreSQL, but goes with the next query or the commit.
+func (tx *WriteTx) Exec(query string, args ...any) {
+	if tx.remote == nil {
+		tx.Count(query, args...)
+		return
+	}
+	tx.ask(query, args)
+	if len(tx.remote.waiting) >= mostWaiting {
+		tx.flush()
+	}
+}
+
+// Flush returns once the statements so far have run.
+func (tx *WriteTx) Flush() { tx.flush() }
+
+// Count runs a statement at once, and returns how many rows it touched.
+func (tx *WriteTx) Count(query string, args ...any) int64 {
 	if tx.err != nil {
 		return 0
 	}
-	if tx.bulk != nil {
-		tx.addToBulk(query, portable(args))
-		return 0
+	if tx.remote != nil {
+		s := tx.ask(query, args)
+		tx.flush()
+		return s.touched
 	}
-	result, err := tx.on.ExecContext(tx.ctx, query, portable(args)...)
-	if err != nil {
-		tx.failIf(err)
-		return 0
-	}
-	n, err := result.RowsAffected()
+	touched, err := tx.local.exec(query, portable(args))
 	tx.failIf(err)
-	return n
+	return touched
+}
+
+// ExecAtCommit is Exec for a row that writes about different things share, such as a total, and for
+// one whose id must be Settled. A keyed write sends it with the commit, so it keeps nobody waiting
+// for a round trip. Nothing later in the write may depend on it.
+func (tx *WriteTx) ExecAtCommit(query string, args ...any) {
+	if !tx.keyed {
+		tx.Exec(query, args...)
+		return
+	}
+	tx.atCommit = append(tx.atCommit, &statement{query: query, args: portable(args)})
 }
 
 // Rehearse does the work of fn and keeps it only if fn says so. The commit is
 // synced either way, so the reply takes as long whether or not there was
 // anything to do.
 func (tx *WriteTx) Rehearse(fn func() (keep bool)) {
-	after, later := tx.after, tx.later
-	tx.Exec("SAVEPOINT rehearsal")
+	after, later, locked := tx.after, tx.later, tx.locked
+	tx.execNowAndAtCommit("SAVEPOINT rehearsal")
 	if keep := fn(); !keep {
-		tx.Exec("ROLLBACK TO rehearsal")
+		tx.execNowAndAtCommit("ROLLBACK TO rehearsal")
 		tx.after, tx.later = after, later
+		clear(tx.notes)
 	}
-	tx.Exec("RELEASE rehearsal")
-	tx.Exec(`INSERT INTO meta (name, value) VALUES ('rehearsed', $1)
-		ON CONFLICT (name) DO UPDATE SET value = excluded.value`, fmt.Append(nil, time.Now().UnixNano()))
+	tx.locked = locked // a rollback lets go of those that fn took
+	tx.execNowAndAtCommit("RELEASE rehearsal")
+
+	const rows = 64 // so that rehearsals do not queue for one
+	tx.ExecAtCommit(`INSERT INTO meta (name, value) VALUES ($1, $2)
+		ON CONFLICT (name) DO UPDATE SET value = excluded.value`,
+		fmt.Sprint("rehearsed ", rand.N(rows)), fmt.Append(nil, time.Now().UnixNano()))
+}
+
+func (tx *WriteTx) execNowAndAtCommit(query string) {
+	tx.Exec(query)
+	if tx.keyed {
+		tx.ExecAtCommit(query)
+	}
+}
+
+// Bulk speeds up a write of very many rows, since every other write is waiting for it.
+func (tx *WriteTx) Bulk(fn func()) {
+	if tx.remote != nil {
+		fn()
+		return
+	}
+	tx.Exec("PRAGMA cache_size = -12000") // KiB, so that the indexes stay in memory
+	fn()
+	tx.Exec("PRAGMA cache_size = -6000") // as the writer was opened
 }
 
 // Sweep deletes the expired rows in one 256th of a table whose ids are random

@@ -3,6 +3,7 @@
 package events
 
 import (
+	"context"
 	"time"
 
 	"holdfast/internal/db"
@@ -100,7 +101,7 @@ type Event struct {
 
 // Record adds an event at the transaction's time.
 func Record(tx *db.WriteTx, e Event) {
-	tx.Exec(`INSERT INTO events (at, kind, account_id, actor, address, browser, counter_id, detail,
+	tx.ExecAtCommit(`INSERT INTO events (at, kind, account_id, actor, address, browser, counter_id, detail,
 		client_id, known_since, cooling_until, approval) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
 		tx.Now(), e.Kind, e.AccountID, e.Actor, e.Address, e.Browser, e.Key, e.Detail,
 		e.ClientID, e.KnownSince, coolingUntil(tx, e), e.Approval.stored())
@@ -123,9 +124,12 @@ func OfAccountBefore(tx db.ReadTx, accountID string, id int64, most int) []Event
 	return list(tx, "WHERE account_id = $1 AND id < $2 ORDER BY id DESC LIMIT $3", accountID, id, most)
 }
 
-// After returns the events that follow one, oldest first. Writes are serial, so none can turn up behind it later.
-func After(tx db.ReadTx, id int64, most int) []Event {
-	return list(tx, "WHERE id > $1 ORDER BY id LIMIT $2", id, most)
+// Settled returns the id of the newest event behind which no other can still turn up.
+func Settled(ctx context.Context, store *db.DB) (int64, error) { return store.Settled(ctx, "events") }
+
+// After returns the events that follow one, oldest first, as far as one that is Settled.
+func After(tx db.ReadTx, id, settled int64, most int) []Event {
+	return list(tx, "WHERE id > $1 AND id <= $2 ORDER BY id LIMIT $3", id, settled, most)
 }
 
 func list(tx db.ReadTx, clauses string, args ...any) []Event {

@@ -88,7 +88,7 @@ func Kinds(tx db.ReadTx) []Kind {
 
 // Sweep deletes up to batch events from before cutoff, and returns how many.
 func Sweep(tx *db.WriteTx, cutoff time.Time, batch int) int64 {
-	return tx.Exec("DELETE FROM events WHERE id IN (SELECT id FROM events ORDER BY id LIMIT $2) AND at < $1",
+	return tx.Count("DELETE FROM events WHERE id IN (SELECT id FROM events ORDER BY id LIMIT $2) AND at < $1",
 		cutoff, batch)
 }
 

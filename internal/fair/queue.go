@@ -57,6 +57,18 @@ func (q *Queue[Item]) Pop() Item {
 	return item
 }
 
+// PopOf is Pop among the senders that ready accepts. The others keep their turns.
+func (q *Queue[Item]) PopOf(ready func(sender string) bool) (item Item, found bool) {
+	i := slices.IndexFunc(q.turns, ready)
+	if i < 0 {
+		return item, false
+	}
+	sender := q.turns[i]
+	copy(q.turns[1:], q.turns[:i])
+	q.turns[0] = sender
+	return q.Pop(), true
+}
+
 // Remove takes out an item that has given up waiting. It does nothing if the item is not there.
 func (q *Queue[Item]) Remove(sender string, item Item) {
 	line := q.lines[sender]

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"log/slog"
+	"math"
 	"slices"
 	"time"
 
@@ -89,7 +90,8 @@ func (f *Feed) post(ctx context.Context) (more bool, err error) {
 		due = f.DB.Now().Add(wait)
 		at.failures++
 	}
-	err = f.DB.Write(context.WithoutCancel(ctx), func(tx *db.WriteTx) error {
+	err = f.DB.WriteKeyed(context.WithoutCancel(ctx), func(tx *db.WriteTx) error {
+		tx.Lock("feed")
 		// This changes nothing if the lease has passed to another instance.
 		tx.Exec("UPDATE feed SET posted = $1, due = $2, failures = $3 WHERE due = $4",
 			at.posted, due, at.failures, leasedUntil)
@@ -104,14 +106,19 @@ func (f *Feed) post(ctx context.Context) (more bool, err error) {
 // take leases the cursor, if there are events to post. It reads first, so that an idle feed costs no write.
 func (f *Feed) take(ctx context.Context) (at cursor, found []events.Event, until time.Time, err error) {
 	err = f.DB.Read(ctx, func(tx db.ReadTx) error {
-		at, found = dueEvents(tx)
+		_, found = dueEvents(tx, math.MaxInt64, 1)
 		return nil
 	})
 	if err != nil || len(found) == 0 {
 		return cursor{}, nil, time.Time{}, err
 	}
-	err = f.DB.Write(ctx, func(tx *db.WriteTx) error {
-		at, found = dueEvents(tx)
+	settled, err := events.Settled(ctx, f.DB)
+	if err != nil {
+		return cursor{}, nil, time.Time{}, err
+	}
+	err = f.DB.WriteKeyed(ctx, func(tx *db.WriteTx) error {
+		tx.Lock("feed")
+		at, found = dueEvents(tx, settled, batch)
 		until = tx.Now().Add(lease)
 		if len(found) > 0 {
 			tx.Exec("UPDATE feed SET due = $1", until)
@@ -122,12 +129,12 @@ func (f *Feed) take(ctx context.Context) (at cursor, found []events.Event, until
 }
 
 // dueEvents returns the next batch, unless the cursor is leased or waiting for a retry.
-func dueEvents(tx db.ReadTx) (at cursor, found []events.Event) {
+func dueEvents(tx db.ReadTx, settled int64, most int) (at cursor, found []events.Event) {
 	due := tx.Row("SELECT posted, failures FROM feed WHERE due <= $1", tx.Now()).Scan(&at.posted, &at.failures)
 	if !due {
 		return at, nil
 	}
-	return at, events.After(tx, at.posted, batch)
+	return at, events.After(tx, at.posted, settled, most)
 }
 
 func (f *Feed) postOne(ctx context.Context, e events.Event) error {

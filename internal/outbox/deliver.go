@@ -18,10 +18,11 @@ func (o *Outbox) deliver(ctx context.Context, m taken) {
 	if problem != nil {
 		o.Log.Warn("delivery failed", "channel", m.Channel, "kind", m.Kind, "message", m.id, "reason", problem.Error())
 	}
-	err := o.db.Write(context.WithoutCancel(ctx), func(tx *db.WriteTx) error {
-		o.inHand.Delete(m.id) // within the write, so that take sees this and the outcome together
-		if refusal, ok := errors.AsType[*send.Error](problem); ok && refusal.Permanent {
-			m.refused |= 1 << gateway
+	if refusal, ok := errors.AsType[*send.Error](problem); ok && refusal.Permanent {
+		m.refused |= 1 << gateway
+	}
+	err := o.db.WriteKeyed(context.WithoutCancel(ctx), func(tx *db.WriteTx) error {
+		if m.refused != 0 {
 			tx.Exec("UPDATE outbox SET refused = $2 WHERE id = $1", m.id, m.refused)
 		}
 		untriedGateways := m.attempts+1 < len(senders)
@@ -39,6 +40,9 @@ func (o *Outbox) deliver(ctx context.Context, m taken) {
 		default:
 			postpone(tx, m, m.retryWait(), problem.Error())
 		}
+		// take passes over a row that this write has changed, so it sees the outcome and this together.
+		tx.Flush()
+		o.inHand.Delete(m.id)
 		return nil
 	})
 	if err != nil {

@@ -61,7 +61,7 @@ func ProblemsSince(tx db.ReadTx, since time.Time, most int) []Problem {
 // Sweep deletes up to batch messages that will never be sent again, if they are from
 // before cutoff or newest others have followed them. It returns how many.
 func Sweep(tx *db.WriteTx, cutoff time.Time, newest int64, batch int) int64 {
-	return tx.Exec(`DELETE FROM outbox
+	return tx.Count(`DELETE FROM outbox
 		WHERE id IN (SELECT id FROM outbox WHERE state <> 'queued' OR expires < $1 ORDER BY id LIMIT $3)
 		AND (created < $1 OR id <= (SELECT MAX(id) FROM outbox) - $2)`, cutoff, newest, batch)
 }

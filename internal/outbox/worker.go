@@ -119,8 +119,8 @@ func (o *Outbox) take(ctx context.Context, channel send.Channel, most int) (batc
 		return nil, false, err
 	}
 	var found []taken
-	err = o.db.Write(ctx, func(tx *db.WriteTx) error {
-		found = due(tx, channel, most)
+	err = o.db.WriteKeyed(ctx, func(tx *db.WriteTx) error {
+		found, batch = due(tx, channel, most), nil
 		for _, m := range found {
 			m.life = m.left(tx)
 			leased := o.tryLease(tx, &m)
@@ -166,10 +166,11 @@ func (o *Outbox) tryLease(tx *db.WriteTx, m *taken) bool {
 	return true
 }
 
-func due(tx db.ReadTx, channel send.Channel, most int) []taken {
+func due(tx *db.WriteTx, channel send.Channel, most int) []taken {
 	var all []taken
-	for row := range tx.Rows(`SELECT id, kind, share, content, attempts, refused, created, expires FROM outbox
-		WHERE state = 'queued' AND channel = $1 AND due <= $2 ORDER BY place, due LIMIT $3`, channel, tx.Now(), most) {
+	const query = `SELECT id, kind, share, content, attempts, refused, created, expires FROM outbox
+		WHERE state = 'queued' AND channel = $1 AND due <= $2 ORDER BY place, due LIMIT $3`
+	for row := range tx.Rows(query+tx.Unclaimed(), channel, tx.Now(), most) {
 		m := taken{Message: Message{Channel: channel}}
 		row.Scan(&m.id, &m.Kind, &m.Share, &m.sealed, &m.attempts, &m.refused, &m.created, &m.Expires)
 		all = append(all, m)

@@ -64,14 +64,17 @@ func (a *Account) Cooling(now time.Time) bool { return now.Before(a.CoolingUntil
 // HasPassword reports whether a password is set.
 func (a *Account) HasPassword() bool { return a.PasswordHash != "" }
 
-// Load returns an account. If there is none it returns an empty one, never nil.
+// Load locks an account, and with it every row that has its id. If there is none it returns an empty one, never nil.
 func Load(tx db.ReadTx, id string) (a *Account, found bool) {
 	a = &Account{}
 	var groups string
-	found = tx.Row(`SELECT username, name, group_names, is_admin, disabled, language, created, cooling_until,
+	tx.Lock(id)
+	row := tx.Row(`SELECT username, name, group_names, is_admin, disabled, language, created, cooling_until,
 		delete_at, password_hash, setup_until, version, cooling_from, frozen_from, former_languages, former_until,
 		former_name, renamed_by, renamed, self_made, password_void,
-		is_support, invited_by_key, disabled_by_key, newest_browser FROM accounts WHERE id = $1`, id).Scan(
+		is_support, invited_by_key, disabled_by_key, newest_browser FROM accounts WHERE id = $1`, id)
+	credentials := tx.Rows(credentialsQuery, id)
+	found = row.Scan(
 		&a.Username, &a.Name, &groups, &a.Admin, &a.Disabled, &a.Language, &a.Created, &a.CoolingUntil,
 		&a.DeleteAt, &a.PasswordHash, &a.setUpUntil, &a.version, &a.coolingFrom, &a.frozenFrom,
 		&a.formerLanguages, &a.formerUntil, &a.formerName, &a.renamedBy, &a.renamed, &a.SelfMade, &a.passwordVoid,
@@ -83,7 +86,7 @@ func Load(tx db.ReadTx, id string) (a *Account, found bool) {
 	if groups != "" {
 		a.Groups = strings.Split(groups, ",")
 	}
-	a.Credentials = CredentialsOf(tx, id)
+	a.Credentials = scanCredentials(credentials)
 	a.wordsOf = a.searchable()
 	return a, true
 }
@@ -141,11 +144,25 @@ func FormerOwnerOf(tx db.ReadTx, typed limits.Identifier) string {
 // same one for what was typed, so that an invented name costs the same work as a real
 // one. Nothing done for a stand-in may be kept.
 func (s *Store) LoadOrStandIn(tx db.ReadTx, id string, typed limits.Identifier) (a *Account, exists bool) {
-	var standIn string
-	tx.Row(`SELECT COALESCE((SELECT MIN(id) FROM accounts WHERE id >= $1), (SELECT MIN(id) FROM accounts), '')`,
-		s.Keys.Hash("stand-in", string(typed))).Scan(&standIn)
+	return loadOr(tx, id, s.standInFor(tx, typed))
+}
+
+// LoadNamed is LoadOrStandIn for whoever has what was typed.
+func (s *Store) LoadNamed(tx db.ReadTx, typed limits.Identifier) (a *Account, exists bool) {
+	standIn := s.standInFor(tx, typed)
+	return loadOr(tx, OwnerOf(tx, typed), standIn)
+}
+
+func (s *Store) standInFor(tx db.ReadTx, typed limits.Identifier) db.Row {
+	return tx.Row(`SELECT COALESCE((SELECT MIN(id) FROM accounts WHERE id >= $1), (SELECT MIN(id) FROM accounts), '')`,
+		s.Keys.Hash("stand-in", string(typed)))
+}
+
+func loadOr(tx db.ReadTx, id string, standIn db.Row) (a *Account, exists bool) {
+	var standInID string
+	standIn.Scan(&standInID)
 	if id == "" {
-		a, _ = Load(tx, standIn)
+		a, _ = Load(tx, standInID)
 		return a, false
 	}
 	return Load(tx, id)

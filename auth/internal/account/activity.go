@@ -71,7 +71,7 @@ func (a *activity) forget(written map[string]time.Time) {
 func (s *Store) writeActivity(ctx context.Context, a *activity, mark func(*db.WriteTx, string, time.Time)) error {
 	unwritten := a.unwritten()
 	for ids := range slices.Chunk(slices.Sorted(maps.Keys(unwritten)), notesPerWrite) {
-		err := s.DB.Write(ctx, func(tx *db.WriteTx) error {
+		err := s.DB.WriteKeyed(ctx, func(tx *db.WriteTx) error {
 			for _, id := range ids {
 				mark(tx, id, unwritten[id])
 			}

@@ -119,7 +119,7 @@ func EndAppPassword(tx *db.WriteTx, accountID, id string) (host string) {
 
 // EndAppPasswords ends all of an account's app passwords, and returns how many there were.
 func EndAppPasswords(tx *db.WriteTx, accountID string) int64 {
-	ended := tx.Exec("DELETE FROM app_passwords WHERE account_id = $1", accountID)
+	ended := tx.Count("DELETE FROM app_passwords WHERE account_id = $1", accountID)
 	if ended > 0 {
 		tx.Signal(accountID)
 	}

@@ -28,12 +28,12 @@ func (as AppSession) Remember(tx *db.WriteTx, deviceID, judgedBy string) {
 	const insert = `INSERT INTO app_sessions
 		(account_id, client_id, session_id, device_id, started, judged_by, sid_suffix)
 		VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING`
-	added := tx.Exec(insert, as.AccountID, as.ClientID, as.SessionID, deviceID, tx.Now(), judgedBy, as.newSuffix(tx))
+	added := tx.Count(insert, as.AccountID, as.ClientID, as.SessionID, deviceID, tx.Now(), judgedBy, as.newSuffix(tx))
 	if added == 0 {
 		return
 	}
 	// The oldest are folded into one row, so that no number of sign-ins makes us forget any.
-	folded := tx.Exec(`DELETE FROM app_sessions WHERE account_id = $1 AND client_id = $2 AND session_id NOT IN
+	folded := tx.Count(`DELETE FROM app_sessions WHERE account_id = $1 AND client_id = $2 AND session_id NOT IN
 		(SELECT session_id FROM app_sessions WHERE account_id = $1 AND client_id = $2 ORDER BY started DESC LIMIT $3)`,
 		as.AccountID, as.ClientID, sessionsPerApp)
 	if folded > 0 {
@@ -80,7 +80,7 @@ func SignOutOfApp(tx *db.WriteTx, accountID, clientID string) bool {
 
 // endAppSignIns ends the grants and the app sessions that meet a condition, and reports whether any did.
 func endAppSignIns(tx *db.WriteTx, condition string, args ...any) bool {
-	grants := tx.Exec("DELETE FROM grants WHERE "+condition, args...)
+	grants := tx.Count("DELETE FROM grants WHERE "+condition, args...)
 	sessions := endAppSessions(tx, condition, args...)
 	return grants > 0 || sessions > 0
 }
@@ -112,7 +112,7 @@ func judgeAppSessionsAgain(tx *db.WriteTx, accountID string) {
 
 // sweepLogouts gives up on the logouts that their apps have not taken in time.
 func (s *Store) sweepLogouts(tx *db.WriteTx) {
-	dropped := tx.Exec("DELETE FROM logouts WHERE expires <= $1", tx.TrustedNow())
+	dropped := tx.Count("DELETE FROM logouts WHERE expires <= $1", tx.TrustedNow())
 	if dropped > 0 {
 		tx.AfterCommit(func() { s.Log.Error("gave up telling apps of sign-outs", "logouts", dropped) })
 	}

@@ -19,6 +19,7 @@ func (s *Store) LeftInApps(tx db.ReadTx, tokens string) (left []BrowserAccount) 
 	all := strings.Fields(tokens)
 	for _, token := range all[:min(len(all), accountsPerBrowser)] {
 		deviceID, accountID := s.NewestDevice(tx, token)
+		tx.Lock(accountID)
 		if deviceID != "" && tx.Exists("SELECT 1 FROM app_sessions WHERE "+onDevice, accountID, deviceID) {
 			left = append(left, BrowserAccount{AccountID: accountID, DeviceID: deviceID})
 		}

@@ -102,6 +102,7 @@ func (s *Store) LoadApproval(tx db.ReadTx, id string) (p *Approval, found bool) 
 	}
 	p = &Approval{ID: id}
 	var request []byte
+	tx.LockFound("SELECT account_id FROM approvals WHERE id = $1", id)
 	found = tx.Row(`SELECT account_id, key_id, request, status, factor, reported, created, answered, redeemed, due
 		FROM approvals WHERE id = $1 AND expires > $2`, id, tx.Now()).Scan(&p.AccountID, &p.KeyID, &request,
 		(*string)(&p.Status), (*string)(&p.Factor), &p.Reported, &p.Created, &p.Answered, &p.Redeemed, &p.Due)
@@ -162,7 +163,10 @@ func VoidApprovalsOfRevokedKeys(tx *db.WriteTx) {
 
 // expireApprovals writes down what time has ended, so that the event webhook tells of it.
 func expireApprovals(tx *db.WriteTx) {
-	endApprovals(tx, ApprovalExpired, events.ApprovalExpired, "due <= $1 LIMIT $2", tx.TrustedNow(), sweepBatch)
+	const accounts = "SELECT account_id FROM approvals WHERE " + isOpen + " AND due <= $1 LIMIT $2"
+	for _, id := range tx.LockAll(accounts, tx.TrustedNow(), sweepBatch) {
+		endApprovals(tx, ApprovalExpired, events.ApprovalExpired, "account_id = $1 AND due <= $2", id, tx.TrustedNow())
+	}
 }
 
 func endApprovals(tx *db.WriteTx, status ApprovalStatus, kind events.Kind, condition string, args ...any) {

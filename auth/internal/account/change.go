@@ -167,7 +167,7 @@ func (s *Store) Undoable(tx db.ReadTx, a *Account) []Change {
 // forgetOldChanges drops the changes that can no longer be undone.
 func (s *Store) forgetOldChanges(tx *db.WriteTx) {
 	cutoff := tx.TrustedNow().Add(-max(s.Policy.UndoLife, s.Policy.CoolingOff))
-	accountIDs := db.Column[string](tx, "SELECT account_id FROM changes WHERE at <= $1 LIMIT $2", cutoff, sweepBatch)
+	accountIDs := tx.LockAll("SELECT account_id FROM changes WHERE at <= $1 LIMIT $2", cutoff, sweepBatch)
 	for _, id := range accountIDs {
 		tx.Exec("DELETE FROM changes WHERE account_id = $1 AND at <= $2", id, cutoff)
 		forgetRemoved(tx, id)

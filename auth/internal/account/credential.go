@@ -3,6 +3,7 @@ package account
 import (
 	"bytes"
 	"cmp"
+	"iter"
 	"slices"
 	"time"
 
@@ -232,10 +233,16 @@ func (a *Account) Phone() limits.Identifier {
 }
 
 // CredentialsOf loads an account's credentials, oldest first.
-func CredentialsOf(tx db.ReadTx, accountID string) (all []Credential) {
-	const query = `SELECT id, kind, value, label, state, texts_off, created, secret, last_step,
-		added_in, removed_in, doubted_in, confirmed_in, given FROM credentials WHERE account_id = $1`
-	for row := range tx.Rows(query, accountID) {
+func CredentialsOf(tx db.ReadTx, accountID string) []Credential {
+	tx.Lock(accountID)
+	return scanCredentials(tx.Rows(credentialsQuery, accountID))
+}
+
+const credentialsQuery = `SELECT id, kind, value, label, state, texts_off, created, secret, last_step,
+	added_in, removed_in, doubted_in, confirmed_in, given FROM credentials WHERE account_id = $1`
+
+func scanCredentials(rows iter.Seq[db.Row]) (all []Credential) {
+	for row := range rows {
 		var c Credential
 		row.Scan(&c.ID, (*string)(&c.Kind), &c.Value, &c.Label, (*string)(&c.State), &c.TextsOff, &c.Created,
 			&c.Secret, &c.LastStep, &c.AddedIn, &c.removedIn, &c.doubtedIn, &c.confirmedIn, &c.Given)
@@ -341,6 +348,7 @@ func deleteCredential(tx *db.WriteTx, accountID, id string) {
 
 // CheckContactFree refuses a contact that an account other than accountID has.
 func CheckContactFree(tx db.ReadTx, contact limits.Identifier, accountID string) error {
+	tx.Lock("contact " + string(contact))
 	owner := OwnerOf(tx, contact)
 	switch {
 	case owner == "" || owner == accountID:

@@ -25,7 +25,7 @@ const deletionCalledOff ChangeKind = "deletion_called_off"
 
 func (s *Store) carryOutDeletions(tx *db.WriteTx) {
 	const query = "SELECT id FROM accounts WHERE delete_at > 0 AND delete_at <= $1 LIMIT $2"
-	for _, id := range db.Column[string](tx, query, tx.TrustedNow(), sweepBatch) {
+	for _, id := range tx.LockAll(query, tx.TrustedNow(), sweepBatch) {
 		a, _ := Load(tx, id)
 		if s.IsLastAdmin(tx, a) {
 			s.CancelDeletion(tx, Origin{}, a, "last administrator")

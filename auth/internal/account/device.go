@@ -28,6 +28,7 @@ type Device struct {
 // A browser holds a token for each account that knows it, with spaces between.
 func (s *Store) KnownDevice(tx db.ReadTx, tokens, accountID string) string {
 	const query = "SELECT 1 FROM devices WHERE id = $1 AND account_id = $2 AND token_hash = $3 AND expires > $4"
+	tx.Lock(accountID)
 	for token := range strings.FieldsSeq(tokens) {
 		id := TokenID(token)
 		if tx.Exists(query, id, accountID, s.tokenHash(token), tx.Now()) {
@@ -98,7 +99,8 @@ func DevicesOf(tx db.ReadTx, accountID string) (all []Device) {
 
 // RevokeDevice also ends the sign-ins under way in that browser's lane.
 func RevokeDevice(tx *db.WriteTx, accountID, id string) {
-	revoked := tx.Exec("DELETE FROM devices WHERE account_id = $1 AND id = $2", accountID, id)
+	tx.Lock(accountID)
+	revoked := tx.Count("DELETE FROM devices WHERE account_id = $1 AND id = $2", accountID, id)
 	if revoked > 0 {
 		tx.Exec("DELETE FROM flows WHERE account_id = $1 AND device_id = $2", accountID, id)
 	}

@@ -119,7 +119,7 @@ func (s *Store) checkSession(tx db.ReadTx, sessionID string, action Action) (*Se
 
 // Act runs fn in a write, if the session may take the action.
 func (s *Store) Act(ctx context.Context, session *Session, action Action, fn func(*db.WriteTx, *Account) error) error {
-	return s.DB.Write(ctx, func(tx *db.WriteTx) error {
+	return s.DB.WriteKeyed(ctx, func(tx *db.WriteTx) error {
 		a, err := s.Permit(tx, session.ID, action)
 		if err != nil {
 			return err

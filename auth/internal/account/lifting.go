@@ -102,7 +102,7 @@ func (s *Store) partiesToFreeze(a *Account) []Credential {
 // proofs, or to an administrator.
 func (s *Store) CallOffLifting(tx *db.WriteTx, from Origin, a *Account) {
 	const query = "UPDATE liftings SET ready = 0, password_hash = '' WHERE account_id = $1 AND ready > 0"
-	wasWaiting := tx.Exec(query, a.ID) > 0
+	wasWaiting := tx.Count(query, a.ID) > 0
 	if !wasWaiting {
 		return
 	}
@@ -121,7 +121,7 @@ func stopWaitingLifting(tx *db.WriteTx, accountID string) {
 // finishLiftings lifts the freezes whose wait is over.
 func (s *Store) finishLiftings(tx *db.WriteTx) {
 	const query = "SELECT account_id FROM liftings WHERE ready > 0 AND ready <= $1 LIMIT $2"
-	for _, id := range db.Column[string](tx, query, tx.TrustedNow(), sweepBatch) {
+	for _, id := range tx.LockAll(query, tx.TrustedNow(), sweepBatch) {
 		a, _ := Load(tx, id)
 		l := LiftingOf(tx, id)
 		s.Unfreeze(tx, Origin{}, a, l.passwordHash, l.shown(a)...)

@@ -96,6 +96,8 @@ func (s *Store) LoadLink(tx db.ReadTx, token string) (Link, bool) {
 	const query = "SELECT account_id, purpose, undo_to, details FROM links WHERE id = $1 AND expires > $2"
 	l := Link{ID: s.LinkID(token)}
 	var details []byte
+	tx.LockFound("SELECT account_id FROM links WHERE id = $1", l.ID)
+	tx.Lock(l.ID) // it may have no account
 	found := tx.Row(query, l.ID, tx.Now()).Scan(&l.AccountID, &l.Purpose, &l.UndoTo, &details)
 	if found {
 		tx.Fail(s.Keys.OpenJSON(l.ID, details, &l.LinkDetails))
@@ -115,7 +117,7 @@ func (s *Store) NoteLinkAnswered(tx *db.WriteTx, l Link) {
 
 // UseUpLink deletes a link, and reports whether this was its one use.
 func UseUpLink(tx *db.WriteTx, id string) bool {
-	return tx.Exec("DELETE FROM links WHERE id = $1 AND expires > $2", id, tx.Now()) == 1
+	return tx.Count("DELETE FROM links WHERE id = $1 AND expires > $2", id, tx.Now()) == 1
 }
 
 // EndLinks ends an account's links that have one of the purposes.

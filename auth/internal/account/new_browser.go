@@ -28,10 +28,9 @@ func TrustBrowser(tx *db.WriteTx, accountID string, device IssuedDevice) {
 	if device.IsNew {
 		return
 	}
-	wasCooling := tx.Exec("UPDATE devices SET cooling_until = 0 WHERE id = $1 AND cooling_until > 0", device.ID) > 0
-	if wasCooling {
-		tx.Exec("UPDATE grants SET cooling_until = 0 WHERE account_id = $1 AND device_id = $2", accountID, device.ID)
-	}
+	tx.Exec("UPDATE devices SET cooling_until = 0 WHERE id = $1 AND cooling_until > 0", device.ID)
+	tx.Exec("UPDATE grants SET cooling_until = 0 WHERE account_id = $1 AND device_id = $2 AND cooling_until > 0",
+		accountID, device.ID)
 }
 
 // CoolingUntilFor is the later of the account's cooling-off and a browser's own.

@@ -116,7 +116,7 @@ func (s *Store) tellHandedLinkWorks(tx *db.WriteTx, a *Account, r Recovery) {
 // advanceRecoveries reminds, announces or drops the recoveries whose time has come.
 func (s *Store) advanceRecoveries(tx *db.WriteTx) {
 	now := tx.TrustedNow()
-	due := db.Column[string](tx, "SELECT account_id FROM recoveries WHERE next_step <= $1 LIMIT $2", now, sweepBatch)
+	due := tx.LockAll("SELECT account_id FROM recoveries WHERE next_step <= $1 LIMIT $2", now, sweepBatch)
 	for _, id := range due {
 		a, _ := Load(tx, id)
 		r, _ := RecoveryOf(tx, id)
@@ -135,7 +135,7 @@ func (s *Store) advanceRecoveries(tx *db.WriteTx) {
 }
 
 func dropRecovery(tx *db.WriteTx, accountID string, links ...LinkPurpose) (wasPending bool) {
-	wasPending = tx.Exec("DELETE FROM recoveries WHERE account_id = $1", accountID) > 0
+	wasPending = tx.Count("DELETE FROM recoveries WHERE account_id = $1", accountID) > 0
 	if wasPending {
 		EndLinks(tx, accountID, links...)
 	}

@@ -32,7 +32,7 @@ func EndRestored(tx *db.WriteTx) (more bool) {
 	ended := int64(endAppSessions(tx, someAccounts, sweepBatch))
 	for _, t := range endedByRestore {
 		some := "SELECT " + t.key + " FROM " + t.table + " " + t.which + " LIMIT $1"
-		ended += tx.Exec("DELETE FROM "+t.table+" WHERE "+t.key+" IN ("+some+")", batch)
+		ended += tx.Count("DELETE FROM "+t.table+" WHERE "+t.key+" IN ("+some+")", batch)
 	}
 	return ended > 0
 }

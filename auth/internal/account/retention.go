@@ -39,7 +39,7 @@ func (s *Store) keepHistory(ctx context.Context) {
 	var thinned int64 // the last event that thinning has looked at
 	for ctx.Err() == nil && s.Retention.KeepFor > 0 {
 		var more bool
-		err := s.DB.Write(context.WithoutCancel(ctx), func(tx *db.WriteTx) error {
+		err := s.DB.WriteKeyed(context.WithoutCancel(ctx), func(tx *db.WriteTx) error {
 			swept := s.sweepHistory(tx)
 			upTo := events.Thin(tx, thinned, int64(s.Retention.MostEvents), historyBatch)
 			more = max(swept, upTo-thinned) > historyBatch/2
@@ -65,9 +65,9 @@ func (s *Store) sweepHistory(tx *db.WriteTx) int64 {
 	oldEvents := events.Sweep(tx, cutoff, historyBatch)
 	oldHolds := limits.SweepHolds(tx, cutoff, mostKept, historyBatch)
 	oldMessages := outbox.Sweep(tx, cutoff, mostKept, historyBatch)
-	oldDisputes := tx.Exec(`DELETE FROM disputes
+	oldDisputes := tx.Count(`DELETE FROM disputes
 		WHERE id IN (SELECT id FROM disputes WHERE settled > 0 AND settled < $1 LIMIT $2)`, cutoff, historyBatch)
-	oldNames := tx.Exec(`DELETE FROM deleted_accounts
+	oldNames := tx.Count(`DELETE FROM deleted_accounts
 		WHERE id IN (SELECT id FROM deleted_accounts WHERE at < $1 LIMIT $2)`, cutoff, historyBatch)
 	return max(oldEvents, oldHolds, oldMessages, oldDisputes, oldNames)
 }

@@ -126,6 +126,7 @@ func (s *Store) LoadSession(tx db.ReadTx, id string) (*Session, *Account, bool) 
 	var methods string
 	var factorIn int64
 	var seen time.Time
+	tx.LockFound("SELECT account_id FROM sessions WHERE id = $1", id)
 	found := tx.Row(`SELECT account_id, device_id, token_hash, methods, factor_in, remember, authenticated, seen,
 		expires, cooling_until, one_factor, known_since FROM sessions WHERE id = $1`, id).Scan(
 		&session.AccountID, &session.DeviceID, &session.TokenHash, &methods, &factorIn,

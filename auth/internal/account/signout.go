@@ -7,6 +7,7 @@ import "holdfast/internal/db"
 func EndSession(tx *db.WriteTx, accountID, id string) {
 	const ofBrowser = `account_id = $1
 		AND (session_id = $2 OR device_id IN (SELECT device_id FROM sessions WHERE id = $2))`
+	tx.Lock(accountID)
 	endAppSignIns(tx, ofBrowser, accountID, id)
 	dropSession(tx, accountID, id)
 }

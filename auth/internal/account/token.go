@@ -36,7 +36,7 @@ func trimSometimes(tx *db.WriteTx, table, accountID, newID string) {
 	if !strings.HasPrefix(newID, "00") {
 		return
 	}
-	dropped := tx.Exec(`DELETE FROM `+table+` WHERE account_id = $1 AND id <> $2 AND id NOT IN
+	dropped := tx.Count(`DELETE FROM `+table+` WHERE account_id = $1 AND id <> $2 AND id NOT IN
 		(SELECT id FROM `+table+` WHERE account_id = $1 ORDER BY seen DESC LIMIT $3)`, accountID, newID, mostTokens)
 	if dropped > 0 {
 		tx.Signal(accountID)

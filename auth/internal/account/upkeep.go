@@ -43,10 +43,10 @@ func (s *Store) Upkeep(ctx context.Context, round int) error {
 		s.writeActivity(ctx, &s.appPasswordUse, markAppPasswordUsed),
 		s.APIKeys.WriteUses(ctx),
 	)
-	err := s.DB.Write(ctx, func(tx *db.WriteTx) error {
+	err := s.DB.WriteKeyed(ctx, func(tx *db.WriteTx) error {
+		s.carryOutDeletions(tx) // first, since it would miss the events that the others record
 		s.advanceRecoveries(tx)
 		s.finishLiftings(tx)
-		s.carryOutDeletions(tx)
 		s.forgetOldChanges(tx)
 		expireApprovals(tx)
 		forgetFormerLanguages(tx)

@@ -63,7 +63,9 @@ func (s *Store) formerUsernameID(name string) string { return s.Keys.Hash("forme
 func (s *Store) LooksTaken(tx db.ReadTx, name string) bool {
 	const query = `SELECT 1 FROM accounts WHERE username = $1 OR likeness = $2
 		UNION ALL SELECT 1 FROM former_usernames WHERE likeness = $2 LIMIT 1`
-	return tx.Exists(query, name, s.likeness(name))
+	likeness := s.likeness(name)
+	tx.Lock(likeness)
+	return tx.Exists(query, name, likeness)
 }
 
 // IsFormerUsername reports whether a deleted account had exactly this name.

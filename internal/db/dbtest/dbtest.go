@@ -15,7 +15,7 @@ import (
 // the same options again is a restart, or a second instance.
 func Options(t testing.TB, clock func() time.Time) db.Options {
 	if OnPostgres() {
-		return db.Options{URL: PostgresURL(t), Clock: clock}
+		return db.Options{URL: PostgresURL(t), Connections: 18, Clock: clock}
 	}
 	return db.Options{Path: filepath.Join(t.TempDir(), "holdfast.db"), Scratch: true, Clock: clock}
 }

@@ -29,6 +29,9 @@ func (s *settings) keyPlace() string {
 // checkServers refuses an address whose password would be read as part of the host or
 // the database's name, since errors quote those.
 func (s *settings) checkServers() error {
+	if s.DatabaseConnections < db.FewestConnections {
+		return fmt.Errorf("database_connections must be at least %d", db.FewestConnections)
+	}
 	servers := []struct{ setting, address string }{
 		{"database_url", s.DatabaseURL},
 		{"redis_url", s.RedisURL},
@@ -77,12 +80,13 @@ func (w *World) openDatabase(ctx context.Context, s *settings) (*db.DB, error) {
 		}
 	}
 	store, err := db.Open(ctx, db.Options{
-		Path:      cmp.Or(s.databaseFile, s.databasePath()),
-		URL:       s.DatabaseURL,
-		Scratch:   s.scratch,
-		MustExist: w.mustExist,
-		Clock:     w.Clock,
-		Steps:     w.ClockSteps,
+		Path:        cmp.Or(s.databaseFile, s.databasePath()),
+		URL:         s.DatabaseURL,
+		Connections: s.DatabaseConnections,
+		Scratch:     s.scratch,
+		MustExist:   w.mustExist,
+		Clock:       w.Clock,
+		Steps:       w.ClockSteps,
 	})
 	if errors.Is(err, db.ErrEmpty) {
 		place := "at database_url"

@@ -1,6 +1,7 @@
 package simulate
 
 import (
+	"math"
 	"time"
 
 	"holdfast/auth/admin"
@@ -25,7 +26,7 @@ func newEventLog(w *world) eventLog { return eventLog{w: w, holds: map[string][]
 func (l *eventLog) catchUp() (fresh []events.Event) {
 	const all = 1 << 30
 	l.w.check(l.w.server.DB.Read(l.w.ctx, func(tx db.ReadTx) error {
-		fresh = events.After(tx, l.last, all)
+		fresh = events.After(tx, l.last, math.MaxInt64, all)
 		return nil
 	}))
 	for _, e := range fresh {
