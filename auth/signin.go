@@ -55,7 +55,7 @@ func (s *Service) signIn(
 		b.Devices = device.Tokens
 		b.Session, b.Remember = token, remember
 	})
-	signals := events.Signals{KnownSince: device.KnownSince, CoolingUntil: coolingUntil}
+	signals := events.Signals{KnownSince: device.KnownSince, CoolingUntil: a.CoolingUntilFor(coolingUntil)}
 	b.RecordWith(tx, events.SignedIn, a.ID, methods, signals)
 	s.finish(tx, b, f)
 	if f.front != nil {

@@ -21,7 +21,9 @@ func coolingUntil(tx db.ReadTx, e Event) (until time.Time) {
 	if e.AccountID == "" || byStrangers {
 		return time.Time{}
 	}
-	tx.Row("SELECT cooling_until FROM accounts WHERE id = $1", e.AccountID).Scan(&until)
+	if e.Kind != SignedIn { // a sign-in has the account at hand, and gives its cooling-off too
+		tx.Row("SELECT cooling_until FROM accounts WHERE id = $1", e.AccountID).Scan(&until)
+	}
 	if e.CoolingUntil.After(until) {
 		until = e.CoolingUntil
 	}

@@ -27,15 +27,22 @@ type Device struct {
 // KnownDevice returns the id of the account's device that one of the tokens is for, or "".
 // A browser holds a token for each account that knows it, with spaces between.
 func (s *Store) KnownDevice(tx db.ReadTx, tokens, accountID string) string {
-	const query = "SELECT 1 FROM devices WHERE id = $1 AND account_id = $2 AND token_hash = $3 AND expires > $4"
+	id, _ := s.knownDevice(tx, tokens, accountID)
+	return id
+}
+
+func (s *Store) knownDevice(tx db.ReadTx, tokens, accountID string) (id string, since time.Time) {
+	const query = `SELECT known_since FROM devices
+		WHERE id = $1 AND account_id = $2 AND token_hash = $3 AND expires > $4`
 	tx.Lock(accountID)
 	for token := range strings.FieldsSeq(tokens) {
-		id := TokenID(token)
-		if tx.Exists(query, id, accountID, s.tokenHash(token), tx.Now()) {
-			return id
+		id = TokenID(token)
+		found := tx.Row(query, id, accountID, s.tokenHash(token), tx.Now()).Scan(&since)
+		if found {
+			return id, since
 		}
 	}
-	return ""
+	return "", time.Time{}
 }
 
 // NewestDevice returns the first of a browser's devices that is still known, whichever
@@ -62,21 +69,18 @@ type IssuedDevice struct {
 
 // IssueDevice replaces a browser's token for an account. The id stays, and with it the counts.
 func (s *Store) IssueDevice(tx *db.WriteTx, from Origin, tokens, accountID string) IssuedDevice {
-	id := s.KnownDevice(tx, tokens, accountID)
+	id, knownSince := s.knownDevice(tx, tokens, accountID)
 	isNew := id == ""
 	if isNew {
-		id = secret.NewID()
+		id, knownSince = secret.NewID(), tx.Now()
 		tx.Exec("UPDATE accounts SET newest_browser = $2 WHERE id = $1", accountID, tx.Now())
 	}
 	token, hash := s.newToken(id)
-	var knownSince time.Time
-	tx.Row(`INSERT INTO devices (id, account_id, token_hash, browser, address, seen, known_since, expires)
+	tx.Exec(`INSERT INTO devices (id, account_id, token_hash, browser, address, seen, known_since, expires)
 		VALUES ($1, $2, $3, $4, $5, $6, $6, $7)
 		ON CONFLICT (id) DO UPDATE SET token_hash = excluded.token_hash, browser = excluded.browser,
-			address = excluded.address, seen = excluded.seen, expires = excluded.expires
-		RETURNING known_since`,
-		id, accountID, hash, from.BrowserName(), from.Address(), tx.Now(), tx.Now().Add(s.Policy.DeviceLife)).
-		Scan(&knownSince)
+			address = excluded.address, seen = excluded.seen, expires = excluded.expires`,
+		id, accountID, hash, from.BrowserName(), from.Address(), tx.Now(), tx.Now().Add(s.Policy.DeviceLife))
 	trimSometimes(tx, "devices", accountID, id)
 
 	others := slices.DeleteFunc(strings.Fields(tokens), func(other string) bool { return TokenID(other) == id })
