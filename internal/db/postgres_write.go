@@ -40,22 +40,24 @@ func (d *DB) runPostgresWriters(ctx context.Context) {
 	for range count {
 		writers.Go(func() {
 			for w := d.queue.wait(ctx); w != nil; w = d.queue.wait(ctx) {
-				err := d.proveRoom(d.commitOnPostgres)
-				if err == nil {
-					err = d.persevere(w)
-				}
-				d.finish(w, err)
+				d.finish(w, d.runOnPostgres(w))
 			}
 		})
 	}
 	writers.Wait()
 }
 
-func (d *DB) commitOnPostgres(query string, args ...any) error {
-	return d.persevere(&write{keyed: true, queued: time.Now(), fn: func(tx *WriteTx) error {
-		tx.Exec(query, args...)
-		return nil
-	}})
+func (d *DB) runOnPostgres(w *write) error {
+	commit := func(query string, args ...any) error {
+		return d.persevere(&write{keyed: true, queued: w.queued, fn: func(tx *WriteTx) error {
+			tx.Exec(query, args...)
+			return nil
+		}})
+	}
+	if err := d.proveRoom(commit); err != nil {
+		return err
+	}
+	return d.persevere(w)
 }
 
 // persevere makes attempts at a write until one is over, and returns the database's failure, if any.
