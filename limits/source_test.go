@@ -104,7 +104,7 @@ func TestAFloodOfInventedNames(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	const verdictRows = 201 + 1 // a name for each verdict, and the server's own count
+	const verdictRows = 201 // a name for each verdict
 	heapAfter, rowsAfter := heapAndRows()
 	if heapAfter-heap > 400*floodRoom || rowsAfter != rows+verdictRows {
 		t.Errorf("the flood left %d bytes and %d rows", heapAfter-heap, rowsAfter-rows)
