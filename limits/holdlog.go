@@ -150,7 +150,8 @@ func countHold(tx *db.WriteTx, h Hold) {
 func UncountHolds(tx *db.WriteTx, accountID string) {
 	for _, h := range holds(tx, "WHERE account_id = $1", accountID) {
 		tx.ExecAtCommit(`UPDATE hold_hours SET holds = holds - 1, on_accounts = on_accounts - 1,
-			followed = followed - $3 WHERE hour = $1 AND reason = $2`, h.Started.Truncate(time.Hour), h.Reason, !h.Followed.IsZero())
+			followed = followed - $3 WHERE hour = $1 AND reason = $2`,
+			h.Started.Truncate(time.Hour), h.Reason, !h.Followed.IsZero())
 	}
 	tx.ExecAtCommit("DELETE FROM hold_hours WHERE holds <= 0")
 }

@@ -23,7 +23,8 @@ func TestClusterRacesOnAnAccountASourceAndTheBudget(t *testing.T) {
 	var posted atomic.Int64
 	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { posted.Add(1) }))
 	t.Cleanup(receiver.Close)
-	c := startCluster(t, "SIGN_IN=code", "SMS_DAILY_LIMIT=50", "WEBHOOK_URL="+receiver.URL, "WEBHOOK_SECRET="+webhookSecret)
+	c := startCluster(t, "SIGN_IN=code", "SMS_DAILY_LIMIT=50",
+		"WEBHOOK_URL="+receiver.URL, "WEBHOOK_SECRET="+webhookSecret)
 	c.Run("user", "add", "target", "--email", ownerEmail, "--phone", ownerPhone, "--totp-secret", ownerTOTP)
 	askForText := func(v *rig.Visitor, n int) *rig.Form {
 		number := fmt.Sprintf("+120255502%02d", n)
@@ -54,7 +55,8 @@ func TestClusterRacesOnAnAccountASourceAndTheBudget(t *testing.T) {
 	c.waitForOutbox()
 
 	if ofOthers[http.StatusBadRequest] != guesses || c.codesCompared() != guesses {
-		t.Errorf("%d codes were compared, where the budget is %d; the replies were %v", c.codesCompared(), guesses, ofOthers)
+		t.Errorf("%d codes were compared, where the budget is %d; the replies were %v",
+			c.codesCompared(), guesses, ofOthers)
 	}
 	if holds := c.count("SELECT COUNT(*) FROM holds WHERE reason = 'wrong_codes'"); holds != 1 {
 		t.Errorf("the guesses started %d holds", holds)
