@@ -49,6 +49,8 @@ type behind struct {
 func (s *Service) behind(tx db.ReadTx, f *Flow) behind {
 	typed := f.Visitor.Typed
 	a, exists := s.accounts.LoadNamed(tx, typed)
+	// The account is locked only now, and its sign-ins may have been ended since the flow was read.
+	tx.Row("SELECT account_id FROM flows WHERE id = $1", f.id).Scan(&f.Blind.owner)
 	v := limits.Visitor{Lane: limits.Password, Typed: typed, Account: a.ID, Source: f.Visitor.Source}
 	inner := &Flow{
 		Purpose:   SigningIn,

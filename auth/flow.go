@@ -158,7 +158,8 @@ func (s *Service) storedFlow(tx db.ReadTx, b *Browser) (*Flow, error) {
 	}
 	f := &Flow{id: s.flowID(b.Flow)}
 	var accountID string
-	tx.LockFound("SELECT account_id FROM flows WHERE id = $1", f.id)
+	// A blind flow has an account only if its password was right, which a wait for that lock would show.
+	tx.LockFound("SELECT account_id FROM flows WHERE id = $1 AND device_id <> $2", f.id, account.BlindFlow)
 	tx.Lock(f.id) // it may have no account
 	found := tx.Row("SELECT account_id, state, expires FROM flows WHERE id = $1 AND expires > $2", f.id, tx.Now()).
 		Scan(&accountID, &f.sealed, &f.expires)

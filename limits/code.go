@@ -221,6 +221,7 @@ func (t *CodeTry) chargeCode(tx *db.WriteTx, counts *codeCounts) error {
 		counts.codes.add(tx.Now(), t.flow)
 		counts.codes.save(tx, day)
 	}
+	tx.Persist()
 	return tx.Err()
 }
 

@@ -95,12 +95,25 @@ func (s *Send) write(ctx context.Context, fn func(*db.WriteTx, *Send) error) err
 	err := s.l.Write(ctx, s.visitor, func(tx *db.WriteTx) error {
 		*s = asked // the write may be run again
 		s.visitor.lock(tx)
+		s.expect(tx)
 		return fn(tx, s)
 	})
 	if err != nil || !s.charged {
 		s.room.cancel(ctx)
 	}
 	return err
+}
+
+// expect asks ahead for the destination's counters.
+func (s *Send) expect(tx db.ReadTx) {
+	if !tx.IsRemote() || s.to == "" {
+		return
+	}
+	id := s.l.sendID(s.visitor, s.to)
+	s.l.expect(tx, id)
+	if s.visitor.Lane == Stranger {
+		s.l.expect(tx, reachID(id))
+	}
 }
 
 // Concerns names the account, if any, that has the destination, where the visitor did not.

@@ -60,7 +60,8 @@ func (r *run) signInRound(p *process, signIn func(v *visit, account int)) round 
 	return func() (func() (figures, error), error) {
 		accounts, err := r.take(100)
 		return func() (figures, error) {
-			return forEach(p, len(accounts), func(v *visit, i int) { signIn(v, accounts[i]) })
+			allAtOnce := load{connections: len(accounts), count: len(accounts), limit: time.Minute}
+			return allAtOnce.run(p, func(v *visit, i int) { signIn(v, accounts[i]) })
 		}, err
 	}
 }
@@ -80,7 +81,7 @@ func (r *run) wrongCodeRound(p *process) round {
 func (r *run) nearAndFar(link *relay, name string, prepare round) error {
 	var near, far figures
 	var trips int64
-	for n := 0; near.wall < r.each; n++ {
+	for n := 0; far.wall < r.each; n++ {
 		link.delay.Store(0)
 		run, err := prepare()
 		if err != nil {

@@ -30,6 +30,15 @@ func (tx *reading) LockFound(query string, args ...any) {
 	}
 }
 
+// Persist makes the write wait for any further lock, in place of letting go and starting again.
+// It is called before a guess is compared, so that no other is compared until this one is counted.
+func (tx *WriteTx) Persist() {
+	if tx.remote != nil && !tx.persists {
+		tx.persists = true
+		tx.Exec("SET LOCAL lock_timeout = 0")
+	}
+}
+
 // LockAll locks the keys that a query selects, and returns those that it still selects then.
 // It is for work that comes due, which another write may do or call off meanwhile.
 func (tx *WriteTx) LockAll(query string, args ...any) []string {

@@ -210,3 +210,33 @@ func TestARehearsalLeavesNothingAtTheCommit(t *testing.T) {
 		t.Errorf("the signals are %q (%v)", got, err)
 	}
 }
+
+func TestAWriteThatPersistsIsNotRunAgain(t *testing.T) {
+	t.Parallel()
+	address := dbtest.PostgresURL(t)
+	frozen, other := openAt(t, address), openAt(t, address)
+	thaw := holdKey(t, frozen, "shared")
+	var patientRuns, hastyRuns atomic.Int64
+	var writers sync.WaitGroup
+	write := func(runs *atomic.Int64, persists bool) {
+		err := other.WriteKeyed(t.Context(), func(tx *db.WriteTx) error {
+			runs.Add(1)
+			if persists {
+				tx.Persist()
+			}
+			addOne(tx, "shared")
+			return nil
+		})
+		if err != nil {
+			t.Error(err)
+		}
+	}
+	writers.Go(func() { write(&patientRuns, true) })
+	writers.Go(func() { write(&hastyRuns, false) })
+	rig.Eventually(t, "an ordinary write has started again twice", func() bool { return hastyRuns.Load() > 2 })
+	thaw()
+	writers.Wait()
+	if patientRuns.Load() != 1 {
+		t.Errorf("it ran %d times", patientRuns.Load())
+	}
+}

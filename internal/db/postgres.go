@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// FewestConnections is enough for three writers, two readers and the watch for changes.
+	// FewestConnections is enough for four writers, a reader and the watch for changes.
 	FewestConnections = 6
 
 	oldestPostgres = 14 // the first with idle_session_timeout

@@ -5,16 +5,16 @@ import (
 	"database/sql"
 	"errors"
 	"math/rand/v2"
-	"strconv"
 	"sync"
 	"time"
 )
 
 const (
-	// A write that waits for a lock gives up all that it holds, and starts again. That ends any
-	// deadlock, and lets others past while an instance is frozen. Each try has twice the patience.
-	firstPatience   = 125 * time.Millisecond
-	longestPatience = time.Second
+	// patience is how long a keyed write waits for a lock. Then it gives up all that it holds, and
+	// goes back to the queue. That ends any deadlock, and lets others past while an instance is frozen.
+	patience = 100 * time.Millisecond
+	// patienceAlone is longer, since such a write needs a moment at which no other is running.
+	patienceAlone = 500 * time.Millisecond
 	// lockLimit is how long a write goes on trying. It outlasts idleLimit, so that one which
 	// waits behind a frozen instance still succeeds.
 	lockLimit = 10 * time.Second
@@ -31,78 +31,79 @@ const (
 
 var errLocked = errors.New("another write has held a lock for too long")
 
-// runPostgresWriters leaves a quarter of the pool to reads. One sender can occupy a third of
+// runPostgresWriters leaves a sixth of the pool to reads. One sender can occupy a third of
 // the writers, so that a flood which is waiting for one lock leaves room for everyone else.
 func (d *DB) runPostgresWriters(ctx context.Context) {
-	count := d.pool.Stats().MaxOpenConnections * 3 / 4
+	count := d.pool.Stats().MaxOpenConnections * 5 / 6
 	d.queue.limitSenders(count / 3)
 	var writers sync.WaitGroup
 	for range count {
 		writers.Go(func() {
 			for w := d.queue.wait(ctx); w != nil; w = d.queue.wait(ctx) {
-				d.finish(w, d.runOnPostgres(w))
+				d.runOnPostgres(w)
 			}
 		})
 	}
 	writers.Wait()
 }
 
-func (d *DB) runOnPostgres(w *write) error {
-	commit := func(query string, args ...any) error {
-		return d.persevere(&write{keyed: true, queued: w.queued, fn: func(tx *WriteTx) error {
-			tx.Exec(query, args...)
-			return nil
-		}})
+// runOnPostgres finishes a write, or sees that it is queued again.
+func (d *DB) runOnPostgres(w *write) {
+	err := d.proveRoom(d.commitOnPostgres)
+	if err == nil {
+		err = d.tryOnPostgres(w)
 	}
-	if err := d.proveRoom(commit); err != nil {
-		return err
+	switch {
+	case !metLock(err) || w.ranAlone:
+		d.finish(w, err)
+	case time.Since(w.queued) >= lockLimit:
+		d.finish(w, unavailable(errLocked))
+	default:
+		d.queue.done(w)
+		pause := rand.N(patience / 4) // or two that met would meet again
+		time.AfterFunc(pause, func() { d.queue.push(w) })
 	}
-	return d.persevere(w)
 }
 
-// persevere makes attempts at a write until one is over, and returns the database's failure, if any.
-func (d *DB) persevere(w *write) error {
-	patience := firstPatience
-	reconnected := false
-	for {
-		a := &attempt{db: d}
-		err := a.run(w, patience)
-		switch {
-		case err == nil || a.unrepeatable:
-			return err
-		case metLock(err) && time.Since(w.queued) < lockLimit:
-			time.Sleep(rand.N(patience / 2)) // or two that met would meet again
-			patience = min(2*patience, longestPatience)
-		case metLock(err):
-			return unavailable(errLocked)
-		case connectionLost(err) && !a.committing && !reconnected:
-			d.dropIdle()
-			reconnected = true
-		default:
-			return err
-		}
+func (d *DB) commitOnPostgres(query string, args ...any) error {
+	return d.tryOnPostgres(&write{keyed: true, fn: func(tx *WriteTx) error {
+		tx.Exec(query, args...)
+		return nil
+	}})
+}
+
+// tryOnPostgres returns the database's failure, if any. A connection may have died while
+// it was idle, so a write that is sure to have done nothing gets a second.
+func (d *DB) tryOnPostgres(w *write) error {
+	first := &attempt{db: d}
+	err := first.run(w)
+	if err == nil || !connectionLost(err) || first.committing || w.ranAlone {
+		return err
 	}
+	d.dropIdle()
+	second := &attempt{db: d}
+	return second.run(w)
 }
 
 // attempt is one transaction on PostgreSQL.
 type attempt struct {
-	db           *DB
-	conn         *sql.Conn // nil until something has been sent
-	unrepeatable bool      // a function that must run only once has run
-	committing   bool      // the commit may have reached the server
+	db         *DB
+	conn       *sql.Conn // nil until something has been sent
+	committing bool      // the commit may have reached the server
 }
 
-func (a *attempt) run(w *write, patience time.Duration) error {
+func (a *attempt) run(w *write) error {
 	tx := &WriteTx{db: a.db, reading: reading{remote: &pipeline{send: a.send}, keyed: w.keyed}}
 	tx.Exec(beginPostgres)
-	tx.Exec(writeSettings, strconv.FormatInt(patience.Milliseconds(), 10))
 	if w.keyed {
+		tx.Exec(writeSettings, patience.String())
 		tx.Exec("SELECT pg_advisory_xact_lock_shared(" + writeLock + ")")
 	} else {
+		tx.Exec(writeSettings, patienceAlone.String())
 		tx.Exec("SELECT pg_advisory_xact_lock(" + writeLock + ")")
-		tx.Exec("SET LOCAL lock_timeout = 0")
+		tx.Persist()
 		tx.flush()
-		a.unrepeatable = tx.err == nil
+		w.ranAlone = tx.err == nil
 	}
 	w.after, w.later = nil, nil
 	keep := tx.err == nil && w.run(tx)
@@ -119,6 +120,7 @@ func (a *attempt) commit(tx *WriteTx) {
 		tx.flush()
 	}
 	if len(tx.atCommit) > 0 {
+		tx.Persist() // from here on it can wait only for other commits
 		tx.Exec("SELECT pg_advisory_xact_lock_shared(" + numberingLock + ")")
 	}
 	for _, s := range tx.atCommit {

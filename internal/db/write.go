@@ -16,15 +16,16 @@ import (
 const roomNeeded = 256 << 10
 
 type write struct {
-	fn     func(*WriteTx) error
-	keyed  bool
-	ticket *fair.Ticket
-	sender string
-	queued time.Time
-	err    error
-	after  []func()
-	later  []func(context.Context)
-	done   chan struct{}
+	fn       func(*WriteTx) error
+	keyed    bool
+	ranAlone bool // so its function must not be run again
+	ticket   *fair.Ticket
+	sender   string
+	queued   time.Time
+	err      error
+	after    []func()
+	later    []func(context.Context)
+	done     chan struct{}
 }
 
 // Write runs fn alone and returns once its work is durable. If fn returns an
@@ -85,6 +86,9 @@ func (w *write) run(tx *WriteTx) (keep bool) {
 		}
 	}()
 	w.err = w.fn(tx)
+	if tx.rehearsed {
+		tx.forceSync()
+	}
 	return keep
 }
 

@@ -17,6 +17,8 @@ type WriteTx struct {
 	ticket       *fair.Ticket
 	trustedNow   time.Time
 	despiteError bool
+	rehearsed    bool
+	persists     bool
 	atCommit     []*statement
 	after        []func()
 	later        []func(context.Context)
@@ -85,17 +87,21 @@ func (tx *WriteTx) ExecAtCommit(query string, args ...any) {
 // synced either way, so the reply takes as long whether or not there was
 // anything to do.
 func (tx *WriteTx) Rehearse(fn func() (keep bool)) {
-	after, later, locked := tx.after, tx.later, tx.locked
+	after, later, locked, persists := tx.after, tx.later, tx.locked, tx.persists
 	tx.execNowAndAtCommit("SAVEPOINT rehearsal")
 	if keep := fn(); !keep {
 		tx.execNowAndAtCommit("ROLLBACK TO rehearsal")
 		tx.after, tx.later = after, later
 		clear(tx.notes)
 	}
-	tx.locked = locked // a rollback lets go of those that fn took
+	tx.locked, tx.persists = locked, persists // a rollback undoes these too
 	tx.execNowAndAtCommit("RELEASE rehearsal")
+	tx.rehearsed = true
+}
 
-	const rows = 64 // so that rehearsals do not queue for one
+// forceSync changes a row that nothing reads.
+func (tx *WriteTx) forceSync() {
+	const rows = 64 // so that writes do not queue for one
 	tx.ExecAtCommit(`INSERT INTO meta (name, value) VALUES ($1, $2)
 		ON CONFLICT (name) DO UPDATE SET value = excluded.value`,
 		fmt.Sprint("rehearsed ", rand.N(rows)), fmt.Append(nil, time.Now().UnixNano()))

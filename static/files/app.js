@@ -109,3 +109,9 @@ document.addEventListener("submit", async (event) => {
 document.querySelector("form[data-send]")?.requestSubmit();
 
 addEventListener("pageshow", (event) => event.persisted && [...busy.keys()].forEach(rest));
+
+// Back can bring a page out of the browser's memory, offering what has been done since.
+addEventListener("pageshow", (event) => {
+  const path = document.querySelector("[data-current]")?.dataset.current;
+  if (event.persisted && path) location.replace(path);
+});

@@ -3,6 +3,7 @@ package account
 import (
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"holdfast/internal/db"
@@ -63,10 +64,12 @@ func (p *Approval) WayBack() string {
 	if err != nil || p.ReturnURL == "" {
 		return ""
 	}
-	if address.RawQuery != "" {
-		address.RawQuery += "&"
-	}
-	address.RawQuery += "approval=" + p.ID
+	// The app's own parameters keep their order and spelling.
+	parameters := slices.DeleteFunc(strings.Split(address.RawQuery, "&"), func(parameter string) bool {
+		name, _, _ := strings.Cut(parameter, "=")
+		return name == "" || name == "approval"
+	})
+	address.RawQuery = strings.Join(append(parameters, "approval="+p.ID), "&")
 	return address.String()
 }
 

@@ -63,10 +63,12 @@ func (s *Store) switchLanguage(tx db.ReadTx, a *Account, language string) {
 	a.formerUntil = tx.Now().Add(s.Policy.UndoLife)
 }
 
-// forgetFormerLanguages erases those that notices no longer carry.
+// forgetFormerLanguages erases those that notices no longer carry. It takes no locks, so it
+// tests each row again as it changes it.
 func forgetFormerLanguages(tx *db.WriteTx) {
 	tx.Exec(`UPDATE accounts SET former_languages = '', former_until = 0
-		WHERE id IN (SELECT id FROM accounts WHERE former_until > 0 AND former_until <= $1 LIMIT $2)`,
+		WHERE id IN (SELECT id FROM accounts WHERE former_until > 0 AND former_until <= $1 LIMIT $2)
+		AND former_until <= $1`,
 		tx.TrustedNow(), sweepBatch)
 }
 

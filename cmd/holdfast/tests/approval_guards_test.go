@@ -22,8 +22,8 @@ func TestACoolingOffRefusesAnApprovalAtEveryStep(t *testing.T) {
 		t.Errorf("%s does not give the end, %s", refusal.Body, ends)
 	}
 	s.Owner.Get(pending.URL).WantStatus(http.StatusForbidden).WantText("The cooling-off ends in")
-	page.Press("Approve", "code", code).WantText("You cannot approve this yet")
-	page.Press("Send the code again").WantText("You cannot approve this yet")
+	page.Press("Approve", "code", code).WantText("This request was cancelled")
+	page.Press("Send the code again").WantText("This request was cancelled")
 	approved.redeem().WantProblem(http.StatusForbidden, "cooling_off")
 	approved.wantStatus("voided")
 	s.wantSent(1, ownerPhone, "approval")

@@ -22,7 +22,7 @@ func TestAnApprovalIsGivenWithEachFactorAndRedeemedOnce(t *testing.T) {
 	key := withNewPasskey(s.Owner)
 	s.pass(lifeDay)
 	s.SignIn(s.Owner, "owner")
-	back := shopAddress(t) + "/paid?order=7"
+	back := shopAddress(t) + "/paid?approval=1&order=7"
 	for factor, approve := range map[string]func(approval) *rig.Page{
 		"totp":    func(a approval) *rig.Page { return s.approve(s.Owner, a) },
 		"passkey": func(a approval) *rig.Page { return s.Owner.Get(a.URL).PressWithPasskey("Use a passkey", key) },

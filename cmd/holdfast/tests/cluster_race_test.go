@@ -7,7 +7,9 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
+	"holdfast/internal/db"
 	"holdfast/internal/rig"
 )
 
@@ -73,4 +75,24 @@ func TestClusterRacesOnAnAccountASourceAndTheBudget(t *testing.T) {
 	rig.Eventually(t, "the webhook has every event", func() bool {
 		return int(posted.Load()) == c.count("SELECT COUNT(*) FROM events")
 	})
+}
+
+// A wait for the account's lock would show that a blind sign-in's password had been right.
+func TestABlindSignInDoesNotWaitForItsAccount(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, "LIMITS_VERDICTS_A_DAY=1")
+	c.AddOwner()
+	c.makeBlind("owner")
+	c.Clock.Advance(time.Minute)
+	page := c.Visitor().Get("/login").Press("Continue", "identifier", "owner", "password", ownerPassword)
+	id := c.UserID("owner")
+	err := c.database.WriteKeyed(t.Context(), func(tx *db.WriteTx) error {
+		tx.Lock(id)
+		tx.Flush()
+		page.Press("Cancel").WantPath("/login")
+		return nil // it would have lost its lock, and so failed, if the visitor had had to wait
+	})
+	if err != nil {
+		t.Error(err)
+	}
 }

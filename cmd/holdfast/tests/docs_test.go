@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -9,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"holdfast/migrations"
 )
 
 func TestEveryTestThatADocCitesExists(t *testing.T) {
@@ -46,5 +49,20 @@ func TestEveryTestThatADocCitesExists(t *testing.T) {
 		if !slices.ContainsFunc(declared, isCited) {
 			t.Errorf("%s cites %s, which does not exist", doc, test)
 		}
+	}
+}
+
+func TestTheChangelogNamesTheDatabaseFormat(t *testing.T) {
+	t.Parallel()
+	steps, err := fs.Glob(migrations.Files, "*.sql")
+	if err != nil {
+		t.Fatal(err)
+	}
+	changelog, err := os.ReadFile("../../../docs/changelog.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if heading := fmt.Sprintf("database format %d\n", len(steps)); !strings.Contains(string(changelog), heading) {
+		t.Errorf("no heading ends in %q", heading)
 	}
 }

@@ -22,6 +22,8 @@ func walkApprovals(w *walk) {
 	w.wait(time.Minute)
 	pressThrough(w.Browser, "Approve", "code", s.Inbox.Next(ownerPhone, "approval").Code)
 	w.WaitText("Back at the shop")
+	w.Eval("setTimeout(() => history.back())", nil)
+	w.WaitText("There is nothing more to do")
 	w.visit(paid.URL, "Approved")
 	paid.redeem()
 	w.press("This wasn't me", "already been approved and used")

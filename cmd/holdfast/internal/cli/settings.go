@@ -31,7 +31,7 @@ type settings struct {
 	RedisURL    string `toml:"redis_url" secret:"true" doc:"A Redis or Valkey address, where instances share delays and counts per IP address."`
 	SecretKey   string `toml:"secret_key" secret:"true" doc:"The key that protects stored secrets. With SQLite, unless set, it is made and kept in data_dir. Every instance needs the same one."`
 
-	DatabaseConnections int `toml:"database_connections" default:"18" doc:"The most connections that an instance opens to PostgreSQL. About two thirds of them can write at once."`
+	DatabaseConnections int `toml:"database_connections" default:"18" doc:"The most connections that an instance opens to PostgreSQL. About three quarters of them can write at once."`
 
 	SignIn        auth.Mode `toml:"sign_in" default:"password" doc:"How people sign in: password (then a factor), or code (a phone number, then a factor)."`
 	SignUp        bool      `toml:"sign_up" default:"false" doc:"Whether anyone may create an account."`
