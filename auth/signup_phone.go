@@ -40,6 +40,7 @@ func (s *Service) openToNewcomers(ctx context.Context, f *Flow) error {
 		formerOwner := account.FormerOwnerOf(tx, f.Visitor.Typed) // asked either way, so that the work is the same
 		if f.AccountID == "" {
 			f.Phone = f.Visitor.Typed
+			f.Visitor.Newcomer = true
 			// The code could undo that account's changes, so wrong ones count towards its long codes.
 			f.Visitor.Account = formerOwner
 		}

@@ -173,6 +173,7 @@ func (s *Service) queueCode(tx *db.WriteTx, b *Browser, send *limits.Send, f *Fl
 	if err != nil {
 		return err
 	}
+	before := f.SMS
 	s.refreshCode(tx, f)
 	f.SMS.Receipt = receipt
 	f.SMS.BySecond = b.BySecond
@@ -188,7 +189,14 @@ func (s *Service) queueCode(tx *db.WriteTx, b *Browser, send *limits.Send, f *Fl
 		}
 	}
 	reaches := send.Reaches(tx, to)
-	if !reaches || f.Phone == "" || rangeIsFull && s.isNewcomers(f) {
+	dropped := !reaches || f.Phone == "" || rangeIsFull && s.isNewcomers(f)
+	budgetIsSpent := s.newNumbersBudgetIsSpent(tx, f)
+	if f.Visitor.ProvesNumber() {
+		goes := !dropped && !budgetIsSpent
+		wentBefore := f.SMS.Code == before.Code && !before.Unsent
+		f.SMS.Unsent = !goes && !wentBefore
+	}
+	if dropped {
 		m.To = "" // a pretend text
 	}
 	f.SMS.Message = s.accounts.Outbox.Add(tx, m)
@@ -201,6 +209,15 @@ func (s *Service) queueCode(tx *db.WriteTx, b *Browser, send *limits.Send, f *Fl
 	f.SMS.Again = s.limits.NextSend(tx, f.Visitor, f.Phone)
 	s.saveFlow(tx, f)
 	return nil
+}
+
+// newNumbersBudgetIsSpent reports whether the outbox would drop a text to a new number. It is asked
+// for everybody on the one screen, so that the work is the same.
+func (s *Service) newNumbersBudgetIsSpent(tx db.ReadTx, f *Flow) bool {
+	if !f.Visitor.NewContact && !s.IsOnOneScreen(f) {
+		return false
+	}
+	return !s.policy.Affords(s.limits.Budget(tx), limits.StrangersShare)
 }
 
 func (s *Service) codeMessage(

@@ -34,6 +34,12 @@ func (s *Service) deviceOfToken(
 	return id, knownSince
 }
 
+// hasVerified reports whether any device has a live token for a number, from keys of this name.
+func (s *Service) hasVerified(tx db.ReadTx, by apikey.Caller, phone limits.Identifier) bool {
+	const query = "SELECT 1 FROM verified_devices WHERE number_id = $1 AND expires > $2 LIMIT 1"
+	return tx.Exists(query, s.tokensNumber(by, phone), tx.Now())
+}
+
 // issueToken replaces the token of a verification's device, or makes a new device. The id stays,
 // and with it the counts.
 func (s *Service) issueToken(tx *db.WriteTx, by apikey.Caller, v *verification) (token string, knownSince time.Time) {

@@ -146,11 +146,15 @@ func (s *Service) chargeVerification(
 	if v.SMS.Sent() && outbox.WasRefused(tx, v.SMS.Message) {
 		s.limits.Undelivered(tx, v.SMS.Receipt)
 	}
-	if ask.visitor.Lane == limits.Known {
-		receipt, err = send.Charge(tx, v.id)
-	} else {
+	proved := ask.visitor.Lane == limits.Known
+	if !proved {
 		// An account with this number shares the count of sends, so its owner is told of a hold.
 		send.Concerns(account.OwnerOf(tx, v.Phone))
+		proved = s.hasVerified(tx, ask.by, v.Phone)
+	}
+	if proved { // so whoever fills its range cannot keep its owner out
+		receipt, err = send.Charge(tx, v.id)
+	} else {
 		receipt, err = send.ChargeNewNumber(tx, v.id, v.Phone)
 	}
 	if err != nil {

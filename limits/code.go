@@ -126,6 +126,10 @@ func (t *CodeTry) Compare(tx *db.WriteTx, challenge *Challenge, short bool, matc
 	if err := t.refusal(tx, counts, challenge); err != nil {
 		return err
 	}
+	unsent := guessable(t.factor) && challenge.Unsent
+	if unsent {
+		counts.useLongDecoys()
+	}
 	// The try counts as wrong before anyone knows whether it is, so no guess is ever free.
 	if err := t.chargeCode(tx, &counts); err != nil {
 		return err
@@ -135,7 +139,7 @@ func (t *CodeTry) Compare(tx *db.WriteTx, challenge *Challenge, short bool, matc
 	if counts.tooShort {
 		return t.countWrong(tx, &counts, challenge)
 	}
-	right := matches()
+	right := matches() && !unsent
 	if !right {
 		return t.countWrong(tx, &counts, challenge)
 	}

@@ -54,6 +54,8 @@ type Visitor struct {
 	Source  netip.Addr `json:"-"`
 	// NewContact says that Typed is being proved, which is no attempt on the account that has it.
 	NewContact bool `json:",omitempty"`
+	// Newcomer says that Typed has no account, and gets one if it is proved.
+	Newcomer bool `json:",omitempty"`
 	// Verifier names the API key that is verifying Typed. See verification.go.
 	Verifier string `json:"-"`
 }

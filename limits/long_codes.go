@@ -9,9 +9,15 @@ import (
 // guardsAccount reports whether the visitor's codes could open an account.
 func (v Visitor) guardsAccount() bool { return v.Account != "" && !v.NewContact }
 
+// ProvesNumber reports whether the visitor's codes guard no account, but would put Typed on one.
+func (v Visitor) ProvesNumber() bool { return !v.guardsAccount() && (v.NewContact || v.Newcomer) }
+
 func (l *Limiter) longID(v Visitor) string {
 	if v.Verifies() {
 		return l.keys.Hash("long codes of number", string(v.Typed))
+	}
+	if v.ProvesNumber() {
+		return l.keys.Hash("long codes of new number", string(v.Typed))
 	}
 	if !v.guardsAccount() {
 		return l.keys.Hash("long codes of nobody", string(v.Typed))
@@ -44,7 +50,8 @@ func (l *Limiter) areLong(counters []counter, now time.Time) bool {
 
 func (l *Limiter) saveLong(tx *db.WriteTx, v Visitor, c counter) {
 	window := l.Policy.LongCodesWindow
-	if !v.guardsAccount() && !v.Verifies() {
+	guardsNumber := v.Verifies() || v.ProvesNumber() && !c.isDecoy
+	if !v.guardsAccount() && !guardsNumber {
 		window = day // guards nothing, and is kept so that the work looks the same
 	}
 	c.Tally = l.Policy.trimLong(c.Tally, tx.TrustedNow())

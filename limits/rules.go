@@ -11,6 +11,9 @@ import (
 type Challenge struct {
 	Expires time.Time
 	Tries   int // wrong codes that it can still take
+	// Unsent says that a new number's code was never texted. It matches nothing, so guesses at it need
+	// not be kept, and only texts that the budget paid for can leave a count for a year.
+	Unsent bool `json:",omitempty"`
 }
 
 // NewChallenge starts a challenge.

@@ -11,6 +11,8 @@ type counter struct {
 	Tally
 	id    string
 	stamp db.Stamp
+
+	isDecoy bool
 }
 
 // counterRow is what a transaction has noted of a stored counter.
@@ -98,6 +100,7 @@ func (c counter) save(tx *db.WriteTx, window time.Duration) {
 // real counter takes as long, so a reply's time does not show that nothing was counted.
 func (c counter) decoy() counter {
 	c.id += "d"
+	c.isDecoy = true
 	return c
 }
 

@@ -21,7 +21,8 @@ const (
 	Users Permission = "users"
 	// Recover is starting or cancelling a recovery that waits.
 	Recover Permission = "recover"
-	// Restore is making reset links, lifting a freeze and settling disputes.
+	// Restore is making reset links, lifting a freeze and settling disputes. With Recover, it is
+	// also starting a recovery that the owner could not cancel.
 	Restore Permission = "restore"
 	// Administrators is needed, besides the operation's own permission, to make an
 	// administrator or support staff, to act on their accounts or to reuse a deleted account's username.

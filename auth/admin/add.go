@@ -58,6 +58,7 @@ func (s *Service) AddUser(ctx context.Context, by Actor, u NewUser, sendInvitati
 	if u.Reason == "" && by.May(Override) {
 		u.Reason = "new account"
 	}
+	a.AddedByKey = by.isKey()
 	a.InvitedByKey = by.isKey() && s.accounts.NeedsSetUp(a)
 	return apikey.Once(ctx, by.caller, func(remember apikey.Remember[AddedUser]) (added AddedUser, err error) {
 		err = s.write(ctx, by, Users, u.Reason, func(tx *db.WriteTx, from account.Origin) error {

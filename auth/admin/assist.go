@@ -137,11 +137,12 @@ func (s *Service) UnfreezeUser(
 // RecoverUser starts a recovery for someone whose identity an administrator has checked.
 // It waits the quick period, and every contact can cancel it. It takes Override to skip
 // the wait, to replace a pending recovery, or to recover someone who may use the console.
+// It takes Restore if the owner could not object.
 func (s *Service) RecoverUser(
 	ctx context.Context, by Actor, id string, skipWait bool, reason string,
 ) (link OwnerLink, err error) {
 	err = s.manage(ctx, by, Recover, id, reason, func(tx *db.WriteTx, from account.Origin, a *account.Account) error {
-		if err := checkRecovers(tx, by, a, skipWait); err != nil {
+		if err := s.checkRecovers(tx, by, a, skipWait); err != nil {
 			return err
 		}
 		wait := s.accounts.Policy.RecoveryQuick
@@ -159,7 +160,14 @@ func (s *Service) RecoverUser(
 	return link, err
 }
 
-func checkRecovers(tx db.ReadTx, by Actor, a *account.Account, skipWait bool) error {
+// canObject reports whether an account's owner has both ways to cancel a recovery: signing in, and
+// a link sent to a contact. Without them the wait protects nobody.
+func (s *Service) canObject(a *account.Account) bool {
+	_, getsLink := a.First(func(c account.Credential) bool { return c.TakesLinks() && s.accounts.Reachable(c) })
+	return getsLink && !a.Frozen() && !s.accounts.NeedsSetUp(a)
+}
+
+func (s *Service) checkRecovers(tx db.ReadTx, by Actor, a *account.Account, skipWait bool) error {
 	_, pending := account.RecoveryOf(tx, a.ID)
 	switch {
 	case a.Disabled:
@@ -168,6 +176,8 @@ func checkRecovers(tx db.ReadTx, by Actor, a *account.Account, skipWait bool) er
 		return nil
 	case a.Staff() || skipWait:
 		return ErrByCommand
+	case !by.May(Restore) && !s.canObject(a):
+		return ErrCannotObject
 	case pending:
 		return account.ErrRecovering
 	}

@@ -14,6 +14,8 @@ var (
 	ErrStaff       = fmt.Errorf("%w: only an administrator can act on someone who may use the console", ErrForbidden)
 	ErrKeyContacts = fmt.Errorf("%w: a key can change the contacts only of an account that a key added, "+
 		"and only until it is set up", ErrForbidden)
+	ErrCannotObject = fmt.Errorf("%w: the owner could not cancel a recovery, so only an administrator can start one",
+		ErrForbidden)
 	ErrKeptOut    = fmt.Errorf("%w: an administrator disabled the account, so only one can enable it", ErrForbidden)
 	ErrNotAdmin   = problem.New(http.StatusForbidden, "not_administrator", "only administrators can do that")
 	ErrWeakSignIn = problem.New(http.StatusForbidden, "weak_sign_in",
@@ -58,6 +60,11 @@ var (
 		"the account is already set up: make a reset link, or start a recovery")
 	ErrNoFactor = problem.Conflict("no_factor",
 		"the account has no working factor, which a reset needs too: start a recovery")
+	ErrNotSetUp = problem.Conflict("not_set_up",
+		"the account is not set up yet, so it cannot be frozen: disable it instead")
+	ErrKeysInvitee = problem.Conflict("added_by_key",
+		"an API key added this account and chose its contacts, so it cannot be given the console yet: "+
+			"have its owner set it up with an authenticator app or a passkey, or delete it and add it again yourself")
 	ErrByCommand = problem.Conflict("only_by_command",
 		"for someone who may use the console, that is done only by command on the server")
 )

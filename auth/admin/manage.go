@@ -71,6 +71,9 @@ func (s *Service) FreezeUser(ctx context.Context, by Actor, id, reason string) e
 		if a.Frozen() {
 			return ErrAlreadyFrozen
 		}
+		if s.accounts.NeedsSetUp(a) { // it could never be invited again
+			return ErrNotSetUp
+		}
 		if !by.May(Override) && s.accounts.IsLastAdmin(tx, a) {
 			return account.ErrLastAdmin
 		}

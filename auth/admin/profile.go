@@ -28,6 +28,7 @@ type User struct {
 	NoFactor      bool      `json:"no_working_factor"` // so that only a recovery lets anyone in
 	Created       time.Time `json:"created"`
 	UsesPassword  bool      `json:"-"`
+	CanObject     bool      `json:"-"`                          // to a recovery
 	CoolingUntil  time.Time `json:"cooling_off_until,omitzero"` // zero unless one is running
 	NewestBrowser time.Time `json:"newest_browser_known_since,omitzero"`
 	RecoveryReady time.Time `json:"recovery_ready,omitzero"`
@@ -79,6 +80,7 @@ func (s *Service) user(tx db.ReadTx, a *account.Account) User {
 		Disabled:      a.Disabled,
 		Frozen:        a.Frozen(),
 		NeedsSetUp:    s.accounts.NeedsSetUp(a),
+		CanObject:     s.canObject(a),
 		Created:       a.Created,
 		NewestBrowser: a.NewestBrowser,
 		RecoveryReady: recovery.Ready,

@@ -43,8 +43,10 @@ func (s *Service) setRole(
 		if err := s.checkPromotes(tx, by); err != nil {
 			return "", err
 		}
+		if s.awaitsKeysInvitation(a, to) {
+			return "", ErrKeysInvitee
+		}
 		s.accounts.StopRecovery(tx, from, a) // or waiting would be a way into the console
-		s.endKeysInvitation(tx, a)
 		change = to.given()
 	case a.Admin:
 		change = "no longer an administrator"
@@ -55,12 +57,12 @@ func (s *Service) setRole(
 	return change, nil
 }
 
-// endKeysInvitation ends the invitation that an API key was given, which would now lead into the console.
-func (s *Service) endKeysInvitation(tx *db.WriteTx, a *account.Account) {
-	if a.InvitedByKey && s.accounts.NeedsSetUp(a) {
-		account.EndLinks(tx, a.ID, account.InviteLink)
-		account.EndFlows(tx, a.ID)
-	}
+// awaitsKeysInvitation reports whether an account, in a new role, would be set up through contacts
+// that an API key chose. In code mode it is the role itself that makes an invitation necessary.
+func (s *Service) awaitsKeysInvitation(a *account.Account, to role) bool {
+	promoted := *a
+	promoted.Admin, promoted.Support = to.admin, to.support
+	return a.AddedByKey && s.accounts.NeedsSetUp(&promoted)
 }
 
 // staffIDs are the accounts that may use the console.

@@ -23,10 +23,15 @@ type action struct {
 	done  string
 	suits func(admin.User) bool // whether to offer it; the operation decides whether to allow it
 	take  operation
+	// reaches, if set, says which users an actor who has the permission may take it on.
+	reaches func(admin.Actor, admin.User) bool
 }
 
 // permits reports whether an actor's role reaches to taking the action on a user.
 func (a action) permits(by admin.Actor, u admin.User) bool {
+	if a.reaches != nil && !a.reaches(by, u) {
+		return false
+	}
 	return by.May(a.needs) && (!u.Staff() || by.May(admin.Administrators))
 }
 
@@ -43,6 +48,8 @@ func plain(do func(context.Context, admin.Actor, string, string) error) operatio
 		return admin.OwnerLink{}, do(r.Ctx(), r.actor, u.ID, r.Field("reason"))
 	}
 }
+
+func mayRecover(by admin.Actor, u admin.User) bool { return u.CanObject || by.May(admin.Restore) }
 
 func isSetUpAndEnabled(u admin.User) bool { return !u.NeedsSetUp && !u.Disabled }
 
@@ -109,6 +116,8 @@ func (c console) actions() []action {
 		done:  "The recovery has started.",
 		take:  c.startRecovery,
 		suits: func(u admin.User) bool { return isSetUpAndEnabled(u) && !u.Staff() && u.RecoveryReady.IsZero() },
+
+		reaches: mayRecover,
 	}, {
 		AdminAction: words{
 			Name:  "cancel-recovery",

@@ -38,6 +38,7 @@ func (c console) profileView(r *request, p admin.Profile) templates.AdminProfile
 		Credentials: views(p.Credentials, credentialView),
 		Sessions:    views(p.Sessions, sessionView),
 	}
+	view.OnlyAdminRecovers = !mayRecover(r.actor, p.User)
 	for _, a := range c.actions() {
 		suits := a.suits == nil || a.suits(p.User)
 		if suits && a.permits(r.actor, p.User) {

@@ -31,6 +31,8 @@ type Account struct {
 	NewestBrowser time.Time
 	// InvitedByKey and DisabledByKey say that an API key did so, and that one may therefore change it.
 	InvitedByKey, DisabledByKey bool
+	// AddedByKey says that an API key chose its first contacts. It never changes.
+	AddedByKey bool
 	// Credentials includes removed ones, for as long as an undo could bring them back.
 	Credentials []Credential
 
@@ -72,13 +74,13 @@ func Load(tx db.ReadTx, id string) (a *Account, found bool) {
 	row := tx.Row(`SELECT username, name, group_names, is_admin, disabled, language, created, cooling_until,
 		delete_at, password_hash, setup_until, version, cooling_from, frozen_from, former_languages, former_until,
 		former_name, renamed_by, renamed, self_made, password_void,
-		is_support, invited_by_key, disabled_by_key, newest_browser FROM accounts WHERE id = $1`, id)
+		is_support, invited_by_key, disabled_by_key, newest_browser, added_by_key FROM accounts WHERE id = $1`, id)
 	credentials := tx.Rows(credentialsQuery, id)
 	found = row.Scan(
 		&a.Username, &a.Name, &groups, &a.Admin, &a.Disabled, &a.Language, &a.Created, &a.CoolingUntil,
 		&a.DeleteAt, &a.PasswordHash, &a.setUpUntil, &a.version, &a.coolingFrom, &a.frozenFrom,
 		&a.formerLanguages, &a.formerUntil, &a.formerName, &a.renamedBy, &a.renamed, &a.SelfMade, &a.passwordVoid,
-		&a.Support, &a.InvitedByKey, &a.DisabledByKey, &a.NewestBrowser)
+		&a.Support, &a.InvitedByKey, &a.DisabledByKey, &a.NewestBrowser, &a.AddedByKey)
 	if !found {
 		return a, false
 	}
@@ -96,10 +98,10 @@ func (s *Store) Insert(tx *db.WriteTx, a *Account) {
 	a.Created = tx.Now()
 	tx.Exec(`INSERT INTO accounts
 		(id, username, name, group_names, is_admin, disabled, language, created, password_hash, self_made, likeness,
-		is_support, invited_by_key)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)`,
+		is_support, invited_by_key, added_by_key)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`,
 		a.ID, a.Username, a.Name, strings.Join(a.Groups, ","), a.Admin, a.Disabled, a.Language, a.Created,
-		a.PasswordHash, a.SelfMade, s.likeness(a.Username), a.Support, a.InvitedByKey)
+		a.PasswordHash, a.SelfMade, s.likeness(a.Username), a.Support, a.InvitedByKey, a.AddedByKey)
 	a.updateWords(tx)
 }
 

@@ -156,10 +156,51 @@ func TestNoKeyMakesAnyoneWhoMayUseTheConsole(t *testing.T) {
 		t.Error("eve may use the console")
 	}
 
-	begun := s.Visitor().Get(added.Text("invitation_url")).Press("Get started")
+	s.wantNoPromotion("eve")
+	s.enrolApp(s.Visitor().Get(added.Text("invitation_url")).Press("Get started").
+		Press("Continue", "password", ownerPassword))
 	s.Run("user", "edit", "eve", "--support", "--reason", "hired")
-	wantDeadLinks(s.Visitor(), added.Text("invitation_url"))
-	begun.Press("Continue", "password", thiefPassword).WantNoText("Scan this")
+}
+
+func (s *life) wantNoPromotion(name string) {
+	s.t.Helper()
+	for _, role := range []string{"--admin", "--support"} {
+		printed, code := s.Try("", "user", "edit", name, role, "--reason", "hired")
+		if code == 0 || !strings.Contains(printed, "add it again yourself") {
+			s.t.Errorf("giving %s %s printed: %s", name, role, printed)
+		}
+	}
+}
+
+func TestANumberThatAKeyChoseIsNeverInvitedToTheConsole(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []string{"password", "code"} {
+		s := startLife(t, "SIGN_IN="+mode)
+		leaked := s.Backend("leaked", everyPermission)
+		leaked.Post("/users", object{"username": "ann", "phone": ownerPhone}).Want(http.StatusCreated)
+		bob := leaked.Post("/users", object{"username": "bob", "email": laterEmail}).Want(http.StatusCreated)
+		leaked.Call(http.MethodPatch, "/users/"+bob.Text("id"), object{"phone": laterPhone}).Want(http.StatusOK)
+		s.wantNoPromotion("ann")
+		s.wantNoPromotion("bob")
+		if mode == "code" { // the refusal's advice works
+			ann := s.Visitor()
+			s.byText(ann, ownerPhone)
+			s.pass(lifeDay + time.Hour) // a new browser's cooling-off
+			page := s.byText(ann, ownerPhone).Get("/account/authenticator").Press("Continue")
+			page.Press("Continue", "code", s.TOTP(secretOn(page)))
+			s.Run("user", "edit", "ann", "--support", "--reason", "hired")
+		}
+	}
+}
+
+func TestAFreezeLeavesAnInvitationAlone(t *testing.T) {
+	t.Parallel()
+	s := startLife(t)
+	shop := s.Backend("shop", everyPermission)
+	added := shop.Post("/users", object{"username": "ann"}).Want(http.StatusCreated)
+	shop.Post("/users/"+added.Text("id")+"/freeze", because).WantProblem(http.StatusConflict, "not_set_up")
+	s.Visitor().Get(added.Text("invitation_url")).Press("Get started").
+		Press("Continue", "password", ownerPassword).WantText("Scan this")
 }
 
 func TestNoKeyChangesTheContactsOfSomeonesAccount(t *testing.T) {

@@ -155,6 +155,47 @@ func TestGuessesAtAReplacedNumberCountTowardsItsAccountsLongCodes(t *testing.T) 
 	}
 }
 
+func TestGuessesAtANewNumberMakeItsCodesLongForAYear(t *testing.T) {
+	t.Parallel()
+	for path, mode := range map[string]string{"/login": "SIGN_IN=code", "/signup": "SIGN_IN=password"} {
+		s := startLife(t, mode, "SIGN_UP=true", "LIMITS_LONG_CODES_AFTER=2")
+		ask := func(digits int) *rig.Page {
+			page := s.Visitor().Post(path, "identifier", ownerPhone)
+			if code := s.textedCode(); len(code) != digits {
+				t.Errorf("at %s the code has %d digits, want %d", path, len(code), digits)
+			}
+			return page
+		}
+		for range 2 {
+			ask(6).Press("Continue", "code", wrongShort).WantStatus(http.StatusBadRequest)
+			s.pass(180 * lifeDay)
+		}
+		ask(10)
+		s.pass(6 * lifeDay)
+		ask(6)
+	}
+}
+
+func TestGuessesAtNumbersThatGotNoTextAreNotKept(t *testing.T) {
+	t.Parallel()
+	for _, limit := range []string{"LIMITS_RANGE_UNANSWERED=3", "SMS_DAILY_LIMIT=5"} {
+		s := startLife(t, append(oneScreen, limit)...)
+		for i := range 6 {
+			number := fmt.Sprint("+1202555010", i)
+			page := s.Visitor().Post("/login", "identifier", number)
+			if i < 3 {
+				s.Inbox.Next(number, "code")
+			}
+			page.Press("Continue", "code", wrongShort).WantStatus(http.StatusBadRequest)
+		}
+		s.givePair(s.Visitor().Post("/login", "identifier", laterPhone, "factor", "totp"), ownerTOTP)
+		later := s.Clock.Now().Add(3 * lifeDay).UnixMilli()
+		if n := s.count(fmt.Sprint("SELECT COUNT(*) FROM counters WHERE expires > ", later)); n != 3 {
+			t.Errorf("with %s, %d counts are kept for 3 texts", limit, n)
+		}
+	}
+}
+
 // Only phones have WebOTP, so the walk gives the page the same interface.
 const webOTP = `window.OTPCredential = class {};
 navigator.credentials.get = (request) => new Promise((resolve) => {

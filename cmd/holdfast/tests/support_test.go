@@ -45,6 +45,48 @@ func TestSupportStaffReleaseSignOutFreezeAndStartARecoveryThatWaits(t *testing.T
 	helper.Get("/admin/disputes/1").WantText("Only an administrator can settle")
 }
 
+func TestSupportStaffStartNoRecoveryThatTheOwnerCouldNotCancel(t *testing.T) {
+	t.Parallel()
+	s, helper := startSupport(t)
+	s.AddOwner()
+	s.AddUser("unreachable", "--totp-secret", ownerTOTP)
+	s.Run("user", "add", "invited", "--email", laterEmail)
+	helper.Get(consolePath(s.server, "owner")+"/freeze").Press("Freeze", "reason", "takeover")
+	for _, name := range []string{"owner", "unreachable", "invited"} {
+		path := consolePath(s.server, name)
+		helper.Get(path).WantNoText("Start a recovery", "start a recovery")
+		helper.Get(path + "/recover").WantStatus(http.StatusForbidden)
+		helper.Post(path+"/recover", "csrf", csrfOf(helper), "reason", "why").WantStatus(http.StatusForbidden)
+	}
+	if n := s.count("SELECT COUNT(*) FROM recoveries"); n != 0 {
+		t.Errorf("%d recoveries began", n)
+	}
+	console := s.Visitor()
+	s.SignIn(console, "admin")
+	for _, name := range []string{"owner", "unreachable"} {
+		console.Get(consolePath(s.server, name)).Follow("Start a recovery").
+			Press("Start a recovery", "reason", "saw their ID").WantText("The recovery has started")
+	}
+}
+
+func TestSupportStaffCannotKeepTheOwnerFromCancellingARecovery(t *testing.T) {
+	t.Parallel()
+	s, helper := startSupport(t)
+	s.AddOwner()
+	path := consolePath(s.server, "owner")
+	start := func() string {
+		return linkIn(t, helper.Get(path+"/recover").Press("Start a recovery", "reason", "why").Text)
+	}
+	link := start()
+	helper.Get(path+"/sign-out").Press("End all sessions", "reason", "why")
+	s.Visitor().Get(s.Inbox.Next(ownerEmail, "recovery_started").Link).Press("Cancel the recovery")
+	wantDeadLinks(s.Visitor(), link)
+
+	link = start()
+	helper.Get(path+"/freeze").Press("Freeze", "reason", "why")
+	wantDeadLinks(s.Visitor(), link)
+}
+
 func TestSupportStaffAreRefusedEveryOtherFormOfTheConsole(t *testing.T) {
 	t.Parallel()
 	s, helper := startSupport(t)

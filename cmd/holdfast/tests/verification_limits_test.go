@@ -218,6 +218,35 @@ func TestVerificationsMeetTheLimitsOfTheReportedAddressAndTheRange(t *testing.T)
 	p.verify() // a known device passes both
 }
 
+func TestFullRangeLetsThroughTheNumbersThatAKeyHasVerified(t *testing.T) {
+	t.Parallel()
+	s, p := startShop(t, "LIMITS_RANGE_UNANSWERED=1")
+	fillRange := func() { s.shopper(p.shop, "+12025550101", "203.0.113.9").getCode() }
+	p.verify()
+	s.pass(2 * time.Hour)
+	fillRange()
+	s.shopper(s.Backend("rival", "verifications"), ownerPhone, homeAddress).ask().Want(http.StatusTooManyRequests)
+	p.elsewhere(1).verify()
+	if n := s.count("SELECT COUNT(*) FROM holds"); n != 0 {
+		t.Errorf("the full range left %d holds", n)
+	}
+
+	s.pass(366 * lifeDay)
+	fillRange()
+	p.elsewhere(1).ask().Want(http.StatusTooManyRequests)
+}
+
+func TestDeliveryHidesThatATextWasDropped(t *testing.T) {
+	t.Parallel()
+	s, p := startShop(t)
+	s.AddUser("owner", "--phone", ownerPhone, "--totp-secret", ownerTOTP)
+	s.Visitor().Get("/recover").Press("Send a recovery link", "identifier", "owner")
+	s.Inbox.Next(ownerPhone, "recover")
+	p.id = p.ask().Want(http.StatusCreated).Text("id")
+	p.wantStanding("delivery", "sent")
+	s.wantSent(0, ownerPhone, "verification")
+}
+
 func TestStrangersCannotSpendAllOfAKeysTexts(t *testing.T) {
 	t.Parallel()
 	s, p := startShop(t, "SMS_DAILY_LIMIT=100", "LIMITS_KEY_TEXTS_PERCENT=20")
