@@ -26,7 +26,7 @@ func walkAPIKeys(w *walk) {
 func walkSupport(w *walk) {
 	s := w.start()
 	s.AddUser("helper", "--support", "--totp-secret", ownerTOTP)
-	s.AddUser("guest", "--totp-secret", ownerTOTP)
+	s.AddUser("guest", "--email", "guest@example.com", "--totp-secret", ownerTOTP)
 	s.AddOwner("--admin")
 	guessIntoHold(s.server)
 	w.signIn("helper")
