@@ -46,10 +46,11 @@ var respellings = map[int32][]respelling{
 		respell(`129(\d{7})`, "82$1"), respell(`16([2-9]\d{7})`, "3$1"), respell(`18([68]\d{7})`, "5$1"),
 		respell(`199(\d{7})`, "59$1"),
 	},
-	// Côte d'Ivoire put two digits for the carrier in front in 2021.
+	// Côte d'Ivoire put two digits for the carrier in front in 2021: 01 for Moov, 05 for MTN and 07 for Orange.
+	// An old prefix that none of them is known to have had is left alone.
 	225: {
-		respell(`([04-9][0-3]\d{6})`, "01$1"), respell(`([04-9][4-6]\d{6})`, "05$1"),
-		respell(`([04-9][7-9]\d{6})`, "07$1"),
+		respell(`((?:0[1-3]|[457][0-3])\d{6})`, "01$1"), respell(`([04-9][4-6]\d{6})`, "05$1"),
+		respell(`((?:[04-8][7-9]|9[78])\d{6})`, "07$1"),
 	},
 	// Benin put 01 in front in 2024, and Cameroon 6 in 2014.
 	229: {respell(`([4569]\d{7})`, "01$1")},
@@ -155,8 +156,12 @@ func readPhone(typed, region string) (Phone, bool) {
 	phone.ID = e164(number)
 	phone.Known = kind != phonenumbers.UNKNOWN
 	phone.Mobile = mayBeMobile(kind)
-	return phone, phone.Known || isPossible(number)
+	return phone, phone.Known || isPossible(number) && !lacksAreaCode.MatchString(string(phone.ID))
 }
+
+// lacksAreaCode matches an Argentine mobile as it is dialled in its own town. With 15 in place of
+// the area code it has the length of a whole number.
+var lacksAreaCode = regexp.MustCompile(`^\+549?0?15`)
 
 func e164(number *phonenumbers.PhoneNumber) Identifier {
 	return Identifier(phonenumbers.Format(number, phonenumbers.E164))

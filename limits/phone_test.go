@@ -125,6 +125,25 @@ func TestRenumberedMobiles(t *testing.T) {
 	}
 }
 
+func TestAnIvorianPrefixOfNoKnownCarrierIsNotGuessedAt(t *testing.T) {
+	for _, prefix := range strings.Fields("00 60 61 62 63 80 83 90 93 99") {
+		if got, err := limiterIn("CI").ReadPhone("+225 " + prefix + " 12 34 56"); err == nil {
+			t.Errorf("%s gave %+v", prefix, got)
+		}
+	}
+}
+
+func TestAnArgentineMobileNeedsItsAreaCode(t *testing.T) {
+	for _, typed := range []string{"15 5555 0123", "015 5555-0123", "+54 15 5555 0123", "+54 9 15 5555 0123"} {
+		if got, err := limiterIn("AR").ReadPhone(typed); err == nil {
+			t.Errorf("%q gave %+v", typed, got)
+		}
+		if got, err := limiterIn("AR").Parse(typed); err == nil {
+			t.Errorf("%q names %q", typed, got)
+		}
+	}
+}
+
 // What is stored is what the library made of a number. Only Argentina's and Gabon's were migrated.
 func TestNoOtherValidNumberIsRespelt(t *testing.T) {
 	for region := range phonenumbers.GetSupportedRegions() {

@@ -33,10 +33,11 @@ type NewUser struct {
 type AddedUser struct {
 	User
 	Invitation string `json:"invitation_url,omitempty"` // empty if the account can sign in already
+	Welcomed   bool   `json:"-"`                        // its contacts are told how to sign in, in place of an invitation
 }
 
 // AddUser creates an account. If it cannot sign in yet, AddUser returns an
-// invitation link and, if asked, sends it too.
+// invitation link and, if asked, sends it too. If its number is all that it needs, what is sent says so.
 func (s *Service) AddUser(ctx context.Context, by Actor, u NewUser, sendInvitation bool) (AddedUser, error) {
 	if err := by.need(Users); err != nil {
 		return AddedUser{}, err
@@ -67,6 +68,10 @@ func (s *Service) AddUser(ctx context.Context, by Actor, u NewUser, sendInvitati
 				return err
 			}
 			added = AddedUser{User: s.user(tx, a), Invitation: s.firstInvitation(tx, from, a, sendInvitation)}
+			added.Welcomed = sendInvitation && added.Invitation == "" && !a.Disabled && !s.accounts.UsesPassword(a)
+			if added.Welcomed {
+				s.accounts.Welcome(tx, from, a)
+			}
 			remember(tx, a.ID, added)
 			return nil
 		})

@@ -44,6 +44,7 @@ type Import struct {
 	Respelt    []Respelling     // of the new users' names
 	Present    int              // users who were here already
 	LeftOut    int              // users who are not added, as a note says
+	Disabled   int              // new users who arrive disabled
 	NeedsSetUp int              // new users who cannot sign in without an invitation
 
 	options    ImportOptions
@@ -175,16 +176,24 @@ func (im *Import) claim(n *arrival) error {
 // keepOnlyNew drops the users who are here already or were once, and says why.
 func (im *Import) keepOnlyNew(tx db.ReadTx, accounts *account.Store) {
 	var usernames []string
+	sought := slices.Collect(maps.Keys(im.claims))
 	for _, n := range im.arrivals {
 		usernames = append(usernames, n.username)
+		if im.claims[n.otherName] != nil {
+			n.otherName = "" // that account is another row's
+		}
+		if n.otherName != "" {
+			sought = append(sought, n.otherName)
+		}
 	}
-	owners := account.OwnersOf(tx, slices.Sorted(maps.Keys(im.claims)))
+	slices.Sort(sought)
+	owners := account.OwnersOf(tx, sought)
 	isFormer := accounts.FormerUsernamesAmong(tx, usernames)
 	var kept []*arrival
 	for _, n := range im.arrivals {
 		importedBefore := n.wasImported(tx)
 		switch {
-		case n.conflict(owners) != nil:
+		case n.conflict(owners) != nil || owners[n.otherName] != "":
 			im.explainConflict(tx, n, owners, importedBefore)
 		case importedBefore:
 			im.LeftOut++
@@ -205,6 +214,9 @@ func (im *Import) keepOnlyNew(tx db.ReadTx, accounts *account.Store) {
 
 // welcome says what the operator must know of a new user.
 func (im *Import) welcome(n *arrival) {
+	if n.disabled {
+		im.Disabled++
+	}
 	if n.needsSetUp {
 		im.NeedsSetUp++
 	}
@@ -218,7 +230,7 @@ func (im *Import) welcome(n *arrival) {
 
 // explainConflict tells a user who is here already from one whom another account is in the way of.
 func (im *Import) explainConflict(tx db.ReadTx, n *arrival, owners map[string]string, importedBefore bool) {
-	a, found := account.Load(tx, cmp.Or(owners[n.username], owners[n.email], owners[n.phone]))
+	a, found := account.Load(tx, cmp.Or(owners[n.username], owners[n.email], owners[n.phone], owners[n.otherName]))
 	named := im.options.Update && n.onlyNamed
 	present := found && (importedBefore || named || n.isAccount(a))
 	if !present {
@@ -226,6 +238,13 @@ func (im *Import) explainConflict(tx db.ReadTx, n *arrival, owners map[string]st
 		return
 	}
 	im.Present++
+	switch {
+	case n.wasMisreadAs(a):
+		im.note(n.line, "an earlier import read the number the other way, so codes may go to a stranger; "+
+			"no import changes a number, so correct the account "+a.Username)
+	case im.options.Update && n.hasOtherContact(a):
+		im.note(n.line, "the account's email or phone differs from the file, and --update does not change those")
+	}
 	if im.options.Update {
 		im.planUpdate(n, a)
 		return
@@ -244,8 +263,12 @@ const noteStillEnabled = "the file shuts the user out, but their account here st
 
 // planDeparture looks for the account of a user whom the file marks as deleted, and has no other line for.
 func (im *Import) planDeparture(tx db.ReadTx, n *arrival) {
-	a, found := account.Load(tx, account.OwnerOf(tx, limits.Identifier(n.username)))
-	isTheirs := found && im.claims[n.username] == nil && (n.isAccount(a) || n.wasImported(tx))
+	id := account.OwnerOf(tx, limits.Identifier(n.username))
+	if id == "" && n.otherName != "" {
+		id = account.OwnerOf(tx, limits.Identifier(n.otherName))
+	}
+	a, found := account.Load(tx, id)
+	isTheirs := found && im.claims[a.Username] == nil && (n.isAccount(a) || n.wasImported(tx))
 	switch {
 	case !isTheirs || a.Disabled:
 	case im.options.Update:

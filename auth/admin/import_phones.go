@@ -38,6 +38,21 @@ func (s *Service) readPhone(typed string, how PhoneReading, told bool) (limits.P
 	return s.accounts.Limits.ParseVouchedPhone(typed)
 }
 
+// otherReading returns what an import that read numbers the other way would have made of one, if anything else.
+func (s *Service) otherReading(typed string, read limits.Phone, how PhoneReading) limits.Phone {
+	if !lacksPlus(typed) {
+		return limits.Phone{}
+	}
+	if how != International {
+		typed = "+" + typed
+	}
+	other, err := s.accounts.Limits.ReadPhone(typed)
+	if err != nil || other.ID == read.ID {
+		return limits.Phone{}
+	}
+	return other
+}
+
 // phoneEvidence holds the lines whose numbers are valid under one reading, or under both but not the same.
 type phoneEvidence struct{ national, international, either []int }
 
@@ -50,7 +65,7 @@ func (s *Service) weighPhones(users []userfile.Record) (e phoneEvidence) {
 		}
 		switch {
 		case home.Known && abroad.ID == home.ID:
-		case home.Known && abroad.Mobile:
+		case home.Known && abroad.Known:
 			e.either = append(e.either, user.Line)
 		case home.Known:
 			e.national = append(e.national, user.Line)

@@ -19,6 +19,7 @@ type arrival struct {
 	email, phone, groups             string
 	emailGiven                       string // as in account.Credential
 	written                          string // the username as the file has it, if that is another
+	otherPhone, otherName            string // the number if read the other way, and the username if made up from that
 	totp                             []byte
 	warnings                         []string
 	gives                            userfile.Given
@@ -87,6 +88,11 @@ func (s *Service) arrivalOf(im *Import, user userfile.Record) (*arrival, error) 
 	if user.Username != "" && user.Username != n.username {
 		n.written = strings.Clone(user.Username)
 	}
+	other := s.otherReading(user.Phone, phone, im.phones)
+	n.otherPhone = string(other.ID)
+	if other.ID != "" && user.Username == "" && user.Email == "" {
+		n.otherName = s.madeUpName(other)
+	}
 	// A number counts as written, so that a new respelling changes no stored fingerprint.
 	n.fingerprint = s.accounts.Keys.Hash("imported", n.username, n.email, string(phone.AsWritten), n.passwordHash)
 	return n, nil
@@ -102,7 +108,11 @@ func (s *Service) usernameFor(user userfile.Record, phone limits.Phone) (string,
 		address, err := s.accounts.Limits.ParseEmail(user.Email)
 		return string(address), err
 	}
-	return "user-" + s.accounts.Keys.Hash("username", string(phone.AsWritten))[:12], nil
+	return s.madeUpName(phone), nil
+}
+
+func (s *Service) madeUpName(phone limits.Phone) string {
+	return "user-" + s.accounts.Keys.Hash("username", string(phone.AsWritten))[:12]
 }
 
 // claim is an identifier that only one account can have. Its value may be empty.
@@ -131,6 +141,9 @@ func (n *arrival) conflict(owners map[string]string) error {
 
 // isAccount reports whether an account is this same person's, and not just a namesake's.
 func (n *arrival) isAccount(a *account.Account) bool {
+	if n.wasMisreadAs(a) {
+		return true
+	}
 	if n.username != a.Username {
 		return false
 	}
@@ -144,6 +157,19 @@ func (n *arrival) isAccount(a *account.Account) bool {
 	sharesPhone := samePhone && n.phone != ""
 	sharesHash := sameHash && n.passwordHash != ""
 	return sharesEmail || sharesPhone || sharesHash
+}
+
+// wasMisreadAs reports whether an account was made from this row, with its number read the other way.
+func (n *arrival) wasMisreadAs(a *account.Account) bool {
+	if n.otherPhone == "" || n.phone == string(a.Phone()) {
+		return false
+	}
+	return n.otherName == a.Username || n.username == a.Username && n.otherPhone == string(a.Phone())
+}
+
+// hasOtherContact reports whether the file has an address or a number that the account has not.
+func (n *arrival) hasOtherContact(a *account.Account) bool {
+	return n.email != "" && n.email != string(a.EmailID()) || n.phone != "" && n.phone != string(a.Phone())
 }
 
 // sameDetails reports whether an account is as the file has it, secrets aside.

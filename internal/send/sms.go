@@ -44,7 +44,7 @@ func NewSMS(s SMSSettings) (Sender, error) {
 // Kinds lists the values of Message.Kind.
 var Kinds = []string{
 	"code", "hold", "link", "invite", "confirm", "reset", "recover", "change", "added", "language", "new_browser",
-	"frozen", "number_undone", "lifting_started", "lifting_cancelled", "verification",
+	"frozen", "number_undone", "lifting_started", "lifting_cancelled", "verification", "welcome",
 	"recovery_started", "recovery_reminder", "recovery_ready", "recovery_cancelled",
 	"deletion_cancelled", "deleted", "app_password", "approval", "administered", "alert", "test",
 }

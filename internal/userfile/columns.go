@@ -37,9 +37,10 @@ func (c column) identifies() bool {
 }
 
 // shutsOut reports whether a column can keep a user out. Any one of several does.
-func (c column) shutsOut() bool {
-	return c == colDisabled || c == colEnabled || c == colBannedUntil || c == colExpires || c == colDeleted
-}
+func (c column) shutsOut() bool { return c.letsIn() || c == colExpires || c == colDeleted }
+
+// letsIn reports whether a column can also say that a user is enabled. One who is not deleted may yet be disabled.
+func (c column) letsIn() bool { return c == colDisabled || c == colEnabled || c == colBannedUntil }
 
 // ranked reports whether, of several such columns, the best that has a value is taken.
 func (c column) ranked() bool { return c.identifies() || c == colName }
@@ -53,16 +54,17 @@ var headings = map[column]string{
 	colLastName:  "lastname familyname surname",
 	colEmail:     "email emailaddress primaryemail primaryemailaddress useremail mail",
 	colPhone: "authenticationphonenumber mobile mobilenumber mobileno mobilephone mobilephonenumber cell cellphone " +
-		"recoveryphone phone phonenumber phoneno",
-	colDeskPhone:    "telephone tel telephonenumber primaryphone",
+		"phonemobile phonecell recoveryphone phone phonenumber phoneno",
+	colDeskPhone:    "telephone tel telephonenumber primaryphone phonework phonebusiness phoneoffice phonehome",
 	colPasswordHash: "passwordhash password hash hashedpassword encryptedpassword passworddigest",
 	colTOTP:         "totpsecret totp totpuri otpsecret otp otpauth 2fasecret mfasecret",
 	colGroups:       "groups group",
 	colAdmin:        "admin isadmin administrator",
 	colDisabled: "disabled isdisabled accountdisabled disabledat blocked isblocked blockedat blocksignin " +
 		"blockcredential suspended issuspended suspendedat banned isbanned bannedat locked islocked lockedat " +
-		"lockedout inactive deactivated deactivatedat archived",
-	colEnabled:       "enabled isenabled accountenabled active isactive status accountstatus userstatus newstatus",
+		"lockedout inactive deactivated deactivatedat archived accountlocked prohibitlogin",
+	colEnabled: "enabled isenabled accountenabled active isactive status accountstatus userstatus newstatus " +
+		"canlogin cansignin loginallowed signinallowed",
 	colBannedUntil:   "banneduntil blockeduntil disableduntil lockeduntil suspendeduntil lockoutend",
 	colExpires:       "accountexpires accountexpirationdate",
 	colDeleted:       "deleted isdeleted deletedat deleteddatetime softdeletiontimestamp",
@@ -88,27 +90,48 @@ var meanings = func() map[string]meaning {
 }()
 
 var (
-	// decoration is Okta's "user.email", and the remark in "Phone (with country code)" or "Email [Required]".
-	decoration = regexp.MustCompile(`^(?:user|profile)\.|[(\[].*`)
+	oktaPrefix = regexp.MustCompile(`^(?:user|profile)\.`)
+	remark     = regexp.MustCompile(`[(\[].*`) // as in "Phone (with country code)" or "Email [Required]"
 	wordStart  = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
 
 	// A heading that is not known may still say who is shut out, unless it is about something else.
 	aboutStanding = regexp.MustCompile(`\b(?:ban|bann\w+|block(?:ed)?|(?:dis|en)abled?|suspen\w+|lock(?:ed|out)?|` +
 		`(?:in)?active|deactiv\w+|status|delet\w+|expir\w+|termin\w+|archived|revoked|frozen|approved|control)\b`)
+	// These count inside a word too, so they are sought in a heading's key.
+	aboutShuttingOut = regexp.MustCompile(`locked|lockout|disabled|suspended|banned|deactivated|prohibit|` +
+		`(?:can|cannot|may|no|deny|(?:allow|permit)[a-z]*)(?:log|sign)[io]n|` +
+		`(?:log|sign)[io]n(?:is|not)?(?:allow|permit|denied|forbid|enabled)`)
 	aboutSomethingElse = regexp.MustCompile(`\b(?:mfa|2fa|2sv|t?otp|factor|sms|e?mail|phone|password|token|sync|` +
 		`last active|changed|notifications?|newsletter|marital|licen[cs]es?)\b`)
 )
 
 // wordsOf splits a heading at punctuation and capitals, into lower case.
 func wordsOf(heading string) []string {
-	heading = wordStart.ReplaceAllString(decoration.ReplaceAllString(heading, ""), "$1 $2")
+	heading = wordStart.ReplaceAllString(oktaPrefix.ReplaceAllString(heading, ""), "$1 $2")
 	return strings.FieldsFunc(strings.ToLower(heading), func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r)
 	})
 }
 
-// keyOf spells a heading as the table of headings does.
-func keyOf(heading string) string { return strings.Join(wordsOf(heading), "") }
+func withoutRemark(heading string) string { return remark.ReplaceAllString(heading, "") }
+
+// wholeKeyOf spells a heading as the table of headings does.
+func wholeKeyOf(heading string) string { return strings.Join(wordsOf(heading), "") }
+
+// keyOf is wholeKeyOf for what comes before any remark.
+func keyOf(heading string) string { return wholeKeyOf(withoutRemark(heading)) }
+
+// meaningOf looks a heading up with its remark, and then without.
+func meaningOf(heading string) meaning {
+	if whole, known := meanings[wholeKeyOf(heading)]; known {
+		return whole
+	}
+	bare := meanings[keyOf(heading)]
+	if bare.column == colUsername && aboutShuttingOut.MatchString(wholeKeyOf(heading)) {
+		return meaning{} // "Login (disabled)" holds no usernames
+	}
+	return bare
+}
 
 // standings holds what a status column may say, and whether that shuts the user out.
 var standings = map[string]bool{

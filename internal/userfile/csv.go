@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 )
 
 var (
@@ -64,13 +65,28 @@ func (h *header) readCells(cells []string, o Options) (row, error) {
 			len(cells), len(h.columns), h.separator)
 	}
 	cells = append(cells, make([]string, len(h.columns)-len(cells))...)
-	// Auth0 puts an apostrophe before all text. A name such as 't Hooft is no sign of that.
-	marksText := slices.ContainsFunc(h.columns, func(c field) bool {
-		isName := c.column == colName || c.column == colFirstName || c.column == colLastName
-		return !isName && isMarkedText(cells[c.index])
-	})
+	marksText := h.marksText(cells)
 	for i, cell := range cells {
 		cells[i] = fromCell(cell, marksText)
 	}
 	return h.readRow(cells, o)
+}
+
+// marksText reports whether a row has an apostrophe before all its text, as Auth0's have. A name such as
+// 't Hooft is no sign of that. Nor is '+1…, unless it is under Auth0's heading and no text goes without.
+func (h *header) marksText(cells []string) bool {
+	var marksPhone, hasBareText bool
+	for _, c := range h.columns {
+		cell := cells[c.index]
+		isName := c.column == colName || c.column == colFirstName || c.column == colLastName
+		switch {
+		case !isName && isMarkedText(cell):
+			return true
+		case c.heading == "phone_number":
+			marksPhone = strings.HasPrefix(cell, "'+")
+		case isName || c.column.identifies():
+			hasBareText = hasBareText || cell != "" && cell[0] != '\''
+		}
+	}
+	return marksPhone && !hasBareText
 }

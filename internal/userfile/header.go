@@ -39,7 +39,7 @@ type field struct {
 func newHeader(cells []string) *header {
 	h := &header{cells: cells}
 	for i, cell := range cells {
-		c := field{meaning: meanings[keyOf(cell)], heading: cell, index: i}
+		c := field{meaning: meaningOf(cell), heading: cell, index: i}
 		h.columns = append(h.columns, c)
 		if c.column != "" {
 			h.known++
@@ -177,9 +177,11 @@ func (h *header) noteUnknown(src *source, unknown []field) {
 }
 
 func (c *field) doubt() {
+	subject := strings.Join(wordsOf(withoutRemark(c.heading)), " ")
 	words := strings.Join(wordsOf(c.heading), " ")
-	c.doubtValues = !aboutSomethingElse.MatchString(words)
-	c.doubtHeading = c.doubtValues && aboutStanding.MatchString(words)
+	mayShutOut := aboutStanding.MatchString(words) || aboutShuttingOut.MatchString(wholeKeyOf(c.heading))
+	c.doubtValues = !aboutSomethingElse.MatchString(subject)
+	c.doubtHeading = c.doubtValues && mayShutOut
 }
 
 // A doubtfulColumn is a fault of the whole file.

@@ -63,6 +63,9 @@ func (r *row) set(c field, value string, now time.Time) (err error) {
 	case colDisabled:
 		off, err = parseHappened(c.heading, value)
 	case colEnabled:
+		if isStatusCode(c.heading, value) {
+			return doubtfulColumn(c.heading)
+		}
 		off, err = parseSwitchedOff(c.heading, value)
 	case colBannedUntil:
 		off, err = r.bannedAt(now, c.heading, value)
@@ -82,7 +85,8 @@ func (r *row) set(c field, value string, now time.Time) (err error) {
 		r.phoneUnverified = !verified
 	}
 	r.Disabled = r.Disabled || off
-	r.Gives.Disabled = r.Gives.Disabled || c.column.shutsOut()
+	saysEnabled := value != "" && c.column.letsIn()
+	r.Gives.Disabled = r.Gives.Disabled || off || saysEnabled
 	return err
 }
 
@@ -196,6 +200,11 @@ func parseGroups(value string) ([]string, error) {
 		return nil, errors.New(`groups must be written as staff, family or as ["staff","family"]`)
 	}
 	return cleanGroups(names), nil
+}
+
+// isStatusCode reports whether a status is a number. In WordPress 0 is a normal user, and elsewhere a disabled one.
+func isStatusCode(heading, value string) bool {
+	return value != "" && strings.Trim(value, "0123456789") == "" && strings.Contains(wholeKeyOf(heading), "status")
 }
 
 // parseSwitchedOff reads an "enabled" or "status" column, in which an empty cell changes nothing.

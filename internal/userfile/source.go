@@ -87,7 +87,10 @@ func (s *source) emitRow(line int, h *header, r row, fault error) error {
 
 // ignores reports whether the operator has said that a column is not to be read.
 func (s *source) ignores(heading string) bool {
-	return slices.ContainsFunc(s.Ignore, func(ignored string) bool { return keyOf(ignored) == keyOf(heading) })
+	return slices.ContainsFunc(s.Ignore, func(ignored string) bool {
+		key := wholeKeyOf(ignored)
+		return key == wholeKeyOf(heading) || key == keyOf(heading)
+	})
 }
 
 // A lineCounter counts the line ends written to it.

@@ -80,6 +80,14 @@ var vendorFiles = map[string]struct {
 			`"'auth0|2","'former@example.com",true,"''t Former","'",true` + "\n",
 		[]string{"|The Owner|owner@example.com|+12025550119", "|'t Former|former@example.com||disabled"},
 	},
+	"Auth0's CSV with no address": {
+		"name,phone_number\n" + `"'Jane Roe","'+12025550119"` + "\n't Owner,+12025550120\n",
+		[]string{"|Jane Roe||+12025550119", "|'t Owner||+12025550120"},
+	},
+	"a spreadsheet that guards only numbers": {
+		"user,name,phone_number\nowner,'t Owner,'+12025550119\n", []string{"owner|'t Owner||+12025550119"},
+	},
+	"an address book": {"user,Phone (work),Phone (mobile)\nowner,1,2\n", []string{"owner|||2"}},
 	"a database's table": {
 		"username,name,email,phone,mobile,mfa_enabled,account_expires\nnull,'t Owner,owner@example.com,1,2,true,\n" +
 			"former,Null,,1,,disabled,2030-03-03\n",
@@ -99,7 +107,8 @@ func TestVendorsFiles(t *testing.T) {
 func TestWhatMaySayWhoIsShutOutIsNeverJustIgnored(t *testing.T) {
 	for heading, value := range map[string]string{
 		"loginDisabled": "1", "Termination date": "2024-01-02", "userAccountControl": "514", "state": "blocked",
-		"is_approved": "f", "Employment Status": "left",
+		"is_approved": "f", "Employment Status": "left", "user_status": "0", "Status": "1", "USERLOCKED": "true",
+		"Login (disabled)": "true", "Flag [blocked]": "1", "allow_login": "0", "Logon permitted": "No",
 	} {
 		for _, file := range []string{
 			fmt.Sprintf("user,%s\nowner,%s\n", heading, value),
@@ -118,6 +127,18 @@ func TestWhatMaySayWhoIsShutOutIsNeverJustIgnored(t *testing.T) {
 	for _, file := range []string{"user,status\nowner,away\n", "user,banned_until\nowner,01/02/2125\n"} {
 		if users, faults := readAll(file, Auto); users != nil || len(faults) != 1 {
 			t.Errorf("%q gave %+v, %q", file, users, faults)
+		}
+	}
+}
+
+func TestOtherWaysToSayWhoIsShutOut(t *testing.T) {
+	for heading, values := range map[string][2]string{
+		"prohibit_login": {"1", "0"}, "can_login": {"false", "true"}, "Sign-in allowed": {"No", "Yes"},
+		"ACCOUNTLOCKED": {"true", "false"}, "Account (disabled)": {"true", "false"}, "is_active": {"0", "1"},
+	} {
+		users, faults := readAll(fmt.Sprintf("user,%s\nformer,%s\nowner,%s\n", heading, values[0], values[1]), Auto)
+		if got := briefly(users); !reflect.DeepEqual(got, []string{"former||||disabled", "owner|||"}) {
+			t.Errorf("%s gave %q, %q", heading, got, faults)
 		}
 	}
 }
@@ -155,7 +176,9 @@ func TestUnverifiedContactsCanBeTrusted(t *testing.T) {
 func TestARecordSaysWhatItsFileSpeaksOf(t *testing.T) {
 	both := Given{Groups: true, Disabled: true}
 	for file, want := range map[string]Given{
-		"user\nowner\n": {}, "user,groups\nowner,\n": {Groups: true}, "user,status\nowner,\n": {Disabled: true},
+		"user\nowner\n": {}, "user,groups\nowner,\n": {Groups: true}, "user,status\nowner,active\n": {Disabled: true},
+		"user,enabled,disabled,deleted,banned_until,account_expires\nowner,,,,,\n": {},
+		"user,deleted,account_expires\nowner,false,2999-01-01\n":                   {},
 		sample(t, "htpasswd.txt"): {}, sample(t, "auth0.ndjson"): {}, sample(t, "firebase.csv"): {Disabled: true},
 		sample(t, "authelia.yml"): both, sample(t, "keycloak.json"): both,
 	} {

@@ -22,7 +22,7 @@ type Variables struct {
 // linkless are the kinds without a code whose texts carry no token.
 var linkless = []string{
 	"added", "language", "new_browser", "number_undone", "lifting_cancelled", "recovery_cancelled",
-	"deletion_cancelled", "deleted", "administered", "alert", "test",
+	"deletion_cancelled", "deleted", "welcome", "administered", "alert", "test",
 }
 
 // general words the kinds whose usual wording depends on the cause, or returns "".

@@ -19,6 +19,7 @@ var kinds = map[string]func(writer) (letter, error){
 	"link":               writer.askedLink,
 	"verification":       writer.verification,
 	"invite":             writer.invite,
+	"welcome":            writer.welcome,
 	"confirm":            writer.confirm,
 	"reset":              writer.reset,
 	"recover":            writer.recover,
@@ -219,6 +220,16 @@ func (w writer) invite() (letter, error) {
 		closing: []string{w.expiry(), w.T("Whoever has this link can set up the account, so do not pass it on.")},
 		news:    w.T("Set up your account with this link."),
 		advice:  w.T("Do not pass it on."),
+	}, nil
+}
+
+func (w writer) welcome() (letter, error) {
+	how := w.T("Your account is ready. Sign in at %s with your mobile number.", w.site.Host)
+	return letter{
+		subject: w.T("Your %s account is ready", w.site.Name),
+		body:    []string{how},
+		button:  w.T("Sign in"),
+		news:    how,
 	}, nil
 }
 

@@ -36,7 +36,8 @@ type Account struct {
 	// Credentials includes removed ones, for as long as an undo could bring them back.
 	Credentials []Credential
 
-	passwordVoid bool // it had a password, and has none now
+	madeWithoutFactor bool // none that it was made with worked at the time
+	passwordVoid      bool // it had a password, and has none now
 	// Until setUpUntil, adding a contact or factor is still part of setting up.
 	setUpUntil time.Time
 	// Notices also carry formerLanguages, which has spaces between, until formerUntil.
@@ -74,13 +75,14 @@ func Load(tx db.ReadTx, id string) (a *Account, found bool) {
 	row := tx.Row(`SELECT username, name, group_names, is_admin, disabled, language, created, cooling_until,
 		delete_at, password_hash, setup_until, version, cooling_from, frozen_from, former_languages, former_until,
 		former_name, renamed_by, renamed, self_made, password_void,
-		is_support, invited_by_key, disabled_by_key, newest_browser, added_by_key FROM accounts WHERE id = $1`, id)
+		is_support, invited_by_key, disabled_by_key, newest_browser, added_by_key,
+		made_without_factor FROM accounts WHERE id = $1`, id)
 	credentials := tx.Rows(credentialsQuery, id)
 	found = row.Scan(
 		&a.Username, &a.Name, &groups, &a.Admin, &a.Disabled, &a.Language, &a.Created, &a.CoolingUntil,
 		&a.DeleteAt, &a.PasswordHash, &a.setUpUntil, &a.version, &a.coolingFrom, &a.frozenFrom,
 		&a.formerLanguages, &a.formerUntil, &a.formerName, &a.renamedBy, &a.renamed, &a.SelfMade, &a.passwordVoid,
-		&a.Support, &a.InvitedByKey, &a.DisabledByKey, &a.NewestBrowser, &a.AddedByKey)
+		&a.Support, &a.InvitedByKey, &a.DisabledByKey, &a.NewestBrowser, &a.AddedByKey, &a.madeWithoutFactor)
 	if !found {
 		return a, false
 	}
@@ -98,10 +100,11 @@ func (s *Store) Insert(tx *db.WriteTx, a *Account) {
 	a.Created = tx.Now()
 	tx.Exec(`INSERT INTO accounts
 		(id, username, name, group_names, is_admin, disabled, language, created, password_hash, self_made, likeness,
-		is_support, invited_by_key, added_by_key)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`,
+		is_support, invited_by_key, added_by_key, made_without_factor)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)`,
 		a.ID, a.Username, a.Name, strings.Join(a.Groups, ","), a.Admin, a.Disabled, a.Language, a.Created,
-		a.PasswordHash, a.SelfMade, s.likeness(a.Username), a.Support, a.InvitedByKey, a.AddedByKey)
+		a.PasswordHash, a.SelfMade, s.likeness(a.Username), a.Support, a.InvitedByKey, a.AddedByKey,
+		a.madeWithoutFactor)
 	a.updateWords(tx)
 }
 

@@ -30,6 +30,7 @@ func (s *Store) InTurn(ctx context.Context, write func() error) error {
 
 // InsertWhole stores a new account with the credentials that it holds. It reads nothing, so suits WriteTx.Bulk.
 func (s *Store) InsertWhole(tx *db.WriteTx, a *Account) {
+	a.madeWithoutFactor = len(s.FactorsOf(a)) == 0
 	s.Insert(tx, a)                             // its words take in the address
 	a.Credentials = slices.Clone(a.Credentials) // the caller may keep its draft
 	for i, c := range a.Credentials {

@@ -16,9 +16,24 @@ func (s *Store) NeedsSetUp(a *Account) bool {
 		return false
 	}
 	if !s.UsesPassword(a) {
-		return a.Phone() == ""
+		return a.Phone() == "" || s.neverHadFactor(a)
 	}
 	return !a.HasPassword() || len(s.FactorsOf(a)) == 0
+}
+
+// neverHadFactor tells an account that was given a number which cannot be texted from one whose number
+// has stopped working, as when the settings change. A link alone must not claim the second kind.
+func (s *Store) neverHadFactor(a *Account) bool {
+	isDraft := a.Created.IsZero()
+	hasSignedIn := !a.NewestBrowser.IsZero()
+	return (isDraft || a.madeWithoutFactor) && !hasSignedIn && len(s.FactorsOf(a)) == 0
+}
+
+// Welcome tells the contacts of a new account that needs no set-up how to sign in.
+func (s *Store) Welcome(tx *db.WriteTx, from Origin, a *Account) {
+	for _, to := range s.Contacts(a, Credential.Live) {
+		s.Queue(tx, from, a, to, Notice{Kind: "welcome", Life: s.Policy.InviteLinkLife, Share: limits.OwnersShare})
+	}
 }
 
 // Invite makes an invitation, and sends it to the contacts.

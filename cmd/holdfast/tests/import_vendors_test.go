@@ -56,6 +56,7 @@ func TestAFilesNumbersAreReadOneWay(t *testing.T) {
 	const unclear = "user,phone\nowner,12025550119\nguest,4795550123\n"
 	s := install(t)
 	s.wantExit(cli.ExitFailed, importOf(t, unclear), "valid both in default_region and abroad (line 3)", "--phones")
+	s.wantExit(cli.ExitFailed, importOf(t, unclear+"oslo,4722123456\n"), "and abroad (lines 3, 4)")
 	s.wantExit(cli.ExitFailed, importOf(t, unclear+"third,447400123456\nfourth,(202) 555-0120\n"),
 		"no country code (line 5) and some start with one (line 4)")
 	for _, c := range []struct {
@@ -71,6 +72,32 @@ func TestAFilesNumbersAreReadOneWay(t *testing.T) {
 		s.wantExit(0, c.command)
 		s.wantExported("guest,,,'"+c.want+",", "owner,,,'"+ownerPhone)
 	}
+}
+
+func TestAMisreadNumberIsNamedAndCanBeCorrected(t *testing.T) {
+	t.Parallel()
+	const file = "user,phone\nguest,4795550123\n,4795550124\n"
+	s := install(t, "SMS_COUNTRIES=US,NO")
+	s.wantExit(0, importOf(t, file, "--phones", "national"))
+	again := importOf(t, file, "--phones", "international", "--update")
+	s.wantExit(0, again, "Added 0 users; 2 already here", "correct the account guest (line 2)", "(line 3)")
+
+	s.Run("user", "contacts", "guest", "--phone", "+4795550123", "--reason", "misread")
+	s.Run("user", "delete", "+14795550124", "--reason", "misread")
+	if printed := s.wantExit(0, again, "Added 1 user; 1 already here"); strings.Contains(printed, "other way") {
+		t.Fatal(printed)
+	}
+	s.wantExported("guest,,,'+4795550123", "'+4795550124")
+	s.wantExit(0, importOf(t, "user,email,phone\nguest,guest@example.com,+4795550123\n", "--update"),
+		"email or phone differs from the file")
+}
+
+func TestAnEmptyCellEnablesNobody(t *testing.T) {
+	t.Parallel()
+	s := install(t)
+	s.wantExit(0, importOf(t, "username,enabled\nguest,false\n"), "Arriving disabled, as the file says: 1 user.")
+	s.wantExit(0, importOf(t, "username,enabled,deleted\nguest,,\n", "--update"), "0 updated")
+	s.wantExported("guest,,,,,,,false,true")
 }
 
 func TestImportSaysWhatWillSurprise(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"holdfast/cmd/holdfast/internal/cli"
 	"holdfast/internal/rig"
@@ -61,7 +62,7 @@ func TestUserAddSaysWhatWillNotArrive(t *testing.T) {
 	s.wantExit(0, []string{"user", "add", "abroad", "--phone", "+447400123456"}, "warning: no code", "sms.countries")
 	s.wantExit(0, []string{"user", "add", "desk", "--phone", "+18005550119"}, "warning: no code", "not a mobile")
 	s.wantExit(0, []string{"user", "add", "nowhere"}, "the invitation was not sent", "/link/")
-	if printed := s.Run("user", "add", "owner", "--phone", ownerPhone); printed != "Added owner.\n" {
+	if printed := s.Run("user", "add", "owner", "--phone", ownerPhone, "--send=false"); printed != "Added owner.\n" {
 		t.Fatal(printed)
 	}
 }
@@ -80,6 +81,48 @@ func TestUserAddSendsItsInvitation(t *testing.T) {
 			t.Fatal(printed)
 		}
 	}
+}
+
+func TestUserAddTellsSomeoneWhoNeedsNoSetUpHowToSignIn(t *testing.T) {
+	t.Parallel()
+	s := start(t, "SIGN_IN=code")
+	s.wantExit(0, []string{"user", "add", "owner", "--phone", ownerPhone, "--email", ownerEmail},
+		"send to "+ownerEmail+" and "+ownerPhone, "with their mobile number")
+	s.Inbox.Next(ownerEmail, "welcome")
+	s.Inbox.Next(ownerPhone, "welcome")
+	askForCode(s, ownerPhone).Press("Continue", "code", s.Inbox.Next(ownerPhone, "code").Code).WantPath("/account")
+	s.wantExit(0, []string{"user", "add", "guest", "--phone", laterPhone, "--password-stdin"}, "Nothing was sent")
+}
+
+func TestSomeoneWhoseNumberCannotBeTextedIsInvited(t *testing.T) {
+	t.Parallel()
+	const abroad = "+447400123456"
+	s := startLife(t, "SIGN_IN=code")
+	s.wantExit(0, []string{"user", "add", "owner", "--phone", abroad, "--email", ownerEmail}, "send to "+ownerEmail+".")
+	page := s.Visitor().Get(s.Inbox.Next(ownerEmail, "invite").Link).Press("Get started")
+	secret := secretOn(page)
+	codesFrom(page.Press("Continue", "code", s.TOTP(secret)))
+	s.pass(time.Minute)
+	s.givePair(s.Visitor().Post("/login", "identifier", abroad).Press("Use an authenticator app"), secret).
+		WantPath("/account")
+
+	s.wantExit(0, importOf(t, "email,phone\nguest@example.com,+447400123457\n"), "1 cannot sign in yet")
+	s.wantExit(0, []string{"user", "invite-all", "--send"}, "Queued 1 invitation ")
+	s.Inbox.Next("guest@example.com", "invite")
+}
+
+func TestNewSettingsMakeNoAccountClaimable(t *testing.T) {
+	t.Parallel()
+	const early, late = "+447400123456", "+447400123457"
+	s := start(t, "SIGN_IN=code")
+	s.wantExit(0, []string{"user", "add", "early", "--phone", early}, "/link/")
+	s.Set("SMS_COUNTRIES=US,GB")
+	s.Restart()
+	s.Run("user", "add", "late", "--phone", late)
+	askForCode(s, early).Press("Continue", "code", s.Inbox.Next(early, "code").Code).WantPath("/account")
+	s.Set("SMS_COUNTRIES=US")
+	s.Restart()
+	s.wantExit(0, []string{"user", "invite-all"}, "printed 0 links")
 }
 
 func TestUserEditAddsAndRemovesOneGroup(t *testing.T) {

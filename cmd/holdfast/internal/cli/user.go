@@ -31,7 +31,8 @@ func userAddCommand(w *World) *cobra.Command {
 		Short: "Create an account",
 		Args:  cobra.ExactArgs(1),
 		Long: "Create an account. Its contacts count as verified. If it still lacks a password\n" +
-			"or a second factor, an invitation link is printed for you to hand over.",
+			"or a second factor, an invitation link is printed for you to hand over. If its number\n" +
+			"is all that it needs, the invitation has no link, and says where to sign in.",
 		Example: "  holdfast user add owner --email owner@example.com --group staff\n" +
 			"  holdfast user add owner --phone +12025550119 --password-stdin < password.txt",
 		RunE: w.withProgram(func(ctx context.Context, p *Program, args []string) error {
@@ -53,11 +54,14 @@ func userAddCommand(w *World) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			p.reportReach(ctx, u, send && added.Invitation != "")
+			p.reportReach(ctx, u, added, send)
 			if out.asJSON {
 				return out.print(added, nil)
 			}
 			fmt.Fprintf(w.Stdout, "Added %s.\n", u.Username)
+			if added.Welcomed {
+				fmt.Fprintf(w.Stdout, "They sign in at %s with their mobile number.\n", p.settings.BaseURL)
+			}
 			if added.Invitation != "" {
 				linkLife := p.languages.Match().Duration(p.settings.Limits.InviteLinkLife)
 				fmt.Fprintf(w.Stdout, "Give them this link, which works for %s:\n\n  %s\n", linkLife, added.Invitation)

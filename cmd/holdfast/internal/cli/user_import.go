@@ -164,10 +164,13 @@ func (p *Program) printImported(plan *admin.Import, f importFlags) {
 		summary += fmt.Sprintf("; %d left out", plan.LeftOut)
 	}
 	fmt.Fprintln(p.Stdout, summary+".")
+	if plan.Disabled > 0 {
+		fmt.Fprintf(p.Stdout, "Arriving disabled, as the file says: %s.\n", counted(plan.Disabled, "user"))
+	}
 	if plan.NeedsSetUp > 0 {
 		lacking := "a password or a second factor"
 		if p.settings.SignIn == auth.CodeMode {
-			lacking = "a phone"
+			lacking = "a phone that can be texted"
 		}
 		fmt.Fprintf(p.Stdout, "%d cannot sign in yet, for lack of %s. "+
 			"Invite them with: holdfast user invite-all --send\n", plan.NeedsSetUp, lacking)

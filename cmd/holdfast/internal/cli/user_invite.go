@@ -49,7 +49,7 @@ func userInviteAllCommand(w *World) *cobra.Command {
 }
 
 // reportReach says what is wrong with a new user's contacts, and where their invitation has gone.
-func (p *Program) reportReach(ctx context.Context, u admin.NewUser, invited bool) {
+func (p *Program) reportReach(ctx context.Context, u admin.NewUser, added admin.AddedUser, send bool) {
 	reach, err := p.admin.ReachOf(ctx, actor(), u)
 	if err != nil {
 		return // the user was added, so neither the actor nor the contacts can be at fault
@@ -58,7 +58,9 @@ func (p *Program) reportReach(ctx context.Context, u admin.NewUser, invited bool
 		fmt.Fprintln(p.Stderr, "warning:", warning)
 	}
 	switch {
-	case !invited:
+	case !send:
+	case added.Invitation == "" && !added.Welcomed:
+		fmt.Fprintln(p.Stderr, "Nothing was sent, since the account needs no invitation. Give them their password.")
 	case len(reach.Contacts) == 0:
 		fmt.Fprintln(p.Stderr, "warning: the invitation was not sent, since no mail or text can reach this user")
 	default:
