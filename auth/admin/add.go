@@ -33,7 +33,7 @@ type NewUser struct {
 type AddedUser struct {
 	User
 	Invitation string `json:"invitation_url,omitempty"` // empty if the account can sign in already
-	Welcomed   bool   `json:"-"`                        // its contacts are told how to sign in, in place of an invitation
+	Welcomed   bool   `json:"-"`                        // it is sent word of how to sign in
 }
 
 // AddUser creates an account. If it cannot sign in yet, AddUser returns an

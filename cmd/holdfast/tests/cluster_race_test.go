@@ -27,10 +27,11 @@ func TestClusterRacesOnAnAccountASourceAndTheBudget(t *testing.T) {
 	t.Cleanup(receiver.Close)
 	c := startCluster(t, "SIGN_IN=code", "SMS_DAILY_LIMIT=50",
 		"WEBHOOK_URL="+receiver.URL, "WEBHOOK_SECRET="+webhookSecret)
-	c.Run("user", "add", "target", "--email", ownerEmail, "--phone", ownerPhone, "--totp-secret", ownerTOTP)
+	c.Run("user", "add", "target", "--email", ownerEmail, "--phone", ownerPhone, "--totp-secret", ownerTOTP,
+		"--send=false")
 	askForText := func(v *rig.Visitor, n int) *rig.Form {
 		number := fmt.Sprintf("+120255502%02d", n)
-		c.Run("user", "add", fmt.Sprint("member", n), "--phone", number, "--totp-secret", ownerTOTP)
+		c.Run("user", "add", fmt.Sprint("member", n), "--phone", number, "--totp-secret", ownerTOTP, "--send=false")
 		return v.Get("/login").Form("Continue", "identifier", number)
 	}
 

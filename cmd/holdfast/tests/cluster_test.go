@@ -146,7 +146,7 @@ func (c *cluster) askForTexts() {
 	var forms []*rig.Form
 	for i := range 30 {
 		number := fmt.Sprintf("+120255501%02d", i)
-		c.Run("user", "add", fmt.Sprint("member", i), "--phone", number, "--totp-secret", ownerTOTP)
+		c.Run("user", "add", fmt.Sprint("member", i), "--phone", number, "--totp-secret", ownerTOTP, "--send=false")
 		forms = append(forms, c.Visitor().Get("/login").Form("Continue", "identifier", number))
 	}
 	sendTogether(forms)
@@ -312,7 +312,7 @@ func TestClusterTakesEachMessageOnce(t *testing.T) {
 	var forms []*rig.Form
 	for i := range 30 {
 		address := fmt.Sprintf("member%d@example.com", i)
-		c.Run("user", "add", fmt.Sprint("member", i), "--email", address, "--totp-secret", ownerTOTP)
+		c.Run("user", "add", fmt.Sprint("member", i), "--email", address, "--totp-secret", ownerTOTP, "--send=false")
 		forms = append(forms, c.Visitor().Get("/reset").Form("Send a reset link", "identifier", address))
 	}
 	sendTogether(forms)

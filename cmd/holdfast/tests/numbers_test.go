@@ -91,7 +91,10 @@ func TestUserAddTellsSomeoneWhoNeedsNoSetUpHowToSignIn(t *testing.T) {
 	s.Inbox.Next(ownerEmail, "welcome")
 	s.Inbox.Next(ownerPhone, "welcome")
 	askForCode(s, ownerPhone).Press("Continue", "code", s.Inbox.Next(ownerPhone, "code").Code).WantPath("/account")
-	s.wantExit(0, []string{"user", "add", "guest", "--phone", laterPhone, "--password-stdin"}, "Nothing was sent")
+	printed := s.Run("user", "add", "guest", "--phone", laterPhone, "--password-stdin")
+	if !strings.Contains(printed, "Nothing was sent") {
+		t.Fatal(printed)
+	}
 }
 
 func TestSomeoneWhoseNumberCannotBeTextedIsInvited(t *testing.T) {
