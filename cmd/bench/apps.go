@@ -30,19 +30,24 @@ func (v *visit) ask(want int, target string) reply {
 	return v.get(want, "/forward-auth")
 }
 
+// enterApp takes an account's session to the protected app, and returns the cookies that it has there.
+func (r *run) enterApp(v *visit, n int) map[string]string {
+	r.signedIn(v, n)
+	sentToEnter := v.ask(http.StatusFound, "/")
+	sentBack := v.follow(http.StatusSeeOther, sentToEnter)
+	arrival, err := url.Parse(sentBack.header.Get("Location"))
+	if err == nil {
+		v.ask(http.StatusFound, arrival.RequestURI())
+	}
+	v.ask(http.StatusOK, "/")
+	return map[string]string{"holdfast_app": v.cookies["holdfast_app"]}
+}
+
 func (r *run) sessionCheck() error {
 	return r.serve(func(p *process) error {
 		cookies := make([]map[string]string, min(r.accounts, 50_000))
 		_, err := forEach(p, len(cookies), func(v *visit, i int) {
-			r.signedIn(v, r.pick(i))
-			sentToEnter := v.ask(http.StatusFound, "/")
-			sentBack := v.follow(http.StatusSeeOther, sentToEnter)
-			arrival, err := url.Parse(sentBack.header.Get("Location"))
-			if err == nil {
-				v.ask(http.StatusFound, arrival.RequestURI())
-			}
-			cookies[i] = map[string]string{"holdfast_app": v.cookies["holdfast_app"]}
-			v.ask(http.StatusOK, "/")
+			cookies[i] = r.enterApp(v, r.pick(i))
 		})
 		if err != nil {
 			return err

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -144,6 +145,17 @@ func (v *visit) insist(method, path string, form url.Values) {
 	case r.status >= 500 && !r.saysBusy():
 		v.err = fmt.Errorf("%s: status %d: %.1500s", path, r.status, r.body)
 	}
+}
+
+// hungUp reports whether the server closed the connection, and if so lets the visit go on with a new one.
+func (v *visit) hungUp() bool {
+	_, broken := errors.AsType[*net.OpError](v.err)
+	if !broken && !errors.Is(v.err, io.EOF) && !errors.Is(v.err, io.ErrUnexpectedEOF) {
+		return false
+	}
+	v.close()
+	v.err = nil
+	return true
 }
 
 func (v *visit) get(want int, path string) reply { return v.send(want, http.MethodGet, path, nil) }

@@ -34,8 +34,8 @@ func (v *visit) attempt(shed *atomic.Int64, path string, fields ...string) {
 	}
 }
 
-// knownUnderFlood times whole sign-ins of known browsers, alone and then while
-// strangers fill the password step.
+// knownUnderFlood times known browsers' whole sign-ins and a proxy's session checks, alone
+// and then while strangers fill the password step.
 func (r *run) knownUnderFlood() error {
 	return r.serve(func(p *process) error {
 		accounts, err := r.take(100)
@@ -46,39 +46,55 @@ func (r *run) knownUnderFlood() error {
 		if err != nil {
 			return err
 		}
-		known := func() (figures, error) {
-			if err := r.forgiveSteps(accounts); err != nil {
-				return figures{}, err
-			}
-			oneByOne := load{connections: 1, count: len(accounts), limit: time.Minute}
-			return oneByOne.run(p, func(v *visit, i int) {
-				v.browser = browsers[i]
-				v.signInWithPassword(accounts[i])
-			})
-		}
-		alone, err := known()
+		var inApp map[string]string
+		_, err = forEach(p, 1, func(v *visit, _ int) { inApp = r.enterApp(v, accounts[0]) })
 		if err != nil {
 			return err
 		}
-
-		// The queue for hashing takes the first crowd, and sheds part of the second.
-		for _, crowd := range []int{200, 400} {
-			loaded, shed, err := duringFlood(p, crowd, known)
+		r.table("", "| connections of strangers | turned away | known browser's sign-in, p99 ms | "+
+			"session check, p99 ms | honest requests cut off |", "|--:|--:|--:|--:|--:|")
+		// The queue for hashing takes the first crowd and sheds part of the second. The third is
+		// more than there is room for, so connections are closed.
+		for _, crowd := range []int{0, 200, 400, 2000} {
+			var signIns, checks figures
+			var cutOff int
+			oneByOne := func(count int, job func(v *visit, i int)) (figures, error) {
+				return load{connections: 1, count: count, limit: 20 * time.Second}.run(p, func(v *visit, i int) {
+					job(v, i)
+					if v.hungUp() {
+						cutOff++
+					}
+				})
+			}
+			if err := r.forgiveSteps(accounts); err != nil {
+				return err
+			}
+			shed, err := duringFlood(p, crowd, func() (err error) {
+				signIns, err = oneByOne(len(accounts), func(v *visit, i int) {
+					v.browser = browsers[i]
+					v.signInWithPassword(accounts[i])
+				})
+				if err != nil {
+					return err
+				}
+				checks, err = oneByOne(500, func(v *visit, _ int) {
+					v.cookies = inApp
+					v.ask(http.StatusOK, "/")
+				})
+				return err
+			})
 			if err != nil {
 				return err
 			}
-			p99Loaded := loaded.percentile(99)
-			p99Alone := alone.percentile(99)
-			r.note("With %d connections of strangers at the password step (%d shed with 503), "+
-				"all %d sign-ins of known browsers succeed, with a p99 of %.0f ms: %.1f times the %.0f ms alone.",
-				crowd, shed, loaded.count, ms(p99Loaded), float64(p99Loaded)/float64(p99Alone), ms(p99Alone))
+			r.table(fmt.Sprintf("| %d | %d | %.0f | %.1f | %d |",
+				crowd, shed, ms(signIns.percentile(99)), ms(checks.percentile(99)), cutOff))
 		}
 		return nil
 	})
 }
 
 // duringFlood measures while a crowd of strangers posts passwords, and counts the posts that were shed.
-func duringFlood(p *process, crowd int, measure func() (figures, error)) (figures, int64, error) {
+func duringFlood(p *process, crowd int, measure func() error) (int64, error) {
 	var over atomic.Bool
 	var shed atomic.Int64
 	flooded := make(chan error)
@@ -87,14 +103,17 @@ func duringFlood(p *process, crowd int, measure func() (figures, error)) (figure
 		_, err := strangers.run(p, func(v *visit, n int) {
 			name := fmt.Sprintf("nobody%d-%d", crowd, n)
 			v.attempt(&shed, "/login", "identifier", name, "password", everyPassword, "work", v.work(name))
+			if v.hungUp() {
+				shed.Add(1)
+			}
 		})
 		flooded <- err
 	}()
 	time.Sleep(time.Second) // for the queue to fill
-	f, err := measure()
+	err := measure()
 	over.Store(true)
 	floodErr := <-flooded
-	return f, shed.Load(), errors.Join(err, floodErr)
+	return shed.Load(), errors.Join(err, floodErr)
 }
 
 // longFlood throws every form that a stranger can send, with invented names from

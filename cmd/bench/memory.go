@@ -122,10 +122,10 @@ func (r *run) checkCeiling(name string, peak float64) {
 }
 
 func everythingAtOnce(p *process) error {
-	_, _, err := duringFlood(p, 200, func() (figures, error) {
+	_, err := duringFlood(p, 200, func() error {
 		err := stalledForms.lay(p)
 		time.Sleep(5 * time.Second) // for the garbage to build up
-		return figures{}, err
+		return err
 	})
 	return err
 }
