@@ -38,6 +38,9 @@ func (s *server) rawDatabase() *sql.DB {
 	if err != nil {
 		s.t.Fatal(err)
 	}
+	if driver == "pgx" { // or a test that polls would use up the connections that all tests share
+		file.SetMaxIdleConns(0)
+	}
 	s.t.Cleanup(func() { file.Close() })
 	return file
 }
