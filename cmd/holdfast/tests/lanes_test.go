@@ -359,8 +359,8 @@ func TestSMSBudgetKeepsSharesForOwnersAndNotices(t *testing.T) {
 	s.Clock.Advance(7 * 24 * time.Hour)
 
 	for i := range 12 {
-		staff := fmt.Sprintf("+1303555%04d", i) // who get no codes by text
-		s.Run("user", "add", fmt.Sprint("staff", i), "--admin", "--phone", staff, "--send=false")
+		staff := fmt.Sprintf("+1303555%04d", i) // who get no codes by text, and no alerts
+		s.Run("user", "add", fmt.Sprint("staff", i), "--support", "--phone", staff, "--send=false")
 		s.Visitor().Post("/login", "identifier", staff).WantStatus(http.StatusOK) // pretend, and free
 		s.Visitor().Post("/signup", "identifier", fmt.Sprintf("+12022%02d0119", 20+i)).WantStatus(http.StatusOK)
 	}
