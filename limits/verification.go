@@ -41,7 +41,7 @@ func (l *Limiter) NumberID(phone Identifier) string { return l.keys.Hash("held n
 func (id Identifier) End() string { return string(id[max(0, len(id)-4):]) }
 
 // ErrBudgetSpent comes joined to a *Refusal, as a key's spent shares do.
-var ErrBudgetSpent = problem.New(http.StatusTooManyRequests, "texts_spent",
+var ErrBudgetSpent = problem.New(http.StatusTooManyRequests, "server_texts_spent",
 	"the day's texts for such a request are spent: see sms.daily_limit")
 
 // VerificationText is a text that a key asks for.

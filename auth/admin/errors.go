@@ -60,7 +60,7 @@ var (
 		"the account is already set up: make a reset link, or start a recovery")
 	ErrNoFactor = problem.Conflict("no_factor",
 		"the account has no working factor, which a reset needs too: start a recovery")
-	ErrNotSetUp = problem.Conflict("not_set_up",
+	ErrNotSetUp = problem.Conflict("awaiting_set_up",
 		"the account is not set up yet, so it cannot be frozen: disable it instead")
 	ErrKeysInvitee = problem.Conflict("added_by_key",
 		"an API key added this account and chose its contacts, so it cannot be given the console yet: "+

@@ -198,7 +198,7 @@ func TestAFreezeLeavesAnInvitationAlone(t *testing.T) {
 	s := startLife(t)
 	shop := s.Backend("shop", everyPermission)
 	added := shop.Post("/users", object{"username": "ann"}).Want(http.StatusCreated)
-	shop.Post("/users/"+added.Text("id")+"/freeze", because).WantProblem(http.StatusConflict, "not_set_up")
+	shop.Post("/users/"+added.Text("id")+"/freeze", because).WantProblem(http.StatusConflict, "awaiting_set_up")
 	s.Visitor().Get(added.Text("invitation_url")).Press("Get started").
 		Press("Continue", "password", ownerPassword).WantText("Scan this")
 }

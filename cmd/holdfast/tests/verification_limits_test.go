@@ -280,7 +280,7 @@ func TestVerificationIsRefusedOnceTheBudgetIsSpent(t *testing.T) {
 	for i := range 3 {
 		s.shopper(p.shop, fmt.Sprintf("+1303%03d0100", 600+i), fmt.Sprint("203.0.113.", i)).getCode()
 	}
-	p.ask().WantProblem(http.StatusTooManyRequests, "texts_spent")
+	p.ask().WantProblem(http.StatusTooManyRequests, "server_texts_spent")
 	s.pass(lifeDay + time.Hour)
 	p.verify()
 }
